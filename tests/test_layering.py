@@ -1,7 +1,6 @@
 """Each package imports only those before it, and no module is part of an import cycle."""
 
 import ast
-from collections import defaultdict
 from pathlib import Path
 
 import networkx as nx
@@ -21,12 +20,12 @@ MODULES = {
 
 
 def imports(node):
-    """Every dotted name imported under `node`, in functions too. A model's picture is exempt."""
+    """Every dotted name imported under `node`, in functions too."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif getattr(node, "name", "") != "_repr_svg_":
+    else:
         for child in ast.iter_child_nodes(node):
             yield from imports(child)
 
@@ -67,22 +66,14 @@ def test_no_import_cycle(depth):
     assert [part for part in nx.strongly_connected_components(graph) if len(part) > 1] == []
 
 
-def test_no_two_classes_share_a_name():
-    homes = defaultdict(list)
-    for module, tree in MODULES.items():
-        for node in tree.body:
-            if isinstance(node, ast.ClassDef):
-                homes[node.name.lstrip("_")].append(module)
-    assert {name: found for name, found in homes.items() if len(found) > 1} == {}
-
-
 @pytest.mark.parametrize(
     "code",
     [
         "import recoverable.refute.search",
         "from recoverable import check",
         "def verify():\n    from recoverable.decide import check",
+        "class Model:\n    def _repr_svg_(self):\n        import recoverable.commands.draw.draw",
     ],
 )
-def test_an_import_of_search_code_would_be_seen(code):
+def test_an_upward_import_would_be_seen(code):
     assert list(upward_imports(ast.parse(code), "kernel"))

@@ -13,6 +13,7 @@ import networkx as nx
 
 from recoverable.model.query import Query
 from recoverable.support.frozen import FrozenDict
+from recoverable.support.notebook import PAINTERS
 
 Edge = tuple[str, str]
 Timeline = tuple[tuple[str, ...], ...]  # the names of each step
@@ -78,9 +79,7 @@ class Model:
         return f"<Model{f' {self.file}' if self.file else ''}: {counts}>"
 
     def _repr_svg_(self) -> str | None:
-        from recoverable.commands.draw.draw import model_svg
-
-        return model_svg(self)
+        return PAINTERS["model"](self)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
