@@ -218,7 +218,7 @@ def test_work_is_bounded_and_said_to_be(monkeypatch):
     assert "likeliest to matter were examined" in advice.notes[0]
     assert advice.assumptions[0].verdict == "not recoverable"
     assert reports == sorted(reports)
-    assert reports[-1][0] == reports[-1][1]
+    assert reports[-1][1] == reports[-1][2]
 
 
 def test_no_time_gives_no_false_claim():

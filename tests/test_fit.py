@@ -211,7 +211,7 @@ def test_bad_options_are_refused(options):
 
 def test_a_measurement_must_be_cut():
     data = pd.DataFrame({"age": range(100)})
-    with pytest.raises(DataError, match="--cut age"):
+    with pytest.raises(DataError, match='cut="age'):
         fit(parse("variable age"), data)
     table = fit(parse("variable age"), data, cut={"age": [25]}).tables[0]["age"]
     assert table.iloc[0].tolist() == pytest.approx([0.25, 0.75])

@@ -174,7 +174,7 @@ def test_constraints_are_kept():
         ({"require": "A -> B -> A"}, "cycle"),
         ({"require": "A -> M_A"}, "the data cannot show it"),
         ({"require": "A -> B", "order": "B -> A"}, "rules it out"),
-        ({"require": "A, B -> C", "max_parents": 1}, "raise --max-parents"),
+        ({"require": "A, B -> C", "max_parents": 1}, "raise `max_parents`"),
         ({"order": "A -> B -> A"}, "two steps"),
         ({"method": "imputed"}, "no method"),
         ({"max_parents": 99}, "between 0 and 8"),

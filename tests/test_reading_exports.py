@@ -158,7 +158,7 @@ def test_formulas_need_a_stored_value(tmp_path, stored):
 def test_a_missing_variable_needs_a_blank(read):
     text = lines(("X", "Y"), *[(x, y or "UNK") for x, y in PAIRS])
     with pytest.raises(
-        DataError, match=r"(?s)no blank.*--na Y=UNK.*--long.*selection.*--complete Y"
+        DataError, match=r'(?s)no blank.*na="Y=UNK".*long=.*selection.*complete="Y"'
     ):
         read(text)
     assert records(read(text, na="UNK")) == RECORDS
@@ -195,7 +195,7 @@ def test_a_label_that_means_missing(tmp_path):
 )
 def test_codes_among_measurements(read, usual, codes):
     text, listed = scores(*codes, usual=list(usual)), ",".join(map(str, sorted(set(codes))))
-    with pytest.raises(DataError, match=f"--na Y={listed};"):
+    with pytest.raises(DataError, match=f'na="Y={listed}";'):
         read(text)
     assert read(text, na=listed).seen("Y").any()
     assert set(codes) < set(read(text, range="Y=-1000:1e6").columns["Y"].numbers)
@@ -223,7 +223,7 @@ def test_real_outliers_are_values(read, usual, more):
 
 def test_a_number_labelled_refused(tmp_path):
     file = labelled(tmp_path, [*range(20, 70), 70, None], {70: "Refused"})
-    with pytest.raises(DataError, match=r"(?s)70 \(Refused\).*--na Y=70"):
+    with pytest.raises(DataError, match=r'(?s)70 \(Refused\).*na="Y=70"'):
         read_data(file, MAR)
     assert read_data(file, MAR, na="Refused").columns["Y"].numbers.max() == 69
 
@@ -232,7 +232,7 @@ def test_labelled_classes_with_a_refusal_have_no_mean(tmp_path):
     file = labelled(tmp_path, [1, 2, 3, None], {1: "low", 2: "high", 3: "Don't know"})
     sample = read_data(file, MAR)
     assert sample.levels("Y") == ("low", "high", "Don't know")
-    with pytest.raises(DataError, match="--na Y=3"):
+    with pytest.raises(DataError, match='na="Y=3"'):
         sample.require_numbers("Y")
 
 
@@ -276,7 +276,7 @@ def test_many_dates_are_days(read, tmp_path):
     for style in ("%d/%m/%Y", "%d%b%Y"):
         with pytest.raises(DataError, match="write them as 2019-04-25"):
             read(frame.to_csv(date_format=style))
-    with pytest.raises(DataError, match="--na Y=soon"):
+    with pytest.raises(DataError, match='na="Y=soon"'):
         read(frame.to_csv().replace("1970-01-09", "soon"))
 
 
@@ -309,7 +309,7 @@ def test_a_measurement_may_have_a_trailing_zero(read):
 def test_code_pages_are_named_and_never_guessed(read, monkeypatch, encoding, word):
     monkeypatch.setattr(delimited, "_HEAD_BYTES", 50)
     content = lines(("X", "Y"), *PAIRS, ("a", word)).encode(encoding)
-    with pytest.raises(DataError, match="--encoding"):
+    with pytest.raises(DataError, match="encoding="):
         read(content)
     assert word in read(content, encoding=encoding).levels("Y")
     unused = lines(("X", "Y", word), *[(*pair, word) for pair in PAIRS]).encode(encoding)
@@ -322,7 +322,7 @@ def test_a_transport_file_in_latin_1(tmp_path):
         pd.DataFrame(PAIRS, columns=["X", "Y"]), file, column_labels=["@g/L", ""]
     )
     file.write_bytes(file.read_bytes().replace(b"@g/L", b"\xb5g/L"))
-    with pytest.raises(DataError, match="--encoding"):
+    with pytest.raises(DataError, match="encoding="):
         read_data(file, MAR)
     assert records(read_data(file, MAR, encoding="latin-1")) == RECORDS
 
@@ -360,7 +360,7 @@ def test_two_fitting_sheets(tmp_path):
     with pd.ExcelWriter(file) as book:
         frame[:5].to_excel(book, sheet_name="pilot")
         frame.to_excel(book, sheet_name="Main")
-    with pytest.raises(DataError, match="--sheet"):
+    with pytest.raises(DataError, match="sheet="):
         read_data(file, MAR)
     with pytest.raises(DataError, match="did you mean Main"):
         read_data(file, MAR, sheet="Mian")
@@ -375,7 +375,7 @@ def test_a_header_longer_than_the_first_read(read, monkeypatch):
 
 def test_whole_weights_must_be_explained(read):
     text = "X,Y,w\na,1,30\na,,50\n"
-    with pytest.raises(DataError, match="--weights-are"):
+    with pytest.raises(DataError, match="weights_are="):
         read(text, weights="w")
     assert read(text, weights="w", weights_are="counts").cases.sum() == 80
     assert read(text, weights="w", weights_are="sampling").cases.sum() == 2

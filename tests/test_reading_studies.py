@@ -57,7 +57,7 @@ def test_faults_of_a_long_table(read, text, message):
 
 
 def test_a_long_table_read_as_wide(read):
-    with pytest.raises(DataError, match="--long ID,TIME"):
+    with pytest.raises(DataError, match='long="ID,TIME"'):
         read(LONG, TRIAL)
 
 
@@ -102,7 +102,7 @@ def test_clusters_are_nested_in_strata_and_stay_apart():
 def test_faults_of_a_survey():
     with pytest.raises(DataError, match="s has one cluster"):
         read_data(SURVEY[:4], MAR, cluster="psu", stratum="area")
-    with pytest.raises(DataError, match="--cluster: psu is missing in 1 row"):
+    with pytest.raises(DataError, match="`cluster`: psu is missing in 1 row"):
         read_data(SURVEY.replace({"psu": {3: None}}), MAR, cluster="psu")
 
 
@@ -139,8 +139,8 @@ def test_each_population_line_finds_its_table():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--population FILE"),
-        ({"population": CENSUS}, "--population-counts people"),
+        ({}, 'population="FILE"'),
+        ({"population": CENSUS}, 'population_counts="people"'),
         ({"population": CENSUS, "population_counts": "n"}, "has a column n"),
         ({"population": pd.DataFrame({"X": ["O", "Y"]})}, "write the levels alike"),
         ({"population": pd.DataFrame({"X": ["Old", None]})}, "must be complete"),

@@ -99,7 +99,7 @@ def test_a_class_in_the_formula_is_no_code_for_missing(table):
         ("Y ~ bs(X, df=1000000000)", "whole number up to"),
         ("Y ~ (X + Z + G + N + D)**9", "over 500 terms"),
         ("Y ~ " + "(" * 2000 + "X" + ")" * 1999, "cannot be used|nested"),
-        ("Y ~ X + (1 | Site)", "--cluster"),
+        ("Y ~ X + (1 | Site)", "cluster="),
         ("Y + N ~ X", "one outcome"),
         ("Y ~ Y", "one outcome"),
         ("Y = X", "comparison"),

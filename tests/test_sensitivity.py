@@ -224,7 +224,7 @@ def test_the_yardstick_finds_the_strongest_seen_cause():
         ({"by": [float("nan")]}, "takes numbers"),
         ({"only": "Y0=1"}, "needs classes"),
         ({"only": "A=7"}, "never 7"),
-        ({"assume": "jump"}, "--reference"),
+        ({"assume": "jump"}, "reference="),
         ({"reference": "A=0", "by": 1}, "no dial"),
         ({"query": "joint"}, "one mean or probability"),
         ({"query": "E[Y | Y0]"}, "follows one number"),

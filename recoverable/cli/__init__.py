@@ -15,6 +15,7 @@ from typing import Any
 import click
 
 from recoverable.support.errors import DataError, ModelError
+from recoverable.support.spelling import using_flags
 from recoverable.support.wording import visible
 
 FAILED, BAD_INPUT, UNDECIDED = 1, 2, 3
@@ -104,7 +105,7 @@ class _LazyGroup(click.Group):
             sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
         if sys.stderr is None:
             sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
-        with _ending_in_good_order():
+        with _ending_in_good_order(), using_flags():
             return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

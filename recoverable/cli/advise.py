@@ -41,8 +41,8 @@ def command(
     model = load_model(path)
     undecided = False
     for number, query in enumerate(common.queries_of(model, query_texts)):
-        with common.progress_bar(f"advising on {query.text[:40]}") as report:
-            advice = advise(model, query, timeout, report)
+        with common.StageBars() as bars:
+            advice = advise(model, query, timeout, bars.report)
         undecided |= advice.verdict == Verdict.UNDECIDED
         if output_format == "json":
             common.echo_json(advice.to_dict())

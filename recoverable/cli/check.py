@@ -21,6 +21,7 @@ from recoverable.show.latex import to_latex
 from recoverable.show.terminal import Terminal
 from recoverable.support.errors import ModelError
 from recoverable.support.files import STANDARD_INPUT, display_name
+from recoverable.support.spelling import use_flags
 from recoverable.support.wording import plural, visible
 
 # Fewer files than this, with fewer bytes than this, are done before a pool has paid for itself.
@@ -183,6 +184,7 @@ def _is_small(files: Sequence[str]) -> bool:
 
 
 def _start_worker() -> None:
+    use_flags()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # each core already has a worker
 

@@ -10,7 +10,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial, reduce, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -165,6 +165,22 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int | None], None]]:
     with bar:
         task = bar.add_task(escape(label), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+class StageBars(ExitStack):
+    """One progress bar at a time, named after the stage. Pass `report` as a `progress`."""
+
+    _stage: str | None = None
+
+    def report(self, stage: str, done: int, total: int | None) -> None:
+        if stage != self._stage:
+            self.close()
+            self._stage, self._report = stage, self.enter_context(progress_bar(stage))
+        self._report(done, total)
+
+    def close(self) -> None:
+        self._stage = None
+        super().close()
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:

@@ -52,8 +52,8 @@ def command(
     from recoverable.show.terminal import echo
 
     model = load_model(path)
-    with common.progress_bar("testing") as report:
-        found = falsify(model, data, level=level, seed=seed, progress=report, **reading)
+    with common.StageBars() as bars:
+        found = falsify(model, data, level=level, seed=seed, progress=bars.report, **reading)
     if output_format == "json":
         common.echo_json(found.to_dict())
     else:

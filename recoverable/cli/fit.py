@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,10 +85,9 @@ def command(
     from recoverable.show.terminal import echo
 
     options = FitOptions(FitMethod(method), ess, seed, starts, latent_levels, timeout)
-    with common.progress_bar("reading") as report:
-        models, sample = read_for_all(models, data, report, **reading)
-    with common.progress_bar("fitting") as report:
-        fits = rank_models(models, sample, options, report)
+    with common.StageBars() as bars:
+        models, sample = read_for_all(models, data, partial(bars.report, "Reading"), **reading)
+        fits = rank_models(models, sample, options, bars.report)
     notes = list(sample.notes)
     for note in dict.fromkeys(note for fit in fits for note in fit.notes):
         about = [str(fit.file) for fit in fits if note in fit.notes]

@@ -75,8 +75,8 @@ def command(
 
         file_type(drawing)
     names = [name for text in columns for name in split_names(text)]
-    with common.progress_bar("learning") as report:
-        model = learn(data, columns=names, progress=report, **options)
+    with common.StageBars() as bars:
+        model = learn(data, columns=names, progress=bars.report, **options)
     for note in model.reading:
         click.echo(f"note: {note}", err=True)
     if output != STANDARD_INPUT:

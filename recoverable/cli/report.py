@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.cli.estimate import StageBars, estimate_options
+from recoverable.cli.estimate import estimate_options
 from recoverable.cli.sensitivity import departure_options
 from recoverable.commands.report.report import MIN_CELL, report
 from recoverable.support.wording import visible
@@ -64,7 +64,7 @@ def command(
     given = {name: v for name, v in options.items() if source(name) is not ParameterSource.DEFAULT}
     model = load_model(model_path)
     queries = common.queries_of(model, query_texts)
-    with StageBars() as bars:
+    with common.StageBars() as bars:
         path = None if output == "-" else output
         made = report(model, data, path, query=queries, progress=bars.report, **given)
     for note in made.notes:

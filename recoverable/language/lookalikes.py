@@ -41,7 +41,7 @@ def refuse_lookalikes(
 
 def _unmapped(name: str, stem: str | None, is_native: bool) -> ModelError:
     mapping = f"--indicator {quote(name)}={quote(stem or 'VARIABLE')}"
-    hint = f"pass {mapping} if it is one, or --ordinary {quote(name)} if it is not"
+    hint = f"pass {mapping} if it is one, or `--ordinary {quote(name)}` if it is not"
     if is_native:
         own = quote(INDICATOR_PREFIX + (stem or "VARIABLE"))
         hint = (

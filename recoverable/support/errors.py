@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from recoverable.support.spelling import spelled
 from recoverable.support.wording import display_width, visible
 
 _CONTEXT = 60  # characters shown on each side of a mistake in a long line
@@ -38,11 +39,11 @@ class ModelError(ValueError):
     def __str__(self) -> str:
         if self.place is None:
             start = f"{self.file}: " if self.file else ""
-            return visible(start + self.message + (f"; {self.hint}" if self.hint else ""))
+            return visible(start + spelled(self.message + (f"; {self.hint}" if self.hint else "")))
         where = f"{self.file or '<text>'}:{self.place.line}:{self.place.column}"
-        lines = [f"{where}: {self.message}", *_excerpt(self.place)]
+        lines = [f"{where}: {spelled(self.message)}", *_excerpt(self.place)]
         if self.hint:
-            lines.append(f"  help: {self.hint}")
+            lines.append(f"  help: {spelled(self.hint)}")
         return "\n".join(map(visible, lines))
 
 
@@ -50,7 +51,7 @@ class DataError(ValueError):
     """A table of data cannot be used."""
 
     def __str__(self) -> str:
-        return "\n".join(map(visible, super().__str__().split("\n")))
+        return "\n".join(map(visible, spelled(super().__str__()).split("\n")))
 
 
 def _excerpt(place: Place) -> list[str]:

@@ -1,9 +1,11 @@
 """`advise`: judge the usual methods, then list a formula's assumptions or the query's repairs."""
 
+from functools import partial
+
 from recoverable.answer.answer import Answer, Verdict
 from recoverable.commands.advise.analysis import UsualMethod, usual_analysis
 from recoverable.commands.advise.assumptions import assumptions
-from recoverable.commands.advise.effort import Effort, Progress
+from recoverable.commands.advise.effort import Effort
 from recoverable.commands.advise.methods import assess
 from recoverable.commands.advise.nearby import ask_less, ask_nearly
 from recoverable.commands.advise.repairs import add_population, assume_away, measure
@@ -13,6 +15,7 @@ from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.files import PathLike
+from recoverable.support.progress import Progress, silent
 
 _ASSUMPTION_STAGES = 3
 _REPAIRS = (
@@ -28,22 +31,22 @@ def advise(
     model: Model | PathLike,
     query: str | Query | None = None,
     timeout: float = 10,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> Advice:
     """Say which usual methods are valid for `query`, and what would repair it or what it assumes.
 
-    `timeout` is the time for the verdict, and again for the advice. `progress(done, total)` is
-    called as the work goes on.
+    `timeout` is the time for the verdict, and again for the advice.
     """
     model = as_model(model)
     return advise_on(check(model, query, timeout), timeout, progress)
 
 
-def advise_on(answer: Answer, timeout: float = 10, progress: Progress | None = None) -> Advice:
+def advise_on(answer: Answer, timeout: float = 10, progress: Progress = silent) -> Advice:
     """As `advise`, for a query that has been checked."""
     recoverable = answer.verdict == Verdict.RECOVERABLE
     stages = _ASSUMPTION_STAGES if recoverable else len(_REPAIRS)
-    effort = Effort(answer.model, stages, timeout, progress)
+    stage = partial(progress, f"Advising on {answer.query.text[:40]}")
+    effort = Effort(answer.model, stages, timeout, stage)
     analysis = usual_analysis(answer.model, answer.query, timeout)
     assessments = tuple(
         [assess(method, answer, analysis, effort.deadline) for method in UsualMethod]

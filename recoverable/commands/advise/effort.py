@@ -12,8 +12,7 @@ from recoverable.model.query import Query
 from recoverable.recover.search.search import has_formula
 from recoverable.support.budget import Budget, SpentError
 from recoverable.support.deadline import Deadline, OutOfTimeError
-
-Progress = Callable[[int, int], None]
+from recoverable.support.progress import StageProgress
 
 # Work is counted in steps of the formula search. A step takes time in proportion to the nodes and
 # edges, so a stage may take _WORK / (nodes + edges) of them, which is about a second.
@@ -27,7 +26,7 @@ _TICKS = 100  # of the progress bar, for each stage
 class Effort:
     """The work on one query's advice, in `stages` stages. `notes` say what was cut short."""
 
-    def __init__(self, model: Model, stages: int, timeout: float, progress: Progress | None):
+    def __init__(self, model: Model, stages: int, timeout: float, progress: StageProgress):
         nodes, edges = len(model.graph), len(model.graph.edges)
         self.notes: list[str] = []
         self.deadline, self._timeout = Deadline(timeout), timeout
@@ -90,6 +89,5 @@ class Effort:
         return False
 
     def _report(self) -> None:
-        if self._progress:
-            part = min(_TICKS, int(_TICKS * self._budget.spent / self._budget.allowed))
-            self._progress(_TICKS * self._stage + part, _TICKS * self._stages)
+        part = min(_TICKS, int(_TICKS * self._budget.spent / self._budget.allowed))
+        self._progress(_TICKS * self._stage + part, _TICKS * self._stages)

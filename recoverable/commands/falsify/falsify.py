@@ -1,17 +1,19 @@
 """`falsify`: list the independences that a graph implies, and test those that the data can show."""
 
+from functools import partial
 from typing import Unpack
 
 from recoverable.commands.falsify.findings import Falsification
 from recoverable.commands.falsify.implications import implications, untested
 from recoverable.commands.falsify.rows import comparable_tables
 from recoverable.commands.falsify.testing import run_tests
-from recoverable.data.reading import Data, Progress, ReadingOptions, Sample, read_data
+from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
+from recoverable.support.progress import Progress, silent
 
 SMALLEST_LEVEL = 0.001
 
@@ -22,7 +24,7 @@ def falsify(
     *,
     level: float = 0.05,
     seed: int = 0,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> Falsification:
     """Test the independences that `model` implies, on `data`, a path or a DataFrame.
@@ -30,7 +32,8 @@ def falsify(
     A true graph is rejected with probability at most `level`. `seed` fixes the random tables.
     """
     model = as_model(model)
-    sample = read_data(data, model, keep_uncut=model.variables, progress=progress, **reading)
+    stage = partial(progress, "Reading")
+    sample = read_data(data, model, keep_uncut=model.variables, progress=stage, **reading)
     return falsify_on(model, sample, level, seed, progress)
 
 
@@ -39,7 +42,7 @@ def falsify_on(
     sample: Sample,
     level: float = 0.05,
     seed: int = 0,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Falsification:
     """As `falsify`, for data that were read with every variable in `keep_uncut`."""
     if not SMALLEST_LEVEL <= level < 1:
@@ -47,6 +50,7 @@ def falsify_on(
     dag, notes = compile_model(model), list(sample.notes)
     implied = implications(dag, comparable_tables(sample), notes)
     testable = [each for each in implied if each.seen is not None]
-    findings = run_tests(dag, sample, testable, level, seed, notes, progress)
+    stage = partial(progress, "Testing the graph")
+    findings = run_tests(dag, sample, testable, level, seed, notes, stage)
     rows = round(sample.cases.sum())
     return Falsification(level, rows, findings, untested(dag, implied), tuple(notes))

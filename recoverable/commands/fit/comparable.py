@@ -115,5 +115,5 @@ def _check_blanks(model: Model, position: int, sample: Sample) -> None:
         if (sample.seen([back]) > sample.seen([gone])).any():
             raise DataError(
                 f"{_label(model, position)}: some rows lack {quote(gone)} and have {quote(back)}, "
-                "which this model rules out\n  help: name it first, and add --returns discard"
+                "which this model rules out\n  help: name it first, and add `--returns discard`"
             )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import pandas as pd
@@ -12,13 +13,14 @@ from recoverable.commands.fit.results import Fit, ranked
 from recoverable.commands.fit.scoring import FitOptions, method_named, score
 from recoverable.commands.fit.trust import mark_tables
 from recoverable.data.networks.em import part
-from recoverable.data.reading import Data, Progress, ReadingOptions
+from recoverable.data.reading import Data, ReadingOptions
 from recoverable.data.sample import Sample
 from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
+from recoverable.support.progress import Progress, silent
 
 Source = Model | PathLike
 
@@ -33,7 +35,7 @@ def fit(
     starts: int = 5,
     latent_levels: int | None = None,
     timeout: float = 300,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> pd.DataFrame:
     """Learn each model's tables from `data`, and rank the models: one row for each, best first.
@@ -49,7 +51,7 @@ def fit(
         given = [as_model(models)]
     else:
         given = list(map(as_model, models))
-    given, sample = read_for_all(given, data, **reading)
+    given, sample = read_for_all(given, data, partial(progress, "Reading"), **reading)
     fits = rank_models(given, sample, options, progress)
     return pd.DataFrame([f.to_record() | {"notes": [*sample.notes, *f.notes]} for f in fits])
 
@@ -58,7 +60,7 @@ def rank_models(
     models: Sequence[Model], sample: Sample, options: FitOptions, progress: Progress
 ) -> list[Fit]:
     def tick(done: float) -> None:
-        progress(round(1000 * done), 1000)
+        progress("Fitting", round(1000 * done), 1000)
 
     deadline = Deadline(options.timeout)
     try:

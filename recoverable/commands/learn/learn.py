@@ -1,6 +1,7 @@
 """Search on the rows as they are, correct for the blanks, and weigh each edge."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Unpack
 
 from recoverable.commands.fit.scoring import FitOptions, method_named
@@ -9,9 +10,10 @@ from recoverable.commands.learn.constraints import Chain, constraints_on
 from recoverable.commands.learn.methods import METHODS, Learner
 from recoverable.commands.learn.results import LearnedModel, learned_model
 from recoverable.data.networks.em import Tick
-from recoverable.data.reading import Data, Progress, ReadingOptions, read_columns
+from recoverable.data.reading import Data, ReadingOptions, read_columns
 from recoverable.model.names import split_names
 from recoverable.support.deadline import Deadline
+from recoverable.support.progress import Progress, silent
 
 _SEARCH_SHARE = 0.85  # of the time; the rest is for weighing the edges
 
@@ -28,7 +30,7 @@ def learn(
     ess: float | None = None,
     seed: int = 0,
     timeout: float = 300,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> LearnedModel:
     """The most probable m-graph for a table with blanks, or the best found in `timeout` seconds.
@@ -42,14 +44,12 @@ def learn(
     deadline, search_deadline = Deadline(timeout), Deadline(_SEARCH_SHARE * timeout)
     chosen = split_names(columns) if isinstance(columns, str) else columns
 
-    def stage(start: int, length: int) -> Tick:
-        return lambda done: progress(start + round(length * done), 1000)
+    def stage(name: str) -> Tick:
+        return lambda share: progress(name, round(1000 * share), 1000)
 
-    def while_reading(done: int, total: int | None) -> None:
-        stage(0, 50)(done / total if total else 0)
-
+    while_reading = partial(progress, "Reading")
     nodes = nodes_of(read_columns(data, chosen or None, progress=while_reading, **reading), seed)
     learner = Learner(nodes, constraints_on(nodes, require, forbid, order, max_parents), options)
-    learner.search(search_deadline, stage(50, 800))
-    edges = learner.edges(deadline, stage(850, 150))
+    learner.search(search_deadline, stage("Searching"))
+    edges = learner.edges(deadline, stage("Weighing the edges"))
     return learned_model(nodes, edges, learner.notes, learner.finished)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from recoverable.commands.estimate import text
-from recoverable.commands.estimate.estimate import Stages, estimate_query, prepare
+from recoverable.commands.estimate.estimate import estimate_query, prepare
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.falsify import falsify_on
 from recoverable.commands.report.disclosure import disclosable, may_show
@@ -21,6 +20,7 @@ from recoverable.model.query import Query
 from recoverable.show import blocks as b
 from recoverable.show.rounding import rounding_for
 from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress
 
 _PRIVATE = ("population", "learner")  # paths, tables and objects
 
@@ -45,7 +45,7 @@ def numbers_from(
     data: Data,
     queries: Sequence[Query],
     min_cell: int,
-    progress: Stages,
+    progress: Progress,
     options: Mapping[str, Any],
 ) -> DataSections:
     """A table that cannot be read is an error. A query that it cannot serve is only a problem."""
@@ -78,9 +78,7 @@ def numbers_from(
             by_query[-1].append(b.Section("If the missing differ from the seen", moved.blocks()))
     nodes = replace(sample, columns={n: c for n, c in sample.columns.items() if n in model.graph})
     try:
-        found = falsify_on(
-            model, nodes, seed=settings.seed, progress=partial(progress, "Testing the graph")
-        )
+        found = falsify_on(model, nodes, seed=settings.seed, progress=progress)
         found = replace(found, notes=tuple(n for n in found.notes if n not in sample.notes))
         tests, contradiction = found.blocks(), found.summary if found.rejected else ""
     except DataError as error:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.errors import DataError, ModelError
 from recoverable.support.files import PathLike, refuse_overwriting, write_atomically
+from recoverable.support.progress import Progress, silent
 
 if TYPE_CHECKING:
     from recoverable.data.reading import Data
@@ -59,7 +59,7 @@ def report(
     title: str | None = None,
     min_cell: int = MIN_CELL,
     timeout: float = 10,
-    progress: Callable[[str, int, int | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
     **options: Any,
 ) -> Report:
     """The drawing, assumptions, verdicts and advice; with `data`, the estimates and tests too.
@@ -86,10 +86,7 @@ def report(
         queries = [answer.query for answer in answers]
         options = {**options, "timeout": timeout}
         numbers = numbers_from(model, data, queries, min_cell, progress, options)
-    advice = [
-        advise_on(answer, timeout, partial(progress, f"Advising on {answer.query.text[:40]}"))
-        for answer in answers
-    ]
+    advice = [advise_on(answer, timeout, progress) for answer in answers]
     html, notes = page(title or _title(model), Drawing(model, answers), advice, numbers)
     notes = [*numbers.notes, *notes] if numbers else notes
     made = Report(html, answers, tuple(notes), inputs)

@@ -59,7 +59,8 @@ def _refuse_complete(full: Sequence[str], table: CodedTable) -> None:
         f"  help: if a code stands for missing, name it: {' '.join(options[:3]) or '--na CODE'}\n"
         "  help: if there is a row for each visit, add --long ID,TIME\n"
         "  help: if incomplete rows were left out, put them back, or declare a `selection`\n"
-        f"  help: if nothing is missing in this table, add --complete {','.join(map(quote, full))}"
+        "  help: if nothing is missing in this table, "
+        f"add `--complete {','.join(map(quote, full))}`"
     )
 
 
@@ -147,7 +148,7 @@ def _settle_returns(
         raise DataError(
             f"{who} {'returns' if len(people) == 1 else 'return'}, which the model rules out: "
             f"{table.name_row(row)} lacks {quote(variable_of[gone])} and has "
-            f"{quote(variable_of[back])}\n  help: --returns discard blanks such later values; or "
+            f"{quote(variable_of[back])}\n  help: `--returns discard` blanks such later values; or "
             f"allow them, with `missing` lines and -> in place of `dropout` and =>"
         )
     for name, rows in returned.items():

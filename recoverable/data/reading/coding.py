@@ -220,7 +220,7 @@ class Coder:
         if len(local := list(filter(spelling.is_local_date, words))) > len(words) / 2:
             raise DataError(
                 f"column {name} has dates such as {quote(local[0])}, whose order may be mistaken\n"
-                f"  help: write them as 2019-04-25; or, as classes, add --categorical {name}"
+                f"  help: write them as 2019-04-25; or, as classes, add `--categorical {name}`"
             )
         days: dict[Meaning, float] = {
             word: day for word in words if (day := spelling.as_days(word)) is not None

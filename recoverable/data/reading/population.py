@@ -132,7 +132,7 @@ def _refuse_counts_as_rows(sample: Sample, header: Sequence[str]) -> None:
     if (named and sizes.min() == sizes.max()) or (others and are_classes and sizes.max() == 1):
         raise DataError(
             "this looks like a table of counts, but each row would be read as one person\n"
-            f"  help: add --population-counts {quote((named or others)[-1].strip())}; or, if "
+            f"  help: add `--population-counts {quote((named or others)[-1].strip())}`; or, if "
             "the rows are people, delete that column"
         )
 

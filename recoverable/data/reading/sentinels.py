@@ -52,7 +52,7 @@ def screened(name: str, column: Column, labels: Mapping[str, str]) -> Column:
         f"{quote(name)} has {shown}, which may {'be a code' if len(codes) == 1 else 'be codes'} "
         f"for missing\n  help: if so, add --na {quote(name)}={','.join(codes)}; if not, say what "
         f"it can be, as with --range {quote(name)}={ends}"
-        + (f", or --categorical {quote(name)}" if column.size <= _MOST_SITES else "")
+        + (f", or `--categorical {quote(name)}`" if column.size <= _MOST_SITES else "")
     )
     if 2 * len(present - set(codes)) > column.size - len(codes):
         return replace(column, doubt=doubt)

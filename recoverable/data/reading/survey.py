@@ -19,8 +19,8 @@ def weighted_sample(table: CodedTable, options: ReadingOptions) -> Sample:
         if kind is None and weights.max() > 1 and (weights == np.round(weights)).all():
             raise DataError(
                 f"--weights: {quote(name)} has whole numbers, which may be counts or sampling "
-                "weights, and the intervals depend on which\n  help: add --weights-are counts if "
-                "a row stands for that many records, or --weights-are sampling if it is one"
+                "weights, and the intervals depend on which\n  help: add `--weights-are counts` if "
+                "a row stands for that many records, or `--weights-are sampling` if it is one"
             )
         if kind == "counts" or (kind is None and np.isin(weights, (0, 1)).all()):
             table.notes.append(
