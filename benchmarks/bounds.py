@@ -24,10 +24,10 @@ from benchmarks.generators import (
     two_variables,
 )
 from benchmarks.measure import duration, print_header, print_row
-from recoverable.commands.estimate.bounds.bounds import bound
-from recoverable.commands.estimate.bounds.results import Bounds
 from recoverable.data.reading import read_data
 from recoverable.language.parse import parse_query
+from recoverable.statistics.bounds.bounds import bound
+from recoverable.statistics.bounds.results import Bounds
 
 EXACT = 10**9  # rows, which are in the law's very shares
 AGREEMENT = 0.005

@@ -15,9 +15,9 @@ from scipy.special import expit
 
 import recoverable
 from benchmarks.measure import duration, print_header, print_row
-from recoverable.commands.estimate.bounds.bounds import bound
 from recoverable.data.reading import read_data
 from recoverable.language.parse import parse_query
+from recoverable.statistics.bounds.bounds import bound
 
 
 class World(NamedTuple):

@@ -13,12 +13,12 @@ from scipy.stats import binomtest
 import recoverable
 from benchmarks.bounds import EXACT, holds, studies
 from benchmarks.generators import every_statement, selected_samples, trials
-from recoverable.commands.estimate.bounds import extremes, reduction
-from recoverable.commands.estimate.bounds.bounds import bound
 from recoverable.commands.simulate.truth import true_values
 from recoverable.data.networks.network import coded, observed
 from recoverable.data.networks.random import random_network
 from recoverable.language.parse import parse_query
+from recoverable.statistics.bounds import extremes, reduction
+from recoverable.statistics.bounds.bounds import bound
 from recoverable.tables.network import margin
 
 CENSORED = "missing Y given Y"

@@ -11,7 +11,7 @@ from pytest import approx
 import recoverable
 from recoverable import DataError, parse
 from recoverable.cli import main
-from recoverable.commands.estimate.frequencies import intervals, outcome
+from recoverable.statistics.counting import bootstrap, outcome
 
 MAR = "X -> Y; missing Y given X"
 CENSORED = "X -> Y; missing Y given X, Y"
@@ -132,7 +132,7 @@ def test_a_large_table_keeps_its_means_and_their_spread(monkeypatch):
     options = {"cut": ["L0=0", "L1=q3"]}
     whole = estimate(text, data, "E[Y | do(X)]", **options)
     monkeypatch.setattr(outcome, "_WORTH_SQUEEZING", 0)
-    monkeypatch.setattr(intervals, "MOST_REPLICATES", 400)
+    monkeypatch.setattr(bootstrap, "MOST_REPLICATES", 400)
     squeezed = estimate(text, data, "E[Y | do(X)]", **options)
     assert squeezed.estimate.tolist() == approx(whole.estimate.tolist())
     assert (squeezed.high - squeezed.low).tolist() == approx(

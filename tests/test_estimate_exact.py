@@ -10,12 +10,12 @@ import pytest
 import recoverable
 from benchmarks.generators import confounded, mechanisms3, whole_language
 from recoverable.commands.estimate import analysis
-from recoverable.commands.estimate.frequencies import intervals, tabulation
 from recoverable.commands.simulate.truth import true_values
 from recoverable.data.networks.random import random_network
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import parse_query
 from recoverable.recover.search.search import has_formula
+from recoverable.statistics.counting import bootstrap, tabulation
 from recoverable.support.deadline import Deadline
 from recoverable.tables.network import margin
 from recoverable.tables.potential import Potential
@@ -23,7 +23,7 @@ from recoverable.tables.potential import Potential
 
 @pytest.fixture(autouse=True)
 def few_replicates(monkeypatch):
-    monkeypatch.setattr(intervals, "MOST_REPLICATES", 2)
+    monkeypatch.setattr(bootstrap, "MOST_REPLICATES", 2)
 
 
 def observed_law(network):

@@ -12,7 +12,7 @@ import recoverable
 from benchmarks.estimate_coverage import clustered, dose, errors, kang_and_schafer, rare_events
 from recoverable import DataError, parse
 from recoverable.cli import main
-from recoverable.statistics import influence
+from recoverable.statistics.one_step import influence
 
 CONFOUNDED = "Z -> X, Y; X -> Y; missing Y given Z, X"
 

@@ -9,6 +9,13 @@ from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.show.blocks import Gap
 
+level_option = click.option(
+    "--level",
+    type=float,
+    default=0.95,
+    show_default=True,
+    help="Confidence level of the intervals.",
+)
 _OPTIONS = [
     click.option(
         "--contrast",
@@ -49,6 +56,7 @@ estimate_options = common.stacked(*_OPTIONS)
 @common.query_option
 @reading_options
 @estimate_options
+@level_option
 @click.option(
     "--save-weights",
     metavar="FILE",
@@ -66,7 +74,7 @@ def command(
     load_model: common.LoadModel,
     **options: Any,
 ) -> None:
-    """Turn the recovery formula and your data into numbers with 95% intervals.
+    """Turn the recovery formula and your data into numbers with confidence intervals.
 
     Beside each stands what the complete rows alone would give. Where there is no formula,
     or a region in which nobody is seen, you get bounds. DATA is CSV or TSV, Excel, Parquet,

@@ -170,6 +170,7 @@ class Forest:
     rows: Sequence[ForestRow]
     axis: str
     null: float | None = None
+    level: float = 0.95
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,7 @@ class Curves:
     null: float | None = None
     log_x: bool = False
     marks: Mapping[str, float] = field(default_factory=dict)
+    level: float = 0.95
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
 from recoverable.show.blocks import Chart, CurvePoint, Curves, Forest, Surface
+from recoverable.show.rounding import interval_title
 from recoverable.support.wording import visible
 
 _BLUE, _PALE, _ORANGE, _GREY = "#0b5c9c", "#a9cbe8", "#d5400a", "#596069"
@@ -84,7 +85,7 @@ def _forest(axes: Axes, chart: Forest) -> None:
     if bounds := [(i - apart, *row.bounds) for i, row in enumerate(rows) if row.bounds]:
         axes.hlines(*zip(*bounds, strict=True), color=_PALE, linewidth=7, label="bounds")
     if ends := [(i - apart, *row.interval) for i, row in enumerate(rows) if row.interval]:
-        axes.hlines(*zip(*ends, strict=True), color=_BLUE, label="95% interval")
+        axes.hlines(*zip(*ends, strict=True), color=_BLUE, label=interval_title(chart.level))
     marks = [
         ([row.estimate for row in rows], -apart, "estimate", "o", _BLUE, _BLUE),
         ([row.complete_rows for row in rows], apart, "complete rows only", "D", _ORANGE, "white"),
@@ -112,7 +113,7 @@ def _curves(axes: Axes, chart: Curves) -> None:
         axes.plot(
             x, estimate, color=colour, ls=dashes, marker="." * (len(x) < 5), label=f" {label}"
         )
-        band, shade = ("95% interval", 0.18) if is_alone else (None, 0.06)
+        band, shade = (interval_title(chart.level), 0.18) if is_alone else (None, 0.06)
         axes.fill_between(x, low, high, color=colour, alpha=shade, linewidth=0, label=band)
         if not is_alone:  # bands that overlap cannot be told apart by their shade
             axes.plot(x, np.transpose([low, high]), color=colour, ls=dashes, linewidth=0.5)
@@ -121,7 +122,7 @@ def _curves(axes: Axes, chart: Curves) -> None:
             edge = _ORANGE if is_alone else colour
             axes.plot(x, complete, "D", ms=3.5, mec=edge, mfc="white", clip_on=False, label=apart)
     if not is_alone:
-        axes.plot([], color=_GREY, linewidth=0.5, label="95% intervals")
+        axes.plot([], color=_GREY, linewidth=0.5, label=f"{interval_title(chart.level)}s")
     if chart.null is not None:
         axes.axhline(chart.null, color=_GREY, linewidth=0.8)
     for (name, at), dashes in zip(chart.marks.items(), (":", "--", "-."), strict=False):

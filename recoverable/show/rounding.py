@@ -15,3 +15,12 @@ def rounding_for(interval: Interval) -> Callable[[float], str]:
     width = interval[1] - interval[0]
     digits = min(max(floor(2.7 - log10(width)), 0), 12) if isfinite(width) and width > 0 else 4
     return lambda number: f"{number:z.{digits}f}"
+
+
+def interval_title(level: float) -> str:
+    """Return such as "95% interval"."""
+    return f"{100 * level:.10g}% interval"
+
+
+def p_value_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"

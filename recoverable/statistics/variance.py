@@ -1,9 +1,8 @@
-"""Variances and intervals from one score for each row, under the sample's design."""
+"""Variances from one score for each row, under the sample's design."""
 
 from math import inf
 
 import numpy as np
-import scipy
 
 from recoverable.data.sample import Codes, Floats, Sample
 
@@ -39,11 +38,6 @@ def degrees_of_freedom(sample: Sample, scores: Floats | None = None) -> float:
     squares = sample.variances * (scores / (np.abs(scores).max() or 1)) ** 2
     fourths = float((squares**2 / sample.cases).sum())
     return min(most, max(2 * float(squares.sum()) ** 2 / fourths, 3)) if fourths else most
-
-
-def critical_value(sample: Sample, scores: Floats | None = None) -> float:
-    """How many standard errors make half of a 95% interval, for one column of scores."""
-    return float(scipy.special.stdtrit(min(degrees_of_freedom(sample, scores), 1e9), 0.975))
 
 
 def _totals(groups: Codes, values: Floats, count: int) -> Floats:

@@ -9,9 +9,8 @@ import numpy as np
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.findings import Findings, contrasts_of, rows_of
-from recoverable.commands.estimate.frequencies.frequencies import Frequencies, is_countable
+from recoverable.commands.estimate.frequencies import Frequencies, is_countable
 from recoverable.commands.estimate.regressions import Regressions, UnsuitedError
-from recoverable.commands.estimate.request import Request, Stages
 from recoverable.commands.estimate.results import Estimate
 from recoverable.data.sample import Floats
 from recoverable.decide import check
@@ -19,7 +18,8 @@ from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import fully_observed, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.search.search import has_formula
-from recoverable.statistics.learners import one_thread
+from recoverable.statistics.learners.regression import one_thread
+from recoverable.statistics.request import Request, Stages
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
 from recoverable.tables.order import TooLargeError
@@ -53,6 +53,7 @@ def analyse(request: Request, progress: Stages) -> Estimate:
         bounds_method=found.bounds_method,
         empty_strata=found.gaps,
         thin_regions=found.thin_regions,
+        level=request.options.level,
         terms=request.options.terms,
         method=found.method,
         models=found.models,
@@ -86,13 +87,21 @@ def _method(answer: Answer, request: Request, progress: Stages) -> Method:
 def _add_bounds(request: Request, found: Findings) -> None:
     """For the cells that have no estimate, and their contrasts."""
     # A query that has estimates does not wait for this to load.
-    from recoverable.commands.estimate.bounds.bounds import bound
+    from recoverable.statistics.bounds.bounds import bound
 
     is_open = np.isnan(found.estimates)
     pairs = [(first, second) for first, second in request.pairs.tolist()]
     model, query, sample = request.model, request.query, request.sample
     with one_thread():
-        bounds = bound(model, query, sample, request.cells, pairs, seed=request.options.seed)
+        bounds = bound(
+            model,
+            query,
+            sample,
+            request.cells,
+            pairs,
+            seed=request.options.seed,
+            level=request.options.level,
+        )
     found.bounds = {i: one for i, one in enumerate(bounds.cells) if one and is_open[i]}
     found.difference_bounds = {
         i: one for i, one in enumerate(bounds.contrasts) if one and is_open[request.pairs[i]].any()

@@ -10,14 +10,6 @@ import numpy as np
 import pandas as pd
 
 from recoverable.commands.estimate.analysis import analyse
-from recoverable.commands.estimate.request import (
-    Options,
-    Request,
-    Terms,
-    contrast_option,
-    silent,
-)
-from recoverable.commands.estimate.request import Stages as Stages
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.estimate.weights import write_weights
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
@@ -25,7 +17,16 @@ from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
-from recoverable.statistics.crossfit import Learners
+from recoverable.statistics.learners.crossfit import Learners
+from recoverable.statistics.request import (
+    Options,
+    Request,
+    Terms,
+    contrast_option,
+    silent,
+)
+from recoverable.statistics.request import Stages as Stages
+from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
 from recoverable.support.errors import DataError, ModelError
 from recoverable.support.files import PathLike
 from recoverable.tables.order import TooLargeError
@@ -76,6 +77,7 @@ def prepare(
     terms: Terms = "auto",
     by_arm: bool = False,
     seed: int = 0,
+    level: float = DEFAULT_LEVEL,
     timeout: float = 10,
     learner: Any = None,
     keep_uncut: Iterable[str] = (),
@@ -85,7 +87,15 @@ def prepare(
 ) -> tuple[Sample, Options]:
     """Check the options of `estimate`, and read the data once for all of `queries`."""
     learners = None if learner is None else Learners.of(learner)
-    options = Options(contrast_option(contrast, model), terms, by_arm, seed, timeout, learners)
+    options = Options(
+        contrast_option(contrast, model),
+        terms,
+        by_arm,
+        seed,
+        timeout,
+        learners,
+        checked_level(level),
+    )
     _check(options, queries)
     means = [query.of[0] for query in queries if query.mean]
     sample = read_data(

@@ -7,12 +7,13 @@ from math import isfinite
 import numpy as np
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.bounds.results import Bound
-from recoverable.commands.estimate.request import Request
-from recoverable.commands.estimate.results import Contrast, Gaps, Pair, Row
+from recoverable.commands.estimate.results import Contrast, Pair, Row
 from recoverable.data.sample import Floats
 from recoverable.model.names import quote
-from recoverable.statistics.rests import Weighting
+from recoverable.statistics.bounds.results import Bound
+from recoverable.statistics.one_step.diagnostics import Weighting
+from recoverable.statistics.request import Request
+from recoverable.statistics.strata import Gaps
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Findings:
     intervals: Floats
     difference_intervals: Floats
     ratio_intervals: Floats
+    p_values: Floats
     used: Answer | None = None
     method: str | None = None
     rows_used: float = 0
@@ -44,9 +46,13 @@ class Findings:
     @classmethod
     def unknown(cls, request: Request) -> "Findings":
         cells, pairs = request.count, len(request.pairs)
-        shapes = [cells, (cells, 2), (pairs, 2), (pairs, 2)]
-        values, intervals, differences, ratios = (np.full(shape, np.nan) for shape in shapes)
-        return cls(values, intervals, differences, ratios, rows_used=request.sample.cases.sum())
+        shapes = [cells, (cells, 2), (pairs, 2), (pairs, 2), pairs]
+        values, intervals, differences, ratios, p_values = (
+            np.full(shape, np.nan) for shape in shapes
+        )
+        return cls(
+            values, intervals, differences, ratios, p_values, rows_used=request.sample.cases.sum()
+        )
 
     def weigh(self, request: Request, weightings: Mapping[int, Weighting]) -> None:
         """Keep the weighting of the cell where the fewest rows count, and say so."""
@@ -72,6 +78,7 @@ def contrasts_of(request: Request, found: Findings, complete: Floats) -> tuple[C
         return ()
     name, contrasts = request.contrast[0], []
     intervals, ratio_intervals = _pairs(found.difference_intervals), _pairs(found.ratio_intervals)
+    p_values = _floats(found.p_values)
     for place, pair in enumerate(request.pairs):
         first, second = (request.labels[cell] for cell in pair)
         difference, ratio = _compared(*found.estimates[pair])
@@ -88,6 +95,7 @@ def contrasts_of(request: Request, found: Findings, complete: Floats) -> tuple[C
                 *_compared(*complete[pair]),
                 bounds,
                 proved,
+                p_values[place],
             )
         )
     return tuple(contrasts)

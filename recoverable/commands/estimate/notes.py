@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.request import Request
-from recoverable.commands.estimate.results import Gaps, Stratum
 from recoverable.data.sample import Sample
 from recoverable.formula.walk import terms
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
-from recoverable.statistics.positivity import describe
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.one_step.positivity import describe
+from recoverable.statistics.request import Request
+from recoverable.statistics.strata import Gaps, Stratum
 
-MOST_NAMED = 20
 _SHOWN_STRATA = 3
 _SHOWN_MODELS = 5
 

@@ -11,21 +11,27 @@ import numpy as np
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate import notes
-from recoverable.commands.estimate.bounds.intervals import around
 from recoverable.commands.estimate.findings import Findings
-from recoverable.commands.estimate.request import Request, Stages, silent
-from recoverable.commands.estimate.results import Gaps, Stratum
 from recoverable.data.sample import Floats
 from recoverable.decide import check
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.compiler import MOST_LEVELS, NeedsDensityError
-from recoverable.statistics.corrected import Corrected, combined, interval, ratio_interval
-from recoverable.statistics.estimator import Cell, Choices, best_estimator
-from recoverable.statistics.learners import one_thread
-from recoverable.statistics.positivity import Region
-from recoverable.statistics.rests import model_text
-from recoverable.statistics.values import Fits
+from recoverable.statistics.bounds.intervals import around
+from recoverable.statistics.learners.regression import one_thread
+from recoverable.statistics.one_step.compiler import MOST_LEVELS, NeedsDensityError
+from recoverable.statistics.one_step.diagnostics import model_text
+from recoverable.statistics.one_step.estimator import Cell, Choices, best_estimator
+from recoverable.statistics.one_step.positivity import Region
+from recoverable.statistics.one_step.values import Fits
+from recoverable.statistics.request import Request, Stages, silent
+from recoverable.statistics.scores import (
+    LinearEstimate,
+    combined,
+    interval,
+    ratio_interval,
+    result_of,
+)
+from recoverable.statistics.strata import MOST_NAMED, Gaps, Stratum
 from recoverable.support.errors import DataError
 
 MOST_CELLS = 512
@@ -79,19 +85,23 @@ class Regressions:
     @one_thread()
     def findings(self) -> Findings:
         request, estimator, sample = self._request, self.estimator, self._request.sample
-        found, cells = Findings.unknown(request), self._cells
+        found, cells, level = Findings.unknown(request), self._cells, request.options.level
         found.estimates, found.used, found.method = self.estimates, estimator.answer, "regressions"
         for place, cell in enumerate(cells):
             if cell:
-                found.intervals[place] = interval(sample, cell, request.is_probability)
+                found.intervals[place] = interval(sample, cell, level, request.limits)
         if request.query.odds_ratio:
             found.intervals = np.exp(found.intervals.clip(-300, 300))
             cells = [cell and _exponential(cell) for cell in cells]
         for place, (first, second) in enumerate(request.pairs):
             if (one := cells[first]) and (other := cells[second]):
-                ends = interval(sample, combined([1, -1], [one, other]))
+                difference = result_of(sample, combined([1, -1], [one, other]))
+                (ends,), (found.p_values[place],) = (
+                    difference.intervals(level),
+                    difference.p_values(),
+                )
                 found.difference_intervals[place] = np.clip(ends, *self._widest_difference)
-                found.ratio_intervals[place] = ratio_interval(sample, one, other) or np.nan
+                found.ratio_intervals[place] = ratio_interval(sample, one, other, level) or np.nan
         self._withdraw_unstable(found)
         if any(estimator.regions):
             found.gaps = self._gaps(estimator.regions)
@@ -136,7 +146,7 @@ class Regressions:
 
     @cached_property
     @one_thread()
-    def _cells(self) -> list[Corrected | None]:
+    def _cells(self) -> list[LinearEstimate | None]:
         """An odds ratio's are logarithms."""
         request, found = self._request, self.estimator.estimates
         if request.query.odds_ratio:
@@ -186,6 +196,7 @@ class Regressions:
             found.estimates[is_unstable] = found.intervals[is_unstable] = np.nan
             pairs = is_unstable[self._request.pairs].any(axis=1)
             found.difference_intervals[pairs] = found.ratio_intervals[pairs] = np.nan
+            found.p_values[pairs] = np.nan
             found.notes.append(
                 "Where there is no estimate, the formula's weights are too unstable on these rows: "
                 f"the interval would be wider than the whole range of {quote(scale.name)}."
@@ -198,7 +209,7 @@ class Regressions:
             shares[at] = max(region.share, shares.get(at, 0))
         strata = [Stratum(dict(at), shares[at]) for at in sorted(shares, key=lambda k: -shares[k])]
         most = max(sum(region.share for region in regions) for regions in by_cell)
-        return Gaps(len(strata), min(most, 1), tuple(strata[: notes.MOST_NAMED]))
+        return Gaps(len(strata), min(most, 1), tuple(strata[:MOST_NAMED]))
 
     def _bound_regions(self, found: Findings) -> None:
         """With the outcome at its least in the empty regions, and at its most."""
@@ -215,13 +226,15 @@ class Regressions:
         if is_assumed and any(np.allclose([one.value for one in side], ends) for side in sides):
             return  # the bounds would only repeat the assumption
         for place in np.flatnonzero(is_open).tolist():
-            found.bounds[place] = around(request.sample, *sides[place], ends)
+            found.bounds[place] = around(request.sample, *sides[place], ends, request.options.level)
         for place, (first, second) in enumerate(request.pairs):
             if is_open[first] or is_open[second]:
                 low, high = (
                     combined([1, -1], [sides[first][end], sides[second][1 - end]]) for end in (0, 1)
                 )
-                found.difference_bounds[place] = around(request.sample, low, high, (-width, width))
+                found.difference_bounds[place] = around(
+                    request.sample, low, high, (-width, width), request.options.level
+                )
         found.sharp, found.bounds_method = False, "empty regions"
         found.notes.append(notes.region_bounds_note(request))
 
@@ -235,7 +248,7 @@ def _corners(query: Query, cells: Sequence[Cell]) -> list[Cell]:
     ]
 
 
-def _log_odds_ratio(corners: Sequence[Corrected | None]) -> Corrected | None:
+def _log_odds_ratio(corners: Sequence[LinearEstimate | None]) -> LinearEstimate | None:
     known = [one for one in corners if one and one.value > 1e-6]
     if len(known) < len(corners):
         return None
@@ -243,12 +256,12 @@ def _log_odds_ratio(corners: Sequence[Corrected | None]) -> Corrected | None:
     return replace(combined(signs / values, known), value=float(signs @ np.log(values)))
 
 
-def _exponential(estimate: Corrected) -> Corrected:
+def _exponential(estimate: LinearEstimate) -> LinearEstimate:
     value = float(np.exp(estimate.value))
     return replace(combined([value], [estimate]), value=value)
 
 
-def _proper(distribution: Sequence[Corrected | None]) -> Sequence[Corrected | None]:
+def _proper(distribution: Sequence[LinearEstimate | None]) -> Sequence[LinearEstimate | None]:
     """Levels that were estimated apart add up to one only nearly."""
     known = [one for one in distribution if one]
     if len(known) < len(distribution) or not (total := sum(one.value for one in known)):

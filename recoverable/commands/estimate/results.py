@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recoverable.answer.answer import Answer
+from recoverable.statistics.strata import Gaps
 
 Pair = tuple[float, float]
 _FORMULA_WIDTH = 98
@@ -28,7 +29,9 @@ class Row:
 
 @dataclass(frozen=True)
 class Contrast:
-    """`variable` at its first value against its second. `bounds` are on the difference."""
+    """`variable` at its first value against its second. `bounds` and `p_value` are about the
+    difference.
+    """
 
     variable: str
     values: tuple[str, str]
@@ -41,23 +44,7 @@ class Contrast:
     complete_rows_ratio: float | None
     bounds: Pair | None
     proved_bounds: Pair | None = None
-
-
-@dataclass(frozen=True)
-class Stratum:
-    """A setting that no row shows, and the share of the data that it stands for."""
-
-    at: dict[str, str]
-    share: float
-
-
-@dataclass(frozen=True)
-class Gaps:
-    """How many strata are empty, the share of the data that they touch, and the largest."""
-
-    count: int
-    share: float
-    largest: tuple[Stratum, ...]
+    p_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +68,7 @@ class Estimate:
     bounds_method: str | None
     empty_strata: Gaps | None
     thin_regions: Gaps | None
+    level: float
     terms: str
     method: str | None
     models: tuple[str, ...]

@@ -6,13 +6,13 @@ from math import floor, isfinite, log10
 from recoverable.commands.estimate.results import Estimate, Pair, Row
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.show.rounding import interval_title, p_value_text
 from recoverable.support.wording import plural
 
 _MOST_PLOTTED = 32
 _MOST_CURVES = 6
 _MOST_FIXED = 3
 _NOTHING = "-"
-_TITLES = ["estimate", "bounds", "95% interval", "complete rows"]
 
 
 def section(result: Estimate) -> b.Section:
@@ -43,7 +43,7 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
         yield b.Table(
             titles,
             lines,
-            right=range(len(titles) - titles[::-1].index(_TITLES[0]) - 1, len(titles)),
+            right=range(len(titles) - titles[::-1].index("estimate") - 1, len(titles)),
         )
     yield b.Prose(rows_used(result), b.Tone.MUTED)
     for note in result.notes:
@@ -54,16 +54,17 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
 
 
 def plots(result: Estimate) -> Iterator[b.Plot]:
-    yield _plot(result.rows, result.query, result.curve, None)
+    yield _plot(result.rows, result.query, result, None)
     if result.contrasts:
         rows = [
             Row(c.at, c.difference, c.interval, c.complete_rows, c.bounds) for c in result.contrasts
         ]
         name, (first, second) = quote(result.contrasts[0].variable), result.contrasts[0].values
-        yield _plot(rows, f"{name}={first} minus {name}={second}", result.curve, 0)
+        yield _plot(rows, f"{name}={first} minus {name}={second}", result, 0)
 
 
-def _plot(rows: Sequence[Row], axis: str, curve: str | None, null: float | None) -> b.Plot:
+def _plot(rows: Sequence[Row], axis: str, result: Estimate, null: float | None) -> b.Plot:
+    curve = result.curve
     if curve and curve in rows[0].at and any(row.estimate is not None for row in rows):
         lines: dict[str, list[b.CurvePoint]] = {}
         for row in rows:
@@ -74,13 +75,13 @@ def _plot(rows: Sequence[Row], axis: str, curve: str | None, null: float | None)
             lines.setdefault(_label(others), []).append(point)
         curves = [b.Curve(*line) for line in lines.items()][:_MOST_CURVES]
         caption = f"The plot has the first {len(curves)} curves." * (len(curves) < len(lines))
-        return b.Plot(b.Curves(quote(curve), axis, curves, null), caption)
+        return b.Plot(b.Curves(quote(curve), axis, curves, null, level=result.level), caption)
     marks = [
         b.ForestRow(_label(r.at), r.estimate, r.interval, r.complete_rows, r.bounds)
         for r in rows[:_MOST_PLOTTED]
     ]
     caption = f"The plot has the first {len(marks)} cells." * (len(marks) < len(rows))
-    return b.Plot(b.Forest(marks, axis, null), caption)
+    return b.Plot(b.Forest(marks, axis, null, result.level), caption)
 
 
 def _label(at: Mapping[str, str]) -> str:
@@ -111,13 +112,14 @@ def table_cells(result: Estimate) -> list[list[str]]:
         bounds: Pair | None,
         naive: float | None,
         digits: int,
+        p_value: float | None = None,
     ) -> list[str]:
         texts = [_NOTHING if n is None else f"{n:z.{digits}f}" for n in (value, naive)]
         spans = [
             _NOTHING if p is None else f"{p[0]:z.{digits}f} to {p[1]:z.{digits}f}"
             for p in (bounds, ends)
         ]
-        return [texts[0], *spans, texts[1]]
+        return [texts[0], *spans, texts[1], "" if p_value is None else p_value_text(p_value)]
 
     grid = [
         [
@@ -128,18 +130,32 @@ def table_cells(result: Estimate) -> list[list[str]]:
     ]
     for one in result.contrasts:
         for sign, numbers in (
-            ("minus", cells(one.difference, one.interval, one.bounds, one.complete_rows, digits)),
+            (
+                "minus",
+                cells(
+                    one.difference, one.interval, one.bounds, one.complete_rows, digits, one.p_value
+                ),
+            ),
             ("over", cells(one.ratio, one.ratio_interval, None, one.complete_rows_ratio, 4)),
         ):
             at = one.at | {one.variable: f" {sign} ".join(one.values)}
             if sign == "over" and not result.has_ratios:
                 continue
-            if set(numbers[1:3]) != {_NOTHING} or (sign == "minus" and set(numbers) != {_NOTHING}):
+            if set(numbers[1:3]) != {_NOTHING} or (
+                sign == "minus" and set(numbers) - {_NOTHING, ""}
+            ):
                 grid.append([*[at[name] for name in names], *numbers])
-    titles = [*map(quote, names), *_TITLES]
+    titles = [
+        *map(quote, names),
+        "estimate",
+        "bounds",
+        interval_title(result.level),
+        "complete rows",
+        "p",
+    ]
     kept = [
         place
         for place in range(len(titles))
-        if place <= len(names) or any(line[place] != _NOTHING for line in grid)
+        if place <= len(names) or any(line[place] not in (_NOTHING, "") for line in grid)
     ]
     return [[line[place] for place in kept] for line in [titles, *grid]]

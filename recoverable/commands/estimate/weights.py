@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from recoverable.commands.estimate.request import Options
 from recoverable.commands.estimate.results import Estimate
 from recoverable.data.sample import Sample
 from recoverable.data.weights import save_weights
 from recoverable.formula.walk import terms
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed
-from recoverable.statistics.rests import weight_note
-from recoverable.statistics.reweighting import NoWeightsError, Reweighting
-from recoverable.statistics.values import Fits
+from recoverable.statistics.one_step.diagnostics import weight_note
+from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
+from recoverable.statistics.one_step.values import Fits
+from recoverable.statistics.request import Options
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 

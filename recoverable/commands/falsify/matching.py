@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from recoverable.data.sample import Codes, Floats, Sample, group
-from recoverable.statistics.predictors import Predictors, Spline
+from recoverable.statistics.learners.predictors import Predictors, Spline
 
 _LEAST_UNITS = 6
 _ROWS_A_STRIP = 40

@@ -11,8 +11,8 @@ from recoverable.commands.falsify.matching import Partition, matched, slices, st
 from recoverable.commands.falsify.permutation import MOST_LEVELS
 from recoverable.data.sample import INDICATOR_LEVELS, Column, Floats, Sample
 from recoverable.model.names import quote
-from recoverable.statistics.learners import Smooth
-from recoverable.statistics.predictors import Predictors
+from recoverable.statistics.learners.predictors import Predictors
+from recoverable.statistics.learners.regression import PenalisedFit
 
 _DETERMINED = 1e-3  # of the variance. What is left below that is the learner's own error
 _PREDICTION = "=prediction"  # no variable's name holds `=`
@@ -145,7 +145,7 @@ class Conditioned:
             return None
         predictors = predictors or self._predictors
         names = [*self.given, *predictors.sample.columns.keys() & {_PREDICTION}]
-        fit = Smooth(predictors, names, response, np.ones(len(response)), logistic=logistic)
+        fit = PenalisedFit(predictors, names, response, np.ones(len(response)), logistic=logistic)
         values = response - fit.fitted
         left = self.mean(values**2)
         if left <= _DETERMINED * self.mean((response - fit.mean) ** 2):
@@ -167,6 +167,6 @@ def _stabilised(sample: Sample, given: Sequence[str]) -> Sample:
     if not sample.has_sampling_weights:
         return sample
     each = sample.counts / sample.cases
-    usual = Smooth(Predictors(sample), given, np.log(each), 1 / each).fitted
+    usual = PenalisedFit(Predictors(sample), given, np.log(each), 1 / each).fitted
     sample = reweighted(sample, np.exp(-usual))
     return reweighted(sample, np.array(sample.cases.sum() / sample.counts.sum()))

@@ -9,9 +9,9 @@ from recoverable.commands.falsify.residuals import reweighted
 from recoverable.data.sample import Column, Mask, Sample
 from recoverable.kernel.bits import Nodes, gather
 from recoverable.kernel.dag import Dag
-from recoverable.statistics.learners import Smooth
-from recoverable.statistics.observed import TABLE, stacked
-from recoverable.statistics.predictors import Predictors
+from recoverable.statistics.learners.predictors import Predictors
+from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.one_step.observed import TABLE, stacked
 
 _RECORDS_FOR_SHARES = 10**7
 _LEAST_CHANCE = 0.01
@@ -68,7 +68,7 @@ def unselected(dag: Dag, sample: Sample, indicator: int) -> tuple[Sample, float]
     if not kept.any():
         return sample.where(kept), 0
     causes = dag.named(dag.parents[indicator] & ~propensity_gates(dag, indicator))
-    fit = Smooth(
+    fit = PenalisedFit(
         Predictors(sample), causes, kept.astype(float), np.ones(len(sample)), logistic=True
     )
     weights = 1 / np.maximum(fit.fitted, _LEAST_CHANCE)

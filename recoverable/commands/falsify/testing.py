@@ -23,7 +23,7 @@ from recoverable.commands.falsify.rows import (
 from recoverable.commands.falsify.tabulate import Tabulator, has_plain_records
 from recoverable.data.reading import Progress, Sample
 from recoverable.kernel.dag import Dag
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number
 from recoverable.support.wording import plural
 
 _FIRST_DRAWS, _FEWEST_FINAL_DRAWS = 999, 9999

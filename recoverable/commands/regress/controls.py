@@ -15,10 +15,17 @@ from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, compile_model
 from recoverable.kernel.observable import gates
 from recoverable.model.mgraph import Model
-from recoverable.statistics.functional import ONE, Equals, Function, Prediction, factors, product
-from recoverable.statistics.observed import rows_of
-from recoverable.statistics.predictors import is_number
-from recoverable.statistics.reweighting import Reweighting
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.one_step.functional import (
+    ONE,
+    Equals,
+    Function,
+    Prediction,
+    factors,
+    product,
+)
+from recoverable.statistics.one_step.observed import rows_of
+from recoverable.statistics.one_step.reweighting import Reweighting
 
 _ROWS_A_COEFFICIENT = 12
 _MOST_AUXILIARIES = 20

@@ -13,7 +13,7 @@ import numpy as np
 from recoverable.commands.regress.design import Matrices
 from recoverable.commands.regress.glm import is_new
 from recoverable.data.sample import Codes, Sample
-from recoverable.statistics.predictors import Predictors, Spline
+from recoverable.statistics.learners.predictors import Predictors, Spline
 
 _EVENTS_A_COLUMN = 20
 _MOST_COLUMNS = 40

@@ -13,9 +13,9 @@ from recoverable.commands.regress.guesses import Guesser
 from recoverable.commands.regress.propensities import Addend, Matrix, corrected
 from recoverable.data.sample import Codes, Floats, Sample
 from recoverable.model.mgraph import Model
-from recoverable.statistics.corrected import Corrected
-from recoverable.statistics.influence import Influence
-from recoverable.statistics.reweighting import Reweighting
+from recoverable.statistics.one_step.influence import Influence
+from recoverable.statistics.one_step.reweighting import Reweighting
+from recoverable.statistics.scores import LinearEstimate
 
 _MOST_WORK = 1.5e8  # about rows times terms times guessed variables, over all the controls
 _MOST_DRAWS = 24
@@ -40,12 +40,14 @@ class Equations:
     def unweighted(self) -> Floats:
         return glm.solve(self._family, self._data, self._sample.counts[self._rows], self._terms)
 
-    def on_complete_rows(self) -> Iterator[Corrected]:
+    def on_complete_rows(self) -> Iterator[LinearEstimate]:
         sample, weights = self._sample, self._sample.counts[self._rows]
         scores, information = self._scores(self.unweighted, weights, len(sample))
         return self._estimates(self.unweighted, sample, scores, information, weights)
 
-    def augmented(self, model: Model, design: Design, weighted: Reweighting) -> Iterator[Corrected]:
+    def augmented(
+        self, model: Model, design: Design, weighted: Reweighting
+    ) -> Iterator[LinearEstimate]:
         """Newton's method, from the solution under the weights alone."""
         values, family = weighted.values, self._family
         counts = values.sample.counts
@@ -87,7 +89,7 @@ class Equations:
         scores: Matrix,
         information: Floats,
         weights: Floats,
-    ) -> Iterator[Corrected]:
+    ) -> Iterator[LinearEstimate]:
         """`rows` are the sample's, and then any of population tables."""
         slope = glm.residuals(self._family, self._data, coefficients)[1]
         self._restore(rows, scores, weights * slope)

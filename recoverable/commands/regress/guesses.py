@@ -12,9 +12,9 @@ import numpy as np
 
 from recoverable.commands.regress.controls import Guess
 from recoverable.data.sample import MISSING, Codes, Column, Floats
-from recoverable.statistics.learners import Smooth
-from recoverable.statistics.predictors import is_number
-from recoverable.statistics.values import Values
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.one_step.values import Values
 
 _MOST_CLASSES = 6
 
@@ -23,7 +23,7 @@ class _GuessModel(NamedTuple):
     """A number's regression with its residuals in order, or a regression for each class."""
 
     inputs: tuple[str, ...]
-    smooths: Sequence[Smooth]
+    smooths: Sequence[PenalisedFit]
     residuals: Floats | None = None
     classes: Codes | None = None
 
@@ -77,7 +77,7 @@ class Guesser:
         inputs = (*known, *may_be, *dict.fromkeys(self._indicator_of[n] for n in may_be))
         rows = values.sample.seen([name, *known]).astype(float)
 
-        def smooth(response: Floats, logistic: bool) -> Smooth:
+        def smooth(response: Floats, logistic: bool) -> PenalisedFit:
             return values.fits.auxiliary(values.predictors, inputs, response, rows, logistic)
 
         if is_number(column):

@@ -19,10 +19,10 @@ from recoverable.kernel.proof import prove_formula
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.forms import Forms, Stage
-from recoverable.statistics.plans import joint_formulas
-from recoverable.statistics.reweighting import NoWeightsError, Reweighting
-from recoverable.statistics.values import Fits
+from recoverable.statistics.one_step.forms import Forms, Stage
+from recoverable.statistics.one_step.formulas import joint_formulas
+from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
+from recoverable.statistics.one_step.values import Fits
 
 
 class Method(StrEnum):

@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recoverable.data.sample import Floats
-from recoverable.statistics.functional import Addition, Function, Prediction, Regression, in_order
-from recoverable.statistics.influence import chain_rule
-from recoverable.statistics.values import Values
+from recoverable.statistics.one_step.functional import (
+    Addition,
+    Function,
+    Prediction,
+    Regression,
+    in_order,
+)
+from recoverable.statistics.one_step.influence import chain_rule
+from recoverable.statistics.one_step.values import Values
 
 _MOST_GROWTH = 2
 _CHUNK = 2**11

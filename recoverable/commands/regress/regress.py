@@ -22,8 +22,8 @@ from recoverable.data.sample import Floats
 from recoverable.data.weights import save_weights as write_weights
 from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
-from recoverable.statistics.rests import weight_note
-from recoverable.statistics.values import Fits
+from recoverable.statistics.one_step.diagnostics import weight_note
+from recoverable.statistics.one_step.values import Fits
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike, refuse_overwriting
 

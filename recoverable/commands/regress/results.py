@@ -6,7 +6,6 @@ from math import exp, floor, log10
 from typing import Any, Self
 
 import pandas as pd
-from scipy.special import stdtr
 
 from recoverable.answer.answer import Verdict
 from recoverable.commands.regress.glm import Family
@@ -14,8 +13,8 @@ from recoverable.commands.regress.method import Method, Plan
 from recoverable.data.sample import Sample
 from recoverable.model.names import listed
 from recoverable.show import blocks as b
-from recoverable.statistics.corrected import Corrected, interval
-from recoverable.statistics.variance import critical_value, degrees_of_freedom
+from recoverable.show.rounding import p_value_text
+from recoverable.statistics.scores import LinearEstimate, result_of
 
 _RATIOS = {Family.LOGISTIC: "odds ratio", Family.POISSON: "rate ratio"}
 _LARGEST_LOG = 20
@@ -42,11 +41,10 @@ class Coefficient:
     complete_rows: float | None = None
 
     @classmethod
-    def of(cls, term: str, sample: Sample, found: Corrected) -> Self:
-        low, high = interval(sample, found)
-        error = (high - low) / 2 / critical_value(sample, found.scores)
-        freedom = min(degrees_of_freedom(sample, found.scores), 1e9)
-        p_value = 2 * float(stdtr(freedom, -abs(found.value) / error)) if error else None
+    def of(cls, term: str, sample: Sample, found: LinearEstimate) -> Self:
+        result = result_of(sample, found)
+        (low, high), error = result.intervals()[0].tolist(), float(result.standard_errors[0])
+        p_value = float(result.p_values()[0]) if error else None
         return cls(term, found.value, (low, high), error, p_value)
 
 
@@ -158,7 +156,7 @@ def _cells(term: Coefficient, with_ratio: bool) -> list[str]:
         estimate, low, high = _rounded(list(map(exp, numbers)))
         cells += [estimate, f"{low} to {high}"]
     p = term.p_value
-    return [*cells, "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}", naive]
+    return [*cells, "-" if p is None else p_value_text(p), naive]
 
 
 def _rounded(numbers: Sequence[float]) -> list[str]:

@@ -12,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from recoverable.commands.estimate.bounds.notes import needs_range
 from recoverable.commands.estimate.notes import gap_note, thin_note
-from recoverable.commands.estimate.results import Contrast, Estimate, Gaps, Stratum
+from recoverable.commands.estimate.results import Contrast, Estimate
 from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.data.sample import Codes, Mask, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.bounds.notes import needs_range
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.strata import Gaps, Stratum
 
 
 class _Common:

@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 
-from recoverable.statistics.corrected import Corrected, combined
+from recoverable.statistics.scores import LinearEstimate, combined
 
 _ALL_FITTED = 5  # points
 TOLERANCE = 0.1  # standard errors, before the fit that checks it is itself put to use
@@ -23,7 +23,7 @@ class DialCurve:
 
     def __init__(
         self,
-        change: Callable[[float], Corrected],
+        change: Callable[[float], LinearEstimate],
         neutral: float,
         coordinate: Callable[[float], float] = float,
     ) -> None:
@@ -32,12 +32,12 @@ class DialCurve:
         self._is_borne_out = False
 
     @classmethod
-    def straight(cls, slope: Corrected) -> "DialCurve":
+    def straight(cls, slope: LinearEstimate) -> "DialCurve":
         curve = cls(lambda by: combined([by], [slope]), 0.0)
         curve._known[1.0], curve._is_borne_out = slope, True
         return curve
 
-    def __call__(self, by: float) -> Corrected:
+    def __call__(self, by: float) -> LinearEstimate:
         if by in self._known:
             return self._known[by]
         settings = sorted(self._known)
@@ -48,7 +48,7 @@ class DialCurve:
         return combined(lagrange, [self._known[one] for one in nodes.values()])
 
     def cover(
-        self, points: Iterable[float], error: Callable[[Corrected, Corrected], float]
+        self, points: Iterable[float], error: Callable[[LinearEstimate, LinearEstimate], float]
     ) -> None:
         """Fit enough of the points. `error` compares two changes, in standard errors."""
         waiting = {by for by in points if by not in self._known}
@@ -64,7 +64,7 @@ class DialCurve:
             self._is_borne_out = error(guess, self._known[by]) < TOLERANCE
 
     def first_zero(
-        self, gap: Callable[[Corrected], float], low: float, high: float
+        self, gap: Callable[[LinearEstimate], float], low: float, high: float
     ) -> float | None:
         """The setting nearest to neutral at which `gap`, above zero there, falls to zero."""
         found = self._first_zero(gap, low, high)
@@ -77,7 +77,7 @@ class DialCurve:
         return abs(float(np.log(by))) if self.neutral else abs(by)
 
     def _first_zero(
-        self, gap: Callable[[Corrected], float], low: float, high: float
+        self, gap: Callable[[LinearEstimate], float], low: float, high: float
     ) -> float | None:
         from scipy.optimize import brentq  # slow to load
 

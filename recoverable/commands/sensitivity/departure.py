@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 
-from recoverable.commands.estimate.request import level_code
 from recoverable.data.reading.cells import as_number
 from recoverable.data.reading.options import known_name, listed_values, settings
 from recoverable.data.sample import Column, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, split_names
 from recoverable.model.query import Query
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.request import level_code
 from recoverable.support.errors import DataError
 
 MOST_POINTS = 201

@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.frequencies.frequencies import Frequencies
+from recoverable.commands.estimate.frequencies import Frequencies
 from recoverable.commands.estimate.regressions import Regressions
-from recoverable.commands.estimate.request import Options, Request, silent
 from recoverable.commands.sensitivity.departure import Departure, Subgroup, uncut
 from recoverable.data.sample import Range, Sample
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import compile_model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.corrected import Corrected, combined, interval
-from recoverable.statistics.functional import Function, Regression, in_order, total
-from recoverable.statistics.influence import influence
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.one_step.functional import Function, Regression, in_order, total
+from recoverable.statistics.one_step.influence import influence
+from recoverable.statistics.request import Options, Request, silent
+from recoverable.statistics.scores import LinearEstimate, combined, interval
 from recoverable.support.errors import DataError
 
 
@@ -96,14 +96,14 @@ class Estimand:
             ]
         return total(parts)
 
-    def plainly(self, function: Function) -> Corrected:
+    def plainly(self, function: Function) -> LinearEstimate:
         """With no control variates, and no allowance for unseen events: `baseline` has those."""
         found = influence(function, self.values, starts=False).of(self.sample)
         return replace(found, unseen_events=np.zeros(2))
 
-    def interval(self, estimate: Corrected) -> Range:
+    def interval(self, estimate: LinearEstimate) -> Range:
         is_probability = self._request.is_probability and not self.is_difference
-        low, high = interval(self.sample, estimate, is_probability)
+        low, high = interval(self.sample, estimate, within=(0, 1) if is_probability else None)
         return self.within_limits(low), self.within_limits(high)
 
     def within_limits(self, value: float) -> float:

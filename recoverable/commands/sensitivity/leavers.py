@@ -14,10 +14,9 @@ from recoverable.commands.sensitivity.estimand import Estimand
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.proof import prove_formula
-from recoverable.statistics.corrected import Corrected
-from recoverable.statistics.estimator import Cell
-from recoverable.statistics.forms import Forms, Stage
-from recoverable.statistics.functional import (
+from recoverable.statistics.one_step.estimator import Cell
+from recoverable.statistics.one_step.forms import Forms, Stage
+from recoverable.statistics.one_step.functional import (
     ONE,
     ZERO,
     Equals,
@@ -27,7 +26,8 @@ from recoverable.statistics.functional import (
     setting,
     total,
 )
-from recoverable.statistics.observed import rows_of
+from recoverable.statistics.one_step.observed import rows_of
+from recoverable.statistics.scores import LinearEstimate
 from recoverable.support.errors import DataError
 
 
@@ -84,7 +84,7 @@ class Leavers:
 
         return DialCurve.straight(self._change(share))
 
-    def following(self, reference: Subgroup, assumption: str) -> Corrected:
+    def following(self, reference: Subgroup, assumption: str) -> LinearEstimate:
         """The change if those who leave any other arm follow this one."""
         arm = self._dag.nodes([reference.name])
         visits = [k for k, s in enumerate(self._stages) if s.head & self._dag.descendants(arm)]
@@ -114,7 +114,7 @@ class Leavers:
 
         return self._change(gain)
 
-    def _change(self, in_cell: Callable[[Cell], Function]) -> Corrected:
+    def _change(self, in_cell: Callable[[Cell], Function]) -> LinearEstimate:
         parts = [in_cell(cell) * sign for cell, sign in self._estimand.signed_cells]
         return self._estimand.plainly(total(parts))
 

@@ -9,7 +9,7 @@ from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Edge, Kind, Model
 from recoverable.model.query import Query
-from recoverable.statistics.forms import markov_pillow
+from recoverable.statistics.one_step.forms import markov_pillow
 
 
 def own_edges(model: Model, variable: str) -> list[Edge]:

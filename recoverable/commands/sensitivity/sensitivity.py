@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from recoverable.commands.estimate.estimate import Stages, prepare
-from recoverable.commands.estimate.request import Options, silent
 from recoverable.commands.sensitivity import obstacles
 from recoverable.commands.sensitivity.departure import (
     Departure,
@@ -27,7 +26,8 @@ from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.learners import one_thread
+from recoverable.statistics.learners.regression import one_thread
+from recoverable.statistics.request import Options, silent
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 

@@ -14,7 +14,7 @@ from recoverable.commands.sensitivity.findings import Departures, Point, Sweep, 
 from recoverable.commands.sensitivity.leavers import Leavers
 from recoverable.commands.sensitivity.tilt import Tilting
 from recoverable.commands.sensitivity.yardstick import yardstick
-from recoverable.statistics.corrected import Corrected, combined
+from recoverable.statistics.scores import LinearEstimate, combined
 from recoverable.support.errors import DataError
 
 _ODDS = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
@@ -32,7 +32,7 @@ class Sweeps:
         leavers = None
         if shifts_outcome or departure.reference:
             leavers = Leavers.of(estimand, departure.first_blank)
-        self._starts: dict[str | None, Corrected] = {None: estimand.baseline}
+        self._starts: dict[str | None, LinearEstimate] = {None: estimand.baseline}
         if reference := departure.reference:
             if leavers is None or (departure.variables and not shifts_outcome):
                 raise DataError(
@@ -83,10 +83,10 @@ class Sweeps:
         dial, groups = self._dial, self._departure.groups
         sides = [dial.reached(group, by) for group in groups]
 
-        def added(pair: Sequence[float]) -> Corrected:
+        def added(pair: Sequence[float]) -> LinearEstimate:
             return combined([1, 1], [self._curve(g)(x) for g, x in zip(groups, pair, strict=True)])
 
-        def fitted(pair: Sequence[float]) -> Corrected:
+        def fitted(pair: Sequence[float]) -> LinearEstimate:
             assert isinstance(dial, Tilting)
             return dial.change(dict(zip(groups, pair, strict=True)))
 
@@ -112,13 +112,13 @@ class Sweeps:
             ends += [-farthest, farthest]
         side = 1 if self._start.value > null else -1
 
-        def of_estimate(change: Corrected) -> float:
+        def of_estimate(change: LinearEstimate) -> float:
             return side * (self._start.value + change.value - null)
 
-        def of_interval(change: Corrected) -> float:
+        def of_interval(change: LinearEstimate) -> float:
             return min(side * (end - null) for end in self._interval(change))
 
-        gaps: list[Callable[[Corrected], float]] = [of_estimate, of_interval]
+        gaps: list[Callable[[LinearEstimate], float]] = [of_estimate, of_interval]
         estimate, interval = (curve.first_zero(gap, min(ends), max(ends)) for gap in gaps)
         return Tipping(estimate, interval, (min(ends), max(ends)))
 
@@ -145,25 +145,25 @@ class Sweeps:
         return self._curves[group]
 
     @property
-    def _start(self) -> Corrected:
+    def _start(self) -> LinearEstimate:
         return next(iter(self._starts.values()))
 
-    def _interval(self, change: Corrected) -> tuple[float, float]:
+    def _interval(self, change: LinearEstimate) -> tuple[float, float]:
         return self._estimand.interval(combined([1, 1], [self._start, change]))
 
-    def _error(self, guess: Corrected, change: Corrected) -> float:
+    def _error(self, guess: LinearEstimate, change: LinearEstimate) -> float:
         """How far apart their intervals are, in standard errors."""
         one, (low, high) = self._interval(guess), self._interval(change)
         return max(abs(one[0] - low), abs(one[1] - high)) / ((high - low) / 4 or 1e-300)
 
-    def _moved(self, by: float | tuple[float, ...], change: Corrected | None) -> Point:
+    def _moved(self, by: float | tuple[float, ...], change: LinearEstimate | None) -> Point:
         assume = next(iter(self._starts))
         if change is None:
             return Point(by, None, None, assume)
         return self._point(by, combined([1, 1], [self._start, change]), assume)
 
     def _point(
-        self, by: float | tuple[float, ...], estimate: Corrected, assume: str | None = None
+        self, by: float | tuple[float, ...], estimate: LinearEstimate, assume: str | None = None
     ) -> Point:
         value = self._estimand.within_limits(estimate.value)
         return Point(by, value, self._estimand.interval(replace(estimate, value=value)), assume)

@@ -22,9 +22,8 @@ from recoverable.data.sample import Floats
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.observable import gates
 from recoverable.model.names import listed, quote
-from recoverable.statistics.corrected import Corrected, combined
-from recoverable.statistics.forms import markov_pillow
-from recoverable.statistics.functional import (
+from recoverable.statistics.one_step.forms import markov_pillow
+from recoverable.statistics.one_step.functional import (
     ONE,
     Computed,
     Equals,
@@ -39,7 +38,8 @@ from recoverable.statistics.functional import (
     substituted,
     total,
 )
-from recoverable.statistics.observed import rows_of
+from recoverable.statistics.one_step.observed import rows_of
+from recoverable.statistics.scores import LinearEstimate, combined
 from recoverable.support.errors import DataError
 
 _LEAST_CHANCE = 0.02
@@ -87,7 +87,7 @@ class Tilting:
         low, high = farthest(sorted(points)), farthest(sorted(points, reverse=True))
         return [by for by in points if low <= by <= high]
 
-    def change(self, dials: Dials) -> Corrected:
+    def change(self, dials: Dials) -> LinearEstimate:
         dials = {group: by for group, by in dials.items() if by != self._departure.neutral}
         if not dials:
             return combined([0], [self._estimand.baseline])
@@ -98,7 +98,7 @@ class Tilting:
         return combined([1, -1], [self._estimand.plainly(function), self._untilted])
 
     @cached_property
-    def _untilted(self) -> Corrected:
+    def _untilted(self) -> LinearEstimate:
         return self._estimand.plainly(self._function)
 
 

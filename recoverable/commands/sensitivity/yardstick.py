@@ -11,10 +11,10 @@ from recoverable.commands.sensitivity.findings import Yardstick
 from recoverable.data.sample import Floats
 from recoverable.kernel.bits import members
 from recoverable.kernel.observable import gates
-from recoverable.statistics.functional import Equals, Measurement, mean
-from recoverable.statistics.learners import Smooth
-from recoverable.statistics.observed import rows_of
-from recoverable.statistics.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.one_step.functional import Equals, Measurement, mean
+from recoverable.statistics.one_step.observed import rows_of
 
 _LEAST_ROWS = 10
 _LEAST_SHARE = 0.05
@@ -48,7 +48,7 @@ def _strongest_cause(estimand: Estimand, name: str) -> tuple[str, float, bool] |
     cases = rows * values.sample.cases
     if not names or min(cases @ blank, cases @ (1 - blank)) < _LEAST_ROWS:
         return None
-    fit = Smooth(values.predictors, names, blank, rows, logistic=True, bends=False)
+    fit = PenalisedFit(values.predictors, names, blank, rows, logistic=True, bends=False)
     # A logistic regression on main effects has the same odds ratios at any setting.
     settings = {other: _settings(estimand, other, cases) for other in names}
     usual = {other: each[0] for other, each in settings.items()}

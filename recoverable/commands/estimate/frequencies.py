@@ -1,0 +1,196 @@
+"""A query's cells by counting, with intervals from random reweightings."""
+
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import islice
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from recoverable.answer.answer import Answer
+from recoverable.commands.estimate.findings import Findings
+from recoverable.commands.estimate.notes import gap_note
+from recoverable.data.sample import Floats
+from recoverable.formula.walk import terms
+from recoverable.model.names import quote
+from recoverable.statistics.counting.bootstrap import Replicates
+from recoverable.statistics.counting.evaluation import Evaluation
+from recoverable.statistics.counting.filling import (
+    fewest_events,
+    stratum_sizes,
+    weightings,
+)
+from recoverable.statistics.counting.gaps import find_gaps, open_leaves
+from recoverable.statistics.counting.outcome import is_linear
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.one_step.formulas import formulas
+from recoverable.statistics.request import MOST_CELLS, Request, Stages
+from recoverable.statistics.strata import Gaps
+from recoverable.support.errors import DataError
+from recoverable.tables.order import TooLargeError
+
+_WELL_FILLED = 30  # rows in a stratum
+_ENOUGH_EVENTS = 5
+_FEW_ROWS = 5
+_LARGE_GAP = 0.01
+_ROWS_OF_TRUE_GAP = 100
+_OTHER_FORMULAS = 3
+_MOST_TO_FIT = 256  # cells times terms
+_MANY_ROWS = 50_000  # distinct ones, with which speed matters more than the last precision
+
+
+class Frequencies:
+    def __init__(self, answer: Answer, request: Request, progress: Stages) -> None:
+        assert answer.formula is not None
+        self.answer, self._request, self._progress = answer, request, progress
+        self._evaluation = Evaluation(answer.formula, request)
+        self.estimates: Floats = self._natural(request.narrowed(self._evaluation.estimates))
+
+    @classmethod
+    def with_fewest_gaps(cls, answer: Answer, request: Request, progress: Stages) -> Self:
+        """By the verdict's formula, unless it needs rows that another can do without."""
+        first = cls(answer, request, progress)
+        if np.isnan(first.estimates).any():
+            others = formulas(answer, request.sample, False, request.options.timeout)
+            for other in islice(others, _OTHER_FORMULAS):
+                with suppress(DataError, TooLargeError):
+                    found = first if other is answer else cls(other, request, progress)
+                    if not np.isnan(found.estimates).any():
+                        return found
+        return first
+
+    @classmethod
+    def if_well_filled(cls, answer: Answer, request: Request, progress: Stages) -> Self | None:
+        """By the formula that suits the data, if regressions would have nothing to add.
+
+        A table that would need very many of them is counted too.
+        """
+        if not is_countable(answer, request):
+            return None
+        assert answer.formula is not None
+        if request.count * len(set(terms(answer.formula))) > _MOST_TO_FIT:
+            with suppress(TooLargeError):
+                return cls(answer, request, progress)
+        best = next(formulas(answer, request.sample, True, request.options.timeout))
+        if is_countable(best, request) and len(request.sample) > _MANY_ROWS:
+            best = next(formulas(answer, request.sample, False, request.options.timeout))
+        if is_countable(best, request) and _could_be_filled(best, request):
+            with suppress(TooLargeError):
+                found = cls(best, request, progress)
+                return found if found._is_well_filled() else None
+        return None
+
+    def findings(self) -> Findings:
+        request, evaluation = self._request, self._evaluation
+        found, is_open = Findings.unknown(request), np.isnan(self.estimates)
+        found.estimates, found.used, found.method = self.estimates, self.answer, "frequencies"
+        found.rows_used = evaluation.cases_used()
+        if is_open.any():
+            found.gaps = self._gaps
+            found.notes.append(gap_note(request.model, found.gaps))
+            if found.gaps.count > 1:
+                is_strata = request.options.terms == "strata"
+                advice = "--terms auto" if is_strata else "a query with fewer cells"
+                found.notes.append(f"Fewer classes, or {advice}, may give an estimate.")
+        if not is_open.all():
+            self._add_intervals(found)
+            found.notes += self._notes()
+            found.weigh(request, weightings(evaluation))
+        return found
+
+    def _is_well_filled(self) -> bool:
+        request, evaluation = self._request, self._evaluation
+        if np.isnan(self.estimates).any():
+            return self._has_true_gap()
+        if len(request.query.of) > 1:
+            return True
+        if request.sample.survey:  # its intervals are better taken from scores
+            return False
+        outcome = request.sample.columns[request.query.of[0]]
+        events = fewest_events(evaluation)
+        if request.sample.has_sampling_weights and not is_number(outcome.uncut or outcome):
+            return events > 0
+        return events >= _ENOUGH_EVENTS and bool((stratum_sizes(evaluation) >= _WELL_FILLED).all())
+
+    def _has_true_gap(self) -> bool:
+        """Whether a stratum is too large to be empty by chance, or for a model to fill."""
+        request, gaps = self._request, self._gaps
+        if len(request.query.of) > 1:
+            return gaps.share >= _LARGE_GAP or not gaps.share
+        largest = max([stratum.share for stratum in gaps.largest], default=0)
+        return bool(largest >= max(_LARGE_GAP, _ROWS_OF_TRUE_GAP / request.sample.cases.sum()))
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return find_gaps(self._evaluation, open_leaves(self._evaluation))
+
+    def _add_intervals(self, found: Findings) -> None:
+        request, level = self._request, self._request.options.level
+        progress = partial(self._progress, "Resampling")
+        drawn = Replicates(self._evaluation, request.options.seed, progress)
+        found.replicates = len(drawn.cells)
+        found.intervals = self._natural(drawn.result(drawn.estimates, drawn.cells).intervals(level))
+        if not request.scale and not request.query.odds_ratio:
+            found.intervals = found.intervals.clip(0, 1)
+        first, second = request.pairs.T
+        values, cells = self.estimates, self._natural(drawn.cells)
+        differences = drawn.result(
+            values[first] - values[second], cells[:, first] - cells[:, second]
+        )
+        found.difference_intervals = differences.intervals(level)
+        with np.errstate(all="ignore"):
+            found.p_values = differences.p_values()
+            ratios = drawn.result(
+                values[first] / values[second], cells[:, first] / cells[:, second]
+            ).intervals(level)
+        excludes_zero = found.intervals[second].prod(axis=1, keepdims=True) > 0
+        found.ratio_intervals = np.where(excludes_zero, ratios, np.nan)
+
+    def _natural(self, table: Floats) -> Floats:
+        """From a mean's share of its scale, or an odds ratio's logarithm."""
+        if self._request.query.odds_ratio:
+            return np.exp(table)
+        return self._request.scale.numbers(table) if self._request.scale else table
+
+    def _notes(self) -> list[str]:
+        request, evaluation, notes = self._request, self._evaluation, []
+        if request.options.terms != "strata":
+            notes.append("Each term is a plain frequency or mean, so no model is assumed.")
+        scale = request.scale
+        if scale and not evaluation.is_linear and request.sample.columns[scale.name].uncut:
+            notes.append(
+                f"The formula conditions on {quote(scale.name)}, so its classes are used, each "
+                "at the mean of the values seen in it. Finer classes lose less."
+            )
+        if small := int((stratum_sizes(evaluation) < _FEW_ROWS).sum()):
+            strata = "1 stratum has" if small == 1 else f"{small:,} strata have"
+            notes.append(
+                f"{strata} fewer than {_FEW_ROWS} rows, so the intervals may be too narrow."
+            )
+        return notes
+
+
+def is_countable(answer: Answer, request: Request) -> bool:
+    """Whether the formula can be evaluated on these data without treating a number as classes."""
+    assert answer.formula is not None
+    columns, mean_of = request.sample.columns, request.scale and request.scale.name
+    used = {event.name for term in terms(answer.formula) for event in (*term.head, *term.given)}
+    if mean_of and is_linear(answer.formula, mean_of):
+        used.remove(mean_of)
+    is_small = prod(request.shape) <= MOST_CELLS and not request.curves
+    return is_small and not any(
+        columns[name].uncut or columns[name].has_many_values for name in used
+    )
+
+
+def _could_be_filled(answer: Answer, request: Request) -> bool:
+    """A quick look, which spares a large table the counting."""
+    assert answer.formula is not None
+    sample = request.sample
+    strata = max(
+        prod([sample.size(event.name) for event in term.given if event.value is None])
+        for term in terms(answer.formula)
+    )
+    is_exempt = sample.has_sampling_weights or len(request.query.of) > 1
+    return is_exempt or strata * _ENOUGH_EVENTS * 2 <= float(sample.cases.sum())

@@ -1,1 +1,0 @@
-"""A formula on classes, with each term a frequency in its stratum."""

@@ -1,0 +1,31 @@
+"""Bounds on the cells of a query, and on their differences."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from recoverable.data.sample import Range
+
+Method = Literal["graph", "worst case"]
+
+
+@dataclass(frozen=True)
+class Bound:
+    """`interval` is a confidence interval around `bounds`.
+
+    Bounds that a search found lie within those that are `proved`. Otherwise the two are the same.
+    """
+
+    bounds: Range
+    interval: Range
+    proved: Range
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """They are `sharp` if it is proved that no end can be moved inward."""
+
+    cells: tuple[Bound | None, ...]
+    contrasts: tuple[Bound | None, ...]
+    method: Method
+    sharp: bool
+    notes: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Formulas evaluated on frequencies, for tables of classes."""

@@ -1,0 +1,94 @@
+"""The Bayesian bootstrap (Rubin 1981), which never empties a stratum."""
+
+from typing import Any
+
+import numpy as np
+
+from recoverable.data.reading import Progress
+from recoverable.data.sample import Floats, Sample
+from recoverable.statistics.counting.evaluation import Evaluation
+from recoverable.statistics.counting.tallies import Tally, totals
+from recoverable.statistics.counting.terms import Slot
+from recoverable.statistics.result import Resampled
+
+MOST_REPLICATES = 2000
+LEAST_REPLICATES = 30
+ENOUGH_FOR_PERCENTILES = 500
+_BUDGET = 2**25  # cells, over all replicates
+_BATCH = 2**17
+_NUDGE = 0.01
+
+
+class Replicates:
+    """The `cells` that are shown, under random weights with the rows' means and variances."""
+
+    def __init__(self, evaluation: Evaluation, seed: int, progress: Progress) -> None:
+        request, survey = evaluation.request, evaluation.rows.sample.survey
+        total = min(max(_BUDGET // evaluation.cost, LEAST_REPLICATES), MOST_REPLICATES)
+        batch, rng = max(_BATCH // evaluation.cost, 1), np.random.default_rng(seed)
+        self._by_percentiles = total >= ENOUGH_FOR_PERCENTILES and not survey
+        self._freedom = min(total, survey.degrees_of_freedom) if survey else total
+        draw = _gamma_draws if self._by_percentiles else _linearised_draws
+        found = []
+        for done in range(0, total, batch):
+            progress(done, total)
+            found.append(request.narrowed(draw(evaluation, min(batch, total - done), rng)))
+        self.estimates: Floats = request.narrowed(evaluation.estimates)
+        self.cells = np.concatenate(found)
+        if not request.query.odds_ratio:
+            self.cells = _off_the_edge(evaluation, self.cells, rng)
+
+    def result(self, estimates: Floats, replicates: Floats) -> Resampled:
+        """A survey, or the few replicates of a large table, give standard errors alone."""
+        return Resampled(estimates, replicates, None if self._by_percentiles else self._freedom)
+
+
+def _gamma_draws(evaluation: Evaluation, count: int, rng: np.random.Generator) -> Floats:
+    sample = evaluation.rows.sample
+    scales = sample.variances / sample.counts
+    draws = rng.standard_gamma(sample.counts / scales, (count, len(sample)))
+    return evaluation.replicates(np.maximum(draws, 1e-12, out=draws) * scales)
+
+
+def _linearised_draws(evaluation: Evaluation, count: int, rng: np.random.Generator) -> Floats:
+    """A standard error needs only a nudge of each weight up or down, which is far cheaper."""
+    sample = evaluation.rows.sample
+    nudge = _NUDGE * min(float((sample.counts / np.sqrt(sample.variances)).min()), 1)
+    weights = _errors(sample, count, rng)
+    weights *= nudge
+    weights += sample.counts
+    nudged = evaluation.replicates(weights)
+    return evaluation.estimates + (nudged - evaluation.estimates) / nudge
+
+
+def _errors(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
+    """Of the rows' weights: a sign for each cluster or row, less its stratum's mean."""
+    survey = sample.survey
+    units = np.arange(len(sample)) if survey is None or survey.cluster is None else survey.cluster
+    signs: Any = 2 * rng.integers(2, size=(count, int(units.max()) + 1), dtype=np.int8) - 1
+    if survey is None:
+        return np.asarray(signs * np.sqrt(sample.variances))
+    if survey.cluster is None:
+        errors, shares = signs * np.sqrt(sample.variances), np.sqrt(sample.cases)
+    else:
+        errors, shares = signs[:, units] * sample.counts, 1 / np.bincount(units)[units]
+    means = totals(survey.stratum, signs[:, units] * shares, len(survey.units)) / survey.units
+    gain = np.sqrt(survey.units / np.maximum(survey.units - 1, 1))
+    return np.asarray((errors - means[:, survey.stratum] * sample.counts) * gain[survey.stratum])
+
+
+def _off_the_edge(evaluation: Evaluation, replicates: Floats, rng: np.random.Generator) -> Floats:
+    """No weighting moves a probability of 0 or 1. Give it the exact binomial interval."""
+    request, rows = evaluation.request, evaluation.rows
+    estimates = request.narrowed(evaluation.estimates)
+    at_edge = np.isclose(estimates, 0, 0, 1e-12) | np.isclose(estimates, 1, 0, 1e-12)
+    if not at_edge.any():
+        return replicates
+    seen = rows.sample.cases * rows.sample.seen(request.query.of)
+    slots = tuple([Slot(name, name) for name in request.conditions])
+    cases = np.broadcast_to(Tally(rows, slots, request.names)(seen[None])[0], request.shape)
+    trials = np.maximum(request.narrowed(cases)[at_edge], 1)
+    steps = np.tile(np.arange(len(replicates)) + 0.5, (len(trials), 1))
+    steps = rng.permuted(steps, axis=1).T / len(replicates)
+    replicates[:, at_edge] = np.abs(np.round(estimates[at_edge]) - (1 - steps ** (1 / trials)))
+    return replicates

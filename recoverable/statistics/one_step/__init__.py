@@ -1,0 +1,1 @@
+"""The one-step estimator: the compiler, the influence function and positivity."""

@@ -1,0 +1,82 @@
+"""What a number rests on, in words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recoverable.data.sample import Floats, Sample
+from recoverable.model.mgraph import Model
+from recoverable.model.names import listed, quote
+from recoverable.statistics.learners.predictors import AS_CLASSES, is_saturated
+from recoverable.statistics.one_step.functional import Regression
+from recoverable.statistics.one_step.observed import TABLE
+from recoverable.statistics.one_step.values import Values
+from recoverable.support.wording import abridged, plural
+
+_LARGEST = 5
+_FEW = 30
+_HEAVY = 0.1
+
+
+class Weighting(NamedTuple):
+    """Kish's effective sample size, and the shares of the whole that the heaviest records have."""
+
+    effective_size: float
+    largest: tuple[float, ...]
+
+    @classmethod
+    def of(cls, sample: Sample, weights: Floats) -> "Weighting":
+        """`weights` multiplies the sample's own."""
+        weights = weights / (sample.counts @ weights or 1)
+        each = (
+            np.abs(weights) * sample.counts / sample.cases / (sample.counts @ np.abs(weights) or 1)
+        )
+        heaviest = np.argpartition(-each, min(_LARGEST, len(each) - 1))[:_LARGEST]
+        records = np.repeat(
+            each[heaviest], np.clip(sample.cases[heaviest], 1, _LARGEST).astype(int)
+        )
+        size = 1 / float(sample.variances @ weights**2 or np.inf)
+        return cls(size, tuple(sorted(records.tolist(), reverse=True)[:_LARGEST]))
+
+    def text(self, where: str = "") -> str:
+        shares = ", ".join(f"{float(f'{100 * share:.2g}'):g}%" for share in self.largest[:3])
+        is_shaky = self.effective_size < _FEW or self.largest[0] > _HEAVY
+        warning = " So few rows decide the answer that the interval may be too narrow."
+        return (
+            f"The effective sample size is {self.effective_size:,.0f}{where}; the largest weights "
+            f"are {shares} of the whole.{warning * is_shaky}"
+        )
+
+
+def model_text(model: Model, regression: Regression, values: Values) -> str:
+    """Such as "Regression of Gain on Age, Quit, in 1,953 rows". A plain mean has none."""
+    if not regression.given:
+        return ""
+    response, smooth = regression.response, values.fit(regression)
+    if response.is_fitted:
+        what = "those weights" if regression.propensity else "those predictions"
+    else:
+        hidden = {indicator: name for name, indicator in model.indicator_of.items()}
+        names = [
+            "being in the sample"
+            if n == TABLE
+            else f"{quote(hidden[n])} being seen"
+            if n in hidden
+            else quote(n)
+            for n in sorted(response.arguments)
+        ]
+        what = abridged(names)
+    kind = "Logistic regression" if smooth.logistic else "Regression"
+    if regression in values.fits.crossfits:
+        kind = "Regression"
+    elif is_saturated(values.predictors, regression.given):
+        kind = "Saturated regression"
+    rows = plural(float(values.sample.cases @ (values.rows(regression.weight) > 0)), "row")
+    remarks = ", weighted" if regression.weight.is_fitted else ""
+    coded = [n.removesuffix(AS_CLASSES) for n in smooth.basis.names if n.endswith(AS_CLASSES)]
+    remarks += f"; no curve fits {listed(coded)}, so each value is a class" if coded else ""
+    return f"{kind} of {what} on {abridged(map(quote, regression.given))}, in {rows}{remarks}"
+
+
+def weight_note(sample: Sample, weights: Floats) -> str:
+    return Weighting.of(sample, weights).text()

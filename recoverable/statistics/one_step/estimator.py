@@ -1,0 +1,266 @@
+"""A query's cells on a sample: choose a verified formula, compile it, fit it and correct it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from sympy import Expr
+
+from recoverable.answer.answer import Answer
+from recoverable.data.sample import Floats, Range, Sample
+from recoverable.formula.walk import free_names, terms
+from recoverable.kernel.dag import compile_model
+from recoverable.statistics.learners.predictors import is_number, is_saturated
+from recoverable.statistics.one_step.augment import Augmentation, ControlVariate
+from recoverable.statistics.one_step.compiler import Compiler, NeedsDensityError
+from recoverable.statistics.one_step.diagnostics import Weighting
+from recoverable.statistics.one_step.formulas import formulas
+from recoverable.statistics.one_step.functional import (
+    ONE,
+    Equals,
+    Function,
+    Measurement,
+    Regression,
+    factors,
+    in_order,
+    product,
+    substituted,
+)
+from recoverable.statistics.one_step.influence import Influence, influence
+from recoverable.statistics.one_step.observed import stacked
+from recoverable.statistics.one_step.positivity import Region, regions_without_rows
+from recoverable.statistics.one_step.values import Fits, NoRowsError, Values
+from recoverable.statistics.scores import LinearEstimate
+
+# A class's code for each name of the query but a mean's; for a numeric condition, its number.
+Cell = Mapping[str, float]
+
+_MOST_FITTED = 3
+_MANY_CELLS = 32  # with more, other formulas and control variates are not worth their time
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`within` has variables of the query's `of` that are conditions, such as a number's class.
+    `mean_of` then says whose mean is asked. Each class of the `arms` gets regressions of its own.
+    To `sharpen` is to use further covariates and incomplete rows, for precision alone.
+    """
+
+    within: Collection[str] = ()
+    mean_of: str | None = None
+    arms: Collection[str] = ()
+    timeout: float = 10
+    sharpen: bool = True
+
+
+class Estimator:
+    """`functions` has the estimator of each cell, and `answer` the formula that they come from."""
+
+    def __init__(
+        self,
+        answer: Answer,
+        sample: Sample,
+        cells: Sequence[Cell],
+        functions: Sequence[Function],
+        values: Values,
+        sharpen: bool = True,
+    ) -> None:
+        self.answer, self.sample, self.cells = answer, sample, cells
+        self.functions, self.values, self._sharpen = functions, values, sharpen
+
+    @cached_property
+    def influences(self) -> list[Influence | NoRowsError]:
+        found: list[Influence | NoRowsError] = []
+        needed = [p for f in self.functions for p in in_order(f) if isinstance(p, Regression)]
+        self.values.fits.planned += len(set(needed)) + 2 * len(needed)
+        for function in self.functions:
+            try:
+                found.append(influence(function, self.values))
+            except NoRowsError as error:
+                found.append(error)
+        return found
+
+    @cached_property
+    def regions(self) -> list[list[Region]]:
+        """For each cell, where it needs rows that nobody has."""
+        return [[one for one in regions if one.is_blocking] for regions in self._all_regions]
+
+    @property
+    def thin_regions(self) -> list[list[Region]]:
+        """For each cell, where the rows run out so gradually that the regressions carry on."""
+        return [[one for one in regions if not one.is_blocking] for regions in self._all_regions]
+
+    @cached_property
+    def _all_regions(self) -> list[list[Region]]:
+        outcomes = self.answer.query.of
+        return [
+            [Region.without_rows(one.regression)]
+            if isinstance(one, NoRowsError)
+            else list(regions_without_rows(function, one.demands, self.values, cell, outcomes))
+            for function, one, cell in zip(self.functions, self.influences, self.cells, strict=True)
+        ]
+
+    @cached_property
+    def regressions(self) -> list[Regression]:
+        """Those that were fitted, each after those that it needs."""
+        parts = dict.fromkeys(part for function in self.functions for part in in_order(function))
+        return [p for p in parts if isinstance(p, Regression) and p in self.values.fits.smooths]
+
+    def cases_used(self) -> float:
+        used = np.zeros(len(self.values.sample), bool)
+        for regression in self.regressions:
+            used |= self.values.rows(regression.weight) > 0
+        return float(self.sample.cases @ used[: len(self.sample)])
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether every regression is only a mean in each class of one variable."""
+        return all(is_saturated(self.values.predictors, one.given) for one in self.regressions)
+
+    def weightings(self) -> dict[int, Weighting]:
+        """Of the seen outcomes, for each cell that has an estimate."""
+        outcome, found = self.answer.query.of[0], {}
+        for place, (one, regions) in enumerate(zip(self.influences, self.regions, strict=True)):
+            if regions or not isinstance(one, Influence):
+                continue
+            weights = np.zeros(len(self.values.sample))
+            for regression, shares in one.weights.items():
+                if outcome in regression.response.arguments:
+                    parts = factors(regression.response).items()
+                    others = product([(f, k) for f, k in parts if outcome not in f.arguments])
+                    weights += shares * self.values[others]
+            if weights.any():
+                found[place] = Weighting.of(self.values.sample, weights)
+        return found
+
+    @cached_property
+    def estimates(self) -> list[LinearEstimate | None]:
+        """None in a cell that has empty `regions`."""
+        return [
+            None
+            if regions or isinstance(one, NoRowsError)
+            else self._augmentation(one).of(self.sample)
+            for one, regions in zip(self.influences, self.regions, strict=True)
+        ]
+
+    def estimate(self, function: Function) -> LinearEstimate:
+        """Of any function of the same variables, reusing the regressions that it shares."""
+        return self._augmentation(influence(function, self.values)).of(self.sample)
+
+    def controls(self, cell: int) -> list[ControlVariate]:
+        """What the cell's estimate has taken off that of its function."""
+        plain = self.influences[cell]
+        return self._augmentation.controls(plain) if isinstance(plain, Influence) else []
+
+    def bounds(self, cell: int, ends: Range) -> tuple[LinearEstimate, LinearEstimate] | None:
+        """With the outcome's mean at each of `ends` in the empty regions; not for weights."""
+        regions = self.regions[cell]
+        if isinstance(self.influences[cell], NoRowsError) or any(
+            r.prediction.regression.propensity for r in regions
+        ):
+            return None
+        found = []
+        for end in ends:
+            filled: dict[Function, Function] = {}
+            for region in regions:
+                inside = region.indicator
+                filled[region.prediction] = (
+                    filled.get(region.prediction, region.prediction) * (ONE - inside) + inside * end
+                )
+            found.append(
+                influence(substituted(self.functions[cell], filled), self.values).of(self.sample)
+            )
+        low, high = sorted(found, key=lambda one: one.value)
+        return low, high
+
+    def reweighted(self, factor: Floats) -> "Estimator":
+        """The same functions, with each row's weight times `factor`, which is above zero."""
+        sample = replace(
+            self.sample,
+            counts=self.sample.counts * factor,
+            variances=self.sample.variances * factor**2,
+        )
+        rows = stacked(compile_model(self.answer.model), sample)
+        values = Values(rows, self.values.fits.anew())
+        other = Estimator(self.answer, sample, self.cells, self.functions, values, self._sharpen)
+        other.regions = self.regions
+        return other
+
+    @cached_property
+    def _augmentation(self) -> Augmentation:
+        return Augmentation(self.answer.model, self.values, self.functions[0], self._sharpen)
+
+
+def best_estimator(
+    answer: Answer,
+    sample: Sample,
+    cells: Sequence[Cell],
+    fits: Fits | None = None,
+    choices: Choices = Choices(),
+) -> Estimator:
+    """From the first formula that needs nothing that the sample lacks, or else the very first.
+
+    Raises `NeedsDensityError` if no formula compiles.
+    """
+    values = Values(stacked(compile_model(answer.model), sample), fits)
+    tried = []
+    for estimator in islice(_estimators(answer, sample, cells, values, choices), _MOST_FITTED):
+        if not any(estimator.regions) or (len(cells) > _MANY_CELLS and not all(estimator.regions)):
+            return estimator
+        tried.append(estimator)
+    if not tried:
+        raise NeedsDensityError
+    return tried[0]
+
+
+def _estimators(
+    answer: Answer, sample: Sample, cells: Sequence[Cell], values: Values, choices: Choices
+) -> Iterator[Estimator]:
+    sharpen = choices.sharpen and values.fits.bends
+    for used in formulas(answer, sample, sharpen, choices.timeout):
+        formula = used.formula
+        assert formula is not None
+        compiler = Compiler(compile_model(answer.model), sample, formula, choices.arms)
+        try:
+            functions = [
+                _function(used, formula, compiler, sample, cell, choices) for cell in cells
+            ]
+        except NeedsDensityError:
+            continue
+        yield Estimator(
+            used, sample, cells, functions, values, sharpen and len(cells) <= _MANY_CELLS
+        )
+
+
+def _function(
+    answer: Answer, formula: Expr, compiler: Compiler, sample: Sample, cell: Cell, choices: Choices
+) -> Function:
+    """The formula's sum against the outcome, over its sum against one, which is one in truth."""
+    query, free = answer.query, free_names(formula)
+    mean_of = query.of[0] if query.mean else choices.mean_of
+    summed = [name for name in query.of if name in free]
+    if query.odds_ratio:
+        heads = {event.name for term in terms(formula) for event in term.head}
+        summed = [name for name in summed if name in heads]
+    elif summed == [*query.of[:1]] == [*query.of] and not mean_of:
+        (name,) = summed
+        if sample.size(name) == 2 and cell[name] == 0:  # the two levels share their regressions
+            return ONE - _function(answer, formula, compiler, sample, {**cell, name: 1}, choices)
+    fixed = {name: cell.get(name, _typical(sample, name)) for name in free if name not in summed}
+    events = {n: Measurement(n) if n == mean_of else Equals(n, int(cell[n])) for n in summed}
+    function = compiler.expectation(events, fixed)
+    if len(summed) < len(query.of) or query.odds_ratio:
+        return function
+    return function / compiler.expectation(
+        {n: events[n] if n in choices.within else ONE for n in summed}, fixed
+    )
+
+
+def _typical(sample: Sample, name: str) -> float:
+    """A formula holds at every value of a name outside its query. This is where the rows are."""
+    column = sample.columns[name].uncut or sample.columns[name]
+    if is_number(column):
+        return float(np.nanmedian(column.values))
+    return float(np.bincount(column.codes + 1, sample.cases, 2)[1:].argmax())

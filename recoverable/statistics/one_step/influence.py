@@ -1,0 +1,263 @@
+"""The one-step estimator of a function of regressions, with a score for each row.
+
+A forward pass fits the regressions. A backward pass differentiates the result by each prediction,
+and finds the weights α under which the regression's own rows stand for that derivative (its Riesz
+representer). Each regression then adds α · (response - fit) to the score. A chain gives the
+sequentially doubly robust estimator, and a propensity gives augmented weighting.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from recoverable.data.sample import Floats, Mask, Sample
+from recoverable.statistics.learners.predictors import Settings
+from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.one_step.functional import (
+    Addition,
+    Equals,
+    Function,
+    Powers,
+    Prediction,
+    Regression,
+    factors,
+    in_order,
+)
+from recoverable.statistics.one_step.observed import TABLE
+from recoverable.statistics.one_step.values import Values
+from recoverable.statistics.scores import LinearEstimate
+
+_LEAST_FOR_INVERSE_WEIGHTS = 2500  # rows; with fewer, they add more noise than they remove bias
+_TRUNCATION = 2
+# Residuals are smaller than errors, so scores take those of held-out rows. For clusters they go
+# only part of the way, as their variance has a correction of its own.
+_HELD_OUT_FOR_CLUSTERS = 0.5
+
+
+class _Demand(NamedTuple):
+    """The derivative by a regression's predictions `at` a setting, and what it is a function of."""
+
+    at: Settings
+    derivative: Floats
+    arguments: frozenset[str]
+
+
+class Representer(NamedTuple):
+    """A regression's α as a function of the row, less any inverse weights that it started from."""
+
+    regression: Regression
+    coefficients: Floats
+    start: PenalisedFit | None
+
+
+@dataclass
+class Influence:
+    """A `LinearEstimate` in the making, with scores for the rows of the population tables too.
+
+    `weights` is what each row's response counts for, in the regressions of plain data. `demands`
+    has the rows in which each prediction is needed.
+    """
+
+    rows: Sample
+    value: float
+    scores: Floats
+    weights: dict[Regression, Floats] = field(default_factory=dict)
+    extrapolation: dict[Hashable, Floats] = field(default_factory=dict)
+    unseen_events: Floats = field(default_factory=lambda: np.zeros(2))
+    representers: list[Representer] = field(default_factory=list)
+    demands: list[tuple[Prediction, Mask]] = field(default_factory=list)
+
+    def of(self, sample: Sample) -> LinearEstimate:
+        """`sample` is the first of the `rows`."""
+        scores, others = self.scores[: len(sample)], dict(self.extrapolation)
+        if len(self.rows) > len(sample):
+            others[TABLE] = (self.scores * np.sqrt(self.rows.variances))[len(sample) :]
+        centred = scores - sample.counts @ scores / sample.counts.sum()
+        return LinearEstimate(self.value, centred, others, self.unseen_events)
+
+
+def influence(function: Function, values: Values, starts: bool = True) -> Influence:
+    """`function` has no arguments. Without `starts`, each α only balances the columns."""
+    length = len(values.sample)
+    found = Influence(values.sample, float(values[function][0]), np.zeros(length))
+    derivatives: dict[Function, Floats] = {function: np.ones(1)}
+    arguments: dict[Function, frozenset[str]] = defaultdict(frozenset)
+    demands: dict[Regression, list[_Demand]] = defaultdict(list)
+    for part in reversed(in_order(function)):
+        passed: Iterable[tuple[Function, Floats]] = ()
+        if isinstance(part, Regression) and part in demands:
+            passed = _correct(part, demands.pop(part), values, found, starts)
+        elif isinstance(part, Prediction) and part in derivatives:
+            found.demands.append((part, derivatives[part] != 0))
+            demand = _Demand(part.at, derivatives.pop(part), arguments[part])
+            demands[part.regression].append(demand)
+        elif part in derivatives:
+            passed = chain_rule(part, derivatives.pop(part), values)
+        for inner, derivative in passed:
+            if inner.is_fitted:
+                derivative = derivative if inner.arguments else derivative.sum(keepdims=True)
+                derivatives[inner] = derivatives.get(inner, 0) + derivative
+                if inner.arguments:
+                    arguments[inner] |= arguments[part] | _beside(part, inner)
+    return found
+
+
+def scores_elsewhere(representers: list[Representer], values: Values) -> Floats:
+    """The scores that the same fits would give to other values of the variables."""
+    scores = np.zeros(len(values.sample))
+    for regression, coefficients, start in representers:
+        basis, fitted = values.fit(regression).basis, values[Prediction(regression)]
+        alpha = basis.predict(values.predictors.coded(basis.names), coefficients)
+        if start:
+            alpha = alpha + start.predict((), values.predictors) / fitted
+        scores += alpha * values[regression.weight] * (values[regression.response] - fitted)
+    return scores
+
+
+def chain_rule(
+    part: Function, derivative: Floats, values: Values
+) -> Iterator[tuple[Function, Floats]]:
+    if isinstance(part, Addition):
+        yield from [(addend, derivative) for addend in part.addends]
+    elif isinstance(part, Powers):
+        for inner, power in part.powers:
+            if inner.is_fitted:
+                lowered = [(other, k - (other is inner)) for other, k in part.powers]
+                yield inner, power * derivative * values.product(lowered)
+
+
+def _beside(part: Function, inner: Function) -> frozenset[str]:
+    """The names on which the derivative of `part` by `inner` depends."""
+    if isinstance(part, Addition):
+        return frozenset()
+    names = [p.arguments for p in part.parts if p is not inner or factors(part).get(p, 1) != 1]
+    return frozenset(part.given if isinstance(part, Regression) else ()).union(*names)
+
+
+def _correct(
+    regression: Regression, demands: list[_Demand], values: Values, found: Influence, starts: bool
+) -> Iterator[tuple[Function, Floats]]:
+    smooth, sample, predictors = values.fit(regression), values.sample, values.predictors
+    basis, counts = smooth.basis, sample.counts
+    values.fits.on_fit()
+    weight, response = values.rows(regression.weight), values.rows(regression.response)
+    fitted, own = values[Prediction(regression)], predictors.coded(basis.names)
+    wanted = np.zeros(len(basis))
+    for at, derivative, _ in demands:
+        slope = smooth.slope(values[Prediction(regression, at)])
+        wanted += basis.totals(predictors.coded(basis.names, at), derivative * slope)
+    cautious = not regression.propensity
+    coefficients = smooth.balancing(wanted, cautious)
+    model, start = (
+        _start(regression, demands, values) if starts and values.fits.bends else (None, None)
+    )
+    if start is not None:
+        wanted -= basis.totals(own, counts * weight * start * smooth.slope(fitted))
+    rest = smooth.balancing(wanted, cautious)
+    found.representers.append(Representer(regression, rest if model else coefficients, model))
+    if cautious and regression.given and regression not in values.fits.crossfits:
+        # What the weights leave unbalanced rests on the fit, and so on the same rows.
+        rest = rest + smooth.balancing(smooth.imbalance(wanted, rest), False)
+        found.extrapolation[regression] = smooth.extrapolation(smooth.imbalance(wanted, rest))
+    alpha = basis.predict(own, rest) + (0 if start is None else start)
+    shares, errors = alpha * weight, response - fitted
+    found.value += float(counts @ (shares * errors))
+    has_clusters = sample.survey is not None and sample.survey.cluster is not None
+    inflation = _HELD_OUT_FOR_CLUSTERS if has_clusters else 1
+    found.scores += shares * (errors + inflation * values.optimism(regression))
+    if not regression.propensity and not regression.response.is_fitted:
+        found.weights[regression] = shares
+        parts = factors(regression.response)
+        for part in parts:
+            others = values.product([(other, k) for other, k in parts.items() if other != part])
+            found.unseen_events += _unseen_events(sample, shares * others, values.rows(part))
+    yield regression.response, counts * shares
+    yield regression.weight, counts * alpha * errors
+
+
+def _start(
+    regression: Regression, demands: list[_Demand], values: Values
+) -> tuple[PenalisedFit | None, Floats | None]:
+    """A first α that does not lean on the regression's columns, which makes it doubly robust."""
+    if not regression.given:
+        return None, None
+    if regression.propensity:
+        return _augmentation(regression, demands, values)
+    starts = [_inverse_weights(regression, demand, values) for demand in demands]
+    kept = [start for start in starts if start is not None]
+    return None, sum(kept[1:], kept[0]) if kept else None
+
+
+def _augmentation(
+    regression: Regression, demands: list[_Demand], values: Values
+) -> tuple[PenalisedFit | None, Floats | None]:
+    """The mean of the derivative given the propensity's conditions, by its own regression."""
+    weight, chance = values.rows(regression.weight), values.rows(Prediction(regression))
+    if not chance.all():  # the event never occurs
+        return None, None
+    derivative = np.zeros(len(weight))
+    for at, demand, _ in demands:
+        if len(demand) > 1 and (matching := values.matching(at)) is not None:
+            derivative += demand * matching / values.sample.counts
+    occurs = weight * values.rows(regression.response)
+    if not derivative[(occurs == 0) & (weight > 0)].any():  # only where it occurs, as for a weight
+        weight = occurs / chance
+    if not (derivative * weight).any():
+        return None, None
+    response = np.divide(derivative * chance, weight, np.zeros(len(weight)), where=weight > 0)
+    model = values.fits.auxiliary(values.predictors, regression.given, response, weight * chance)
+    return model, model.held_out / chance
+
+
+def _inverse_weights(regression: Regression, demand: _Demand, values: Values) -> Floats | None:
+    """The derivative over the chance of being among the regression's rows, shrunk if few count."""
+    sample, fits, weight = values.sample, values.fits, values.rows(regression.weight)
+    matching = values.matching(demand.at)
+    is_small = fits.learner is None and values.fit(regression).size < _LEAST_FOR_INVERSE_WEIGHTS
+    if is_small or matching is None or len(demand.derivative) == 1 or not demand.derivative.any():
+        return None
+    names = [name for name in regression.given if name not in dict(demand.at)]
+    held = {part.name for part in factors(regression.weight) if isinstance(part, Equals)}
+    shares, own = demand.derivative / sample.counts, weight * matching
+    if not own.any():
+        return None
+    # α must be a function of the regression's conditions alone, or its errors would have a mean.
+    is_function = (demand.arguments | regression.weight.arguments) - held <= {*regression.given}
+    if is_function and shares[own > 0].all():
+        for event in (weight > 0, matching):
+            if not event[shares != 0].all():
+                chances = fits.propensity(
+                    values.predictors, names, event.astype(float), np.abs(shares)
+                )
+                shares = shares * event / chances
+    elif scale := float(sample.counts @ shares) / float(sample.counts @ own):
+        wanted = np.maximum(shares / scale, 0)
+        part = np.divide(wanted, wanted + own, np.zeros(len(own)), where=wanted > 0)
+        chances = fits.propensity(values.predictors, names, part, wanted + own)
+        shares = scale * own * chances / np.maximum(1 - chances, 1e-9)
+    else:
+        return None
+    # A record's share of the whole falls at least as the root of their number (Ionides 2008).
+    most = (sample.counts @ np.abs(shares)) / np.sqrt(sample.cases @ (own > 0)) / _TRUNCATION
+    shares = np.clip(shares, *np.outer([-most, most], sample.cases / sample.counts))
+    size = (sample.counts @ np.abs(shares)) ** 2 / (sample.variances @ shares**2 + 1e-300)
+    trust = 1.0 if fits.learner else float(np.clip(np.log10(size / 500 + 1e-9), 0, 1))
+    return np.divide(trust * shares, weight, np.zeros(len(weight)), where=weight > 0)
+
+
+def _unseen_events(sample: Sample, shares: Floats, response: Floats) -> Floats:
+    """Rows with few events show too little spread. So allow for one more among the heaviest, as
+    Fay and Feuer (1997) do for a standardised rate.
+    """
+    if (response * (1 - response))[shares != 0].any():
+        return np.zeros(2)
+    jumps = shares * (1 - 2 * response) * (sample.variances / sample.counts)
+    found = []
+    for toward in (-jumps, jumps):
+        largest = max(float(toward.max()), 1e-150)
+        already = float(sample.cases @ np.minimum(toward / largest, 0) ** 2)
+        found.append(largest**2 * np.exp(-already / 2))
+    return np.array(found)

@@ -1,0 +1,324 @@
+"""Regions that an estimate needs, and in which nobody is seen.
+
+A smooth model would reach into them without a word. So a greedy search looks for a box, in up to
+three variables, that is empty beyond what chance would explain. It blocks an estimate if the rows
+stop short at its edge, as by a rule of the study. If they only thin out towards it, the regressions
+carry on, and the interval allows for that.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from recoverable.data.sample import Codes, Floats, Mask, Sample, number_text
+from recoverable.model.mgraph import Model
+from recoverable.model.names import listed, quote
+from recoverable.statistics.learners.basis import MOST_FIXED_CLASSES
+from recoverable.statistics.learners.predictors import Predictors, Spline, is_number
+from recoverable.statistics.one_step.functional import (
+    ONE,
+    Computed,
+    Equals,
+    Function,
+    Powers,
+    Prediction,
+    Regression,
+    factors,
+    in_order,
+)
+from recoverable.statistics.one_step.observed import TABLE
+from recoverable.statistics.one_step.values import Values
+
+_LEAST_SHARE = 0.01
+_LARGE_SHARE = 0.2
+_LEAST_EXPECTED = (25, 40, 55)  # seen rows that a box would have at the usual rate, by its depth
+_LEAST_EXPECTED_IF_LARGE = 7
+_NEAREST = 15  # seen rows, which give the rate at an edge
+_LEAST_EXPECTED_AT_EDGE = 15  # at that rate, if it falls twice more as it has so far
+_WIDEST_GAP = 0.25  # of the range that is seen
+_NOTED_IN_CLASSES = 0.1
+_MOST_IN_CLASSES = 0.4
+_MOST_REGIONS = 6
+_MOST_SEARCHED = 40_000
+
+
+class Limit(NamedTuple):
+    """A number strictly between `low` and `high`, or the class `code`, or any of `codes`."""
+
+    name: str
+    low: float = -inf
+    high: float = inf
+    code: int | None = None
+    codes: tuple[int, ...] = ()
+
+    def holds(self, sample: Sample, rows: Codes | None = None) -> Mask:
+        column = sample.columns[self.name].uncut or sample.columns[self.name]
+        column = column if rows is None else column.take(rows)
+        if self.codes:
+            return np.isin(column.codes, self.codes)
+        if self.code is not None:
+            return np.asarray(column.codes == self.code)
+        values = column.values
+        return (self.low < values) & (values < self.high)
+
+    def level(self, sample: Sample) -> str:
+        if self.codes:
+            return f"({len(self.codes):,} of its classes)"
+        if self.code is not None:
+            return (sample.columns[self.name].uncut or sample.columns[self.name]).level(self.code)
+        low, high = (number_text(float(f"{end:.4g}")) for end in (self.low, self.high))
+        return (
+            f"<{high}" if self.low == -inf else f">{low}" if self.high == inf else f"({low},{high})"
+        )
+
+
+@dataclass(frozen=True)
+class Region:
+    """No row within `limits` has the classes in `lacks`, which `prediction` needs there."""
+
+    prediction: Prediction
+    limits: tuple[Limit, ...]
+    lacks: tuple[Limit, ...]
+    share: float
+    is_blocking: bool = True
+
+    @classmethod
+    def without_rows(cls, regression: Regression) -> "Region":
+        return cls(Prediction(regression), (), _held(regression.weight), 1.0)
+
+    @cached_property
+    def indicator(self) -> Function:
+        names = frozenset([limit.name for limit in self.limits])
+        inside = Computed(lambda sample: _inside(sample, self.limits).astype(float), names)
+        return inside if names else ONE
+
+    def levels(self, sample: Sample) -> dict[str, str]:
+        return {
+            one.name: one.level(sample) for one in self.limits + self.lacks if one.name != TABLE
+        }
+
+
+def empty_regions(
+    function: Function,
+    demands: Sequence[tuple[Prediction, Mask]],
+    values: Values,
+    cell: Mapping[str, float],
+) -> Iterator[Region]:
+    """Those that block an estimate."""
+    return (one for one in regions_without_rows(function, demands, values, cell) if one.is_blocking)
+
+
+def regions_without_rows(
+    function: Function,
+    demands: Sequence[tuple[Prediction, Mask]],
+    values: Values,
+    cell: Mapping[str, float],
+    outcomes: Collection[str] = (),
+) -> Iterator[Region]:
+    """`demands` has the rows in which the function needs each prediction. `outcomes` are the names
+    in `cell` that are not conditions.
+    """
+    sample, predictors, divisors = values.sample, values.predictors, _divisors(function)
+    for prediction, needed in demands:
+        regression, at = prediction.regression, dict(prediction.at)
+        seen, events, settings = values.rows(regression.weight) > 0, regression.weight, cell
+        if regression.propensity:
+            response, events = values.rows(regression.response), regression.response
+            if ONE - prediction in divisors:  # as in a ratio of densities
+                needed, seen = seen, seen & (response < 1)
+            elif prediction in divisors:
+                needed, seen = seen, seen & (response > 0)
+            else:
+                continue
+            # Weights that fail anywhere leave the total unknown, and so every level's share.
+            settings = {name: value for name, value in cell.items() if name not in outcomes}
+        settings = {n: v for n, v in {**settings, **at}.items() if n in regression.given}
+        fixed = [
+            Limit(n, code=int(v))
+            for n, v in settings.items()
+            if not is_number(predictors.column(n))
+        ]
+        own = tuple([limit for limit in fixed if limit.name not in at])
+        seen, needed = seen & _inside(sample, fixed), needed & _inside(sample, own)
+        lacks = (*[limit for limit in fixed if limit not in own], *_held(events))
+        names = [name for name in regression.given if name not in settings]
+        if needed.any() and not seen.any():
+            share = float(sample.counts @ _inside(sample, fixed) / sample.counts.sum())
+            yield Region(prediction, own, lacks, share or 1.0)
+        elif needed.any() and (gap := _gap_at(predictors, settings, seen)):
+            share = float(sample.counts @ gap.holds(sample) / sample.counts.sum())
+            yield Region(prediction, own, (gap, *lacks), share)
+        elif names and (needed & ~seen).any():
+            for limit, share in _empty_classes(predictors, names, needed, seen):
+                yield Region(prediction, (*own, limit), lacks, share, share > _MOST_IN_CLASSES)
+                needed = needed & ~limit.holds(sample) if share > _MOST_IN_CLASSES else needed
+            for limits, share, is_abrupt in _empty_boxes(predictors, names, needed, seen):
+                yield Region(prediction, own + limits, lacks, share, is_abrupt)
+
+
+def describe(model: Model, levels: Mapping[str, str]) -> str:
+    """Such as "Age<50 with Income seen"."""
+    seen = [n for n, m in model.indicator_of.items() if levels.get(m) == "false"]
+    implied = {model.selection, *[model.indicator_of[name] for name in seen]}
+    events = [
+        f"{quote(name)}{'' if level[0] in '<>' else ' in ' if level[0] in '[(' else '='}{level}"
+        for name, level in levels.items()
+        if name not in implied
+    ]
+    seen = [name for name in seen if name not in levels]
+    return " with ".join(filter(None, [", ".join(events), f"{listed(seen)} seen" if seen else ""]))
+
+
+def _held(rows: Function) -> tuple[Limit, ...]:
+    return tuple([Limit(f.name, code=f.code) for f in factors(rows) if isinstance(f, Equals)])
+
+
+def _divisors(function: Function) -> set[Function]:
+    found = {p for f in in_order(function) if isinstance(f, Powers) for p, k in f.powers if k < 0}
+    return found | {inner for part in found for addend in part.parts for inner in factors(addend)}
+
+
+def _gap_at(predictors: Predictors, settings: Mapping[str, float], seen: Mask) -> Limit | None:
+    """Around a number that is set beyond those seen, or in a wide gap between them."""
+    for name, value in settings.items():
+        if is_number(column := predictors.column(name)):
+            numbers = column.take(seen).values
+            gap = _widened(predictors.sample, Limit(name, value, value), seen)
+            is_wide = gap.high - gap.low > _WIDEST_GAP * np.ptp(numbers)
+            if is_wide and gap.high != value:
+                return gap
+    return None
+
+
+def _empty_classes(
+    predictors: Predictors, names: list[str], needed: Mask, seen: Mask
+) -> Iterator[tuple[Limit, float]]:
+    """Of a variable with many classes, each too small to notice, those that have nobody."""
+    counts = predictors.sample.counts * needed
+    for name in names:
+        column = predictors.column(name)
+        if not is_number(column) and column.size > MOST_FIXED_CLASSES:
+            codes = predictors.coded([name])[name].codes
+            missed = np.bincount(codes, counts) * (np.bincount(codes, seen) == 0)
+            (empty,) = np.nonzero(missed)
+            if len(empty) > 1 and (share := float(missed.sum() / counts.sum())) > _NOTED_IN_CLASSES:
+                yield Limit(name, codes=tuple(empty.tolist())), share
+
+
+def _empty_boxes(
+    predictors: Predictors, names: list[str], needed: Mask, seen: Mask
+) -> Iterator[tuple[tuple[Limit, ...], float, bool]]:
+    if not needed.any():
+        return
+    sample, coded = predictors.sample, predictors.coded(names)
+    shares = sample.counts * needed / (sample.counts @ needed)
+    found = sample.cases * seen
+    expected = shares * min(found.sum(), sample.cases @ needed)
+    for _ in range(_MOST_REGIONS):
+        limits: tuple[Limit, ...] = ()
+        rows = np.flatnonzero((shares > 0) | seen)
+        rows = rows[:: len(rows) // _MOST_SEARCHED + 1]
+        least_mass = max(_LEAST_SHARE / 2 * expected[rows].sum(), 2)
+        for least in _LEAST_EXPECTED[: len(names)]:
+            weights = expected[rows], found[rows]
+            tallies = {
+                name: [
+                    np.bincount(codes, w, predictors.encoding(name).size).astype(float)
+                    for w in weights
+                ]
+                for name, codes in ((name, coded[name].codes[rows]) for name in names)
+                if all(name != limit.name for limit in limits)
+            }
+            mass, last = max(_emptiest(predictors, name, *tally) for name, tally in tallies.items())
+            if mass >= least_mass:
+                box = (*limits, _widened(sample, last, seen & _inside(sample, limits)))
+                inside = _inside(sample, box)
+                share = float(shares @ inside)
+                if not limits and share >= _LARGE_SHARE:
+                    least = _LEAST_EXPECTED_IF_LARGE if last.code is None else 2
+                if share >= _LEAST_SHARE and expected @ inside >= least and not seen[inside].any():
+                    break
+            _, narrower = min(
+                _thinnest(predictors, name, *tally) for name, tally in tallies.items()
+            )
+            limits += (narrower,)
+            rows = rows[narrower.holds(sample, rows)]
+        else:
+            return
+        yield box, share, _is_abrupt(sample, box, expected, found)
+        shares, expected = shares * ~inside, expected * ~inside
+
+
+def _is_abrupt(sample: Sample, box: Sequence[Limit], expected: Floats, found: Floats) -> bool:
+    """Whether rows are still common just beside each of the box's edges in a number."""
+    mass = float(expected @ _inside(sample, box))
+    for limit in box:
+        beside = _inside(sample, [other for other in box if other is not limit])
+        if limit.code is not None or not found @ beside:
+            continue
+        values = (sample.columns[limit.name].uncut or sample.columns[limit.name]).values
+        distances = np.maximum(limit.low - values, values - limit.high)
+        beside &= distances >= 0
+        rows = np.flatnonzero(beside & (found > 0))
+        rows = rows[np.argsort(distances[rows])]
+        enough = min(int(np.searchsorted(np.cumsum(found[rows]), _NEAREST)), len(rows) - 1)
+        near = beside & (distances <= distances[rows[enough]])
+        at_edge, usual = (float(found @ at / (expected @ at + 1e-9)) for at in (near, beside))
+        if at_edge * mass * min(at_edge / usual, 1) ** 2 < _LEAST_EXPECTED_AT_EDGE:
+            return False
+    return True
+
+
+def _emptiest(
+    predictors: Predictors, name: str, expected: Floats, found: Floats
+) -> tuple[float, Limit]:
+    """The class or the run of bins that has nobody and should have most, with a point in it."""
+    encoding, missed = predictors.encoding(name), expected * (found == 0)
+    if not isinstance(encoding, Spline):
+        return float(missed.max()), Limit(name, code=int(missed.argmax()))
+    runs = np.cumsum(found > 0)
+    totals = np.bincount(runs, missed)
+    point = float(encoding.number(np.argmax(missed * (runs == totals.argmax()), keepdims=True))[0])
+    return float(totals.max()), Limit(name, point, point)
+
+
+def _widened(sample: Sample, limit: Limit, seen: Mask) -> Limit:
+    """From a point out to the nearest numbers that are seen."""
+    if limit.code is not None:
+        return limit
+    values = (sample.columns[limit.name].uncut or sample.columns[limit.name]).values[seen]
+    low, high = (
+        values.max(initial=-inf, where=values < limit.low),
+        values.min(initial=inf, where=values >= limit.low),
+    )
+    return Limit(limit.name, float(low), float(high))
+
+
+def _thinnest(
+    predictors: Predictors, name: str, expected: Floats, found: Floats
+) -> tuple[float, Limit]:
+    """The class or the tail whose seen rows fall furthest short, in standard deviations."""
+    encoding = predictors.encoding(name)
+    expected = expected * (found.sum() / (expected.sum() or 1))
+    if isinstance(encoding, Spline):
+        expected, found = (
+            np.concatenate([c := np.cumsum(t), c[-1] - c]) for t in (expected, found)
+        )
+    scores = (found - expected) / np.sqrt(np.abs(expected) + 1)
+    place = int(scores.argmin())
+    if not isinstance(encoding, Spline):
+        return float(scores[place]), Limit(name, code=place)
+    edge = float(encoding.number(np.array([place % encoding.size + 0.5]))[0])
+    tail = Limit(name, high=edge) if place < encoding.size else Limit(name, low=edge)
+    return float(scores[place]), tail
+
+
+def _inside(sample: Sample, limits: Sequence[Limit]) -> Mask:
+    found = np.ones(len(sample), bool)
+    for limit in limits:
+        found &= limit.holds(sample)
+    return found

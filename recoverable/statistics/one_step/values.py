@@ -1,0 +1,178 @@
+"""The value of a function in each row of a sample. A regression is fitted when first needed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from recoverable.data.sample import Column, Floats, Mask, Sample
+from recoverable.statistics.learners.crossfit import CrossFit, Learners
+from recoverable.statistics.learners.predictors import Predictors, Settings, is_number, is_saturated
+from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.one_step.functional import (
+    Addition,
+    Computed,
+    Constant,
+    Equals,
+    Function,
+    Measurement,
+    Powers,
+    Prediction,
+    Regression,
+    in_order,
+)
+
+
+class NoRowsError(Exception):
+    """A regression has no rows to be fitted on."""
+
+    def __init__(self, regression: Regression) -> None:
+        self.regression = regression
+
+
+class Fits:
+    """How regressions are fitted, and those that have been. `on_fit` is called before each,
+    and before each correction. `planned` is about how often that will be.
+    """
+
+    def __init__(
+        self,
+        bends: bool = True,
+        learner: Learners | None = None,
+        on_fit: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.bends, self.learner, self.on_fit = bends, learner, on_fit
+        self.planned = 0
+        self.smooths: dict[Regression, PenalisedFit] = {}
+        self.crossfits: dict[Regression, CrossFit] = {}
+
+    def anew(self) -> "Fits":
+        return Fits(self.bends, self.learner, self.on_fit)
+
+    def auxiliary(
+        self,
+        predictors: Predictors,
+        names: Sequence[str],
+        response: Floats,
+        weight: Floats,
+        logistic: bool = False,
+    ) -> PenalisedFit:
+        self.on_fit()
+        logistic &= not is_saturated(predictors, names)
+        return PenalisedFit(
+            predictors, names, response, weight, logistic=logistic, bends=self.bends
+        )
+
+    def propensity(
+        self, predictors: Predictors, names: Sequence[str], event: Floats, weight: Floats
+    ) -> Floats:
+        smooth = self.auxiliary(predictors, names, event, weight, True)
+        if self.learner and names:
+            return _truncated(
+                CrossFit(self.learner, predictors, names, event, weight).predict(),
+                smooth,
+            )
+        return _truncated(smooth.fitted, smooth)
+
+
+class Values:
+    """`values[function]` has one entry if the function has no arguments, and else one a row."""
+
+    def __init__(self, sample: Sample, fits: Fits | None = None) -> None:
+        self.sample, self.predictors, self.fits = sample, Predictors(sample), fits or Fits()
+        self._known: dict[Function, Floats] = {}
+        self._fitted_on = self
+
+    def __getitem__(self, function: Function) -> Floats:
+        if function not in self._known:
+            is_original = self._fitted_on is self
+            for part in in_order(function) if is_original else [function]:
+                if part not in self._known and not isinstance(part, Regression):
+                    self._known[part] = self._computed(part)
+        return self._known[function]
+
+    def rows(self, function: Function) -> Floats:
+        return np.broadcast_to(self[function], len(self.sample))
+
+    def with_columns(self, columns: Mapping[str, Column]) -> Self:
+        """The same fits, at other values of some variables."""
+        other = type(self)(self.sample.with_columns(columns), self.fits)
+        other.predictors, other._fitted_on = self.predictors.with_columns(columns), self._fitted_on
+        other._known = {f: v for f, v in self._known.items() if f.arguments.isdisjoint(columns)}
+        return other
+
+    def fit(self, regression: Regression) -> PenalisedFit:
+        fits, values = self.fits, self._fitted_on
+        if regression not in fits.smooths:
+            response, weight = values.rows(regression.response), values.rows(regression.weight)
+            if not (weight > 0).any():
+                raise NoRowsError(regression)
+            data = values.predictors, regression.given, response, weight
+            logistic = regression.propensity or values._is_probability(regression.response)
+            fits.smooths[regression] = fits.auxiliary(*data, logistic)
+            if fits.learner and regression.given:
+                fits.crossfits[regression] = CrossFit(fits.learner, *data)
+        return fits.smooths[regression]
+
+    def optimism(self, regression: Regression) -> Floats | float:
+        """How much nearer each row's fit is to its response for having been fitted on it."""
+        smooth = self.fit(regression)
+        return 0.0 if regression in self.fits.crossfits else smooth.fitted - smooth.held_out
+
+    def matching(self, at: Settings) -> Mask | None:
+        """The rows that have these classes. No row can be counted on to have a number."""
+        found = np.ones(len(self.sample), bool)
+        for name, code in at:
+            if is_number(self.predictors.column(name)):
+                return None
+            found &= self.predictors.column(name).codes == code
+        return found
+
+    def product(self, powers: Iterable[tuple[Function, int]]) -> Floats:
+        found = np.ones(1)
+        for part, power in powers:
+            value = self[part]
+            if power < 0:
+                value = np.divide(1, value, np.zeros(len(value)), where=value != 0)
+            found = found * (value if abs(power) == 1 else value ** abs(power))
+        return found
+
+    def _computed(self, function: Function) -> Floats:
+        match function:
+            case Constant(value):
+                return np.full(1, value, np.float64)
+            case Equals(name, code):
+                return np.asarray(self.sample.codes(name) == code, float)
+            case Measurement(name):
+                return np.asarray(np.nan_to_num(self.predictors.column(name).values))
+            case Computed(compute):
+                return np.nan_to_num(compute(self.sample))
+            case Powers(powers):
+                return self.product(powers)
+            case Addition(addends):
+                return sum([self[addend] for addend in addends], np.zeros(1))
+        assert isinstance(function, Prediction)
+        regression, smooth = function.regression, self.fit(function.regression)
+        if regression in self.fits.crossfits and function.arguments:
+            predicted = self.fits.crossfits[regression].predict(function.at, self.predictors)
+        elif function.arguments and not function.at and self._fitted_on is self:
+            predicted = smooth.fitted
+        else:
+            predicted = smooth.predict(function.at, self.predictors)
+        return _truncated(predicted, smooth) if regression.propensity else predicted
+
+    def _is_probability(self, function: Function) -> bool:
+        match function:
+            case Measurement() | Computed():
+                return not (self[function] * (1 - self[function])).any()
+            case Powers(powers):
+                return all(power > 0 and self._is_probability(part) for part, power in powers)
+            case Prediction(regression):
+                return self.fit(regression).logistic and regression not in self.fits.crossfits
+        return isinstance(function, Equals)
+
+
+def _truncated(chances: Floats, smooth: PenalisedFit) -> Floats:
+    """Kept from 0 and 1 by a margin that vanishes as rows are added (Gruber et al. 2022)."""
+    margin = min(10 / (np.sqrt(smooth.size) * np.log(smooth.size + 1)), 0.2)
+    return chances.clip(margin * smooth.mean, 1 - margin * (1 - smooth.mean))

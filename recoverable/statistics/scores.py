@@ -1,0 +1,86 @@
+"""Asymptotically linear estimates: a value, and a score of the influence function for each row."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from math import isfinite
+
+import numpy as np
+
+from recoverable.data.sample import Floats, Range, Sample
+from recoverable.statistics.result import DEFAULT_LEVEL, Result
+from recoverable.statistics.variance import covariance, degrees_of_freedom
+
+
+@dataclass(frozen=True)
+class LinearEstimate:
+    """The error of `value` is about Σ counts · scores, plus each of the `other_errors` times a
+    standard normal of its own. Those come from population tables, and from extrapolation.
+
+    `unseen_events` is the variance, downward and upward, that one more event or non-event among
+    the heaviest rows would bring.
+    """
+
+    value: float
+    scores: Floats
+    other_errors: Mapping[Hashable, Floats] = field(default_factory=dict)
+    unseen_events: Floats = field(default_factory=lambda: np.zeros(2))
+
+
+def combined(coefficients: Iterable[float], estimates: Sequence[LinearEstimate]) -> LinearEstimate:
+    """Σ coefficient · estimate. With derivatives as the coefficients, it is the delta method."""
+    value, scores, unseen = 0.0, np.zeros(len(estimates[0].scores)), np.zeros(2)
+    others: dict[Hashable, Floats] = {}
+    for coefficient, one in zip(coefficients, estimates, strict=True):
+        value += coefficient * one.value
+        scores += coefficient * one.scores
+        unseen += coefficient**2 * one.unseen_events[:: 1 if coefficient > 0 else -1]
+        for key, errors in one.other_errors.items():
+            others[key] = others.get(key, 0) + coefficient * errors
+    return LinearEstimate(float(value), scores, others, unseen)
+
+
+def result_of(sample: Sample, *estimates: LinearEstimate, is_bounded: bool = False) -> Result:
+    """Return the estimates with their covariance under the sample's design.
+
+    Wilson's interval allows for a few heavy scores by itself, so what `is_bounded` keeps the
+    design's degrees of freedom.
+    """
+    spread = covariance(sample, np.stack([one.scores for one in estimates], axis=1))
+    for (i, one), (j, other) in product(enumerate(estimates), repeat=2):
+        shared = [key for key in one.other_errors if key in other.other_errors]
+        spread[i, j] += sum(one.other_errors[key] @ other.other_errors[key] for key in shared)
+    freedom = [degrees_of_freedom(sample, None if is_bounded else one.scores) for one in estimates]
+    return Result(
+        np.array([one.value for one in estimates]),
+        spread,
+        np.array(freedom),
+        unseen_events=np.array([one.unseen_events for one in estimates]),
+    )
+
+
+def interval(
+    sample: Sample,
+    estimate: LinearEstimate,
+    level: float = DEFAULT_LEVEL,
+    within: Range | None = None,
+) -> Range:
+    """Return one estimate's confidence interval. A probability lies `within` (0, 1)."""
+    is_bounded = within is not None and isfinite(within[1] - within[0])
+    low, high = result_of(sample, estimate, is_bounded=is_bounded).intervals(level, within)[0]
+    return float(low), float(high)
+
+
+def ratio_interval(
+    sample: Sample, above: LinearEstimate, below: LinearEstimate, level: float = DEFAULT_LEVEL
+) -> Range | None:
+    """On the log scale if the ratio is clearly above zero. None if the divisor may be zero."""
+    low, high = interval(sample, below, level)
+    if low <= 0 <= high:
+        return None
+    ratio = above.value / below.value
+    slopes = combined([1 / below.value, -ratio / below.value], [above, below])
+    ends = np.array(interval(sample, replace(slopes, value=0.0), level))
+    is_logged = np.abs(ends).max() < 2 * ratio
+    ends = ratio * np.exp(ends / ratio) if is_logged else ratio + ends
+    return float(ends[0]), float(ends[1])
