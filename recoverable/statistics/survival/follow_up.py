@@ -1,0 +1,81 @@
+"""Recorded times, and the grid on which their hazards are estimated."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from recoverable.data.sample import Codes, Floats, Mask
+
+
+class FollowUp(NamedTuple):
+    """Each row's recorded time. It ends in an event, perhaps of the cause asked for, or in loss."""
+
+    times: Floats
+    has_event: Mask
+    has_cause: Mask
+
+    def take(self, rows: Codes | Mask) -> "FollowUp":
+        return FollowUp(*[part[rows] for part in self])  # type: ignore[arg-type]
+
+    def at_best(self) -> "FollowUp":
+        """Return the follow-up had those who were lost never had an event."""
+        return self._replace(times=np.where(self.has_event, self.times, np.inf))
+
+    def at_worst(self) -> "FollowUp":
+        """Return the follow-up had those who were lost had the event a moment later."""
+        times = np.where(self.has_event, self.times, np.nextafter(self.times, np.inf))
+        return FollowUp(times, np.ones(len(times), bool), self.has_cause | ~self.has_event)
+
+    def at_risk(self, counts: Floats, times: Floats) -> Floats:
+        """Return how many are still followed at each of `times`, which are in order."""
+        reached = np.bincount(np.searchsorted(times, self.times, "right"), counts, len(times) + 1)
+        return np.asarray(reached[::-1].cumsum()[::-1][1:], float)
+
+
+class Grid(NamedTuple):
+    """Steps of time, each with its end and the mean time of its events.
+
+    Events come before losses at the same time. Someone who is lost within a step is at risk in
+    it if they reach its centre, so the errors of a coarse grid cancel to first order.
+    """
+
+    ends: Floats
+    centres: Floats
+
+    @classmethod
+    def of(cls, follow_up: FollowUp, points: Floats, most: int | None = None) -> Self:
+        """Return a step for each event time up to the last of `points`.
+
+        If there are over `most`, steps have about equal numbers of events, and end at `points`.
+        """
+        times = follow_up.times[follow_up.has_event & (follow_up.times <= points.max())]
+        ends = np.unique(times)
+        if most is None or len(ends) <= most:
+            return cls(ends, ends)
+        shares = np.arange(1, most + 1) / most
+        ends = np.union1d(np.quantile(times, shares, method="inverted_cdf"), points)
+        steps = np.searchsorted(ends, times)
+        counts, totals = np.bincount(steps), np.bincount(steps, times)
+        used = np.flatnonzero(counts)
+        return cls(ends[used], np.minimum(totals[used] / counts[used], ends[used]))
+
+    def exits(self, follow_up: FollowUp) -> tuple[Codes, Mask]:
+        """Return how many steps each row is at risk in, and whether the last has its event."""
+        steps = np.searchsorted(self.ends, follow_up.times)
+        has_event = follow_up.has_event & (steps < len(self.ends))
+        reached = np.searchsorted(self.centres, follow_up.times, "right")
+        return np.where(has_event, steps + 1, reached), has_event
+
+    def summary(self, point: float, is_area: bool) -> Floats:
+        """Return each step's coefficient in the risk by `point`, or in the area below the risks."""
+        rises = (self.ends <= point) * (point - self.centres if is_area else 1.0)
+        return np.asarray(rises - np.append(rises[1:], 0))
+
+
+class Risks(NamedTuple):
+    """A cumulative incidence on a grid, with its `summaries` and a row of scores for each."""
+
+    grid: Grid
+    values: Floats
+    summaries: Floats
+    scores: Floats
