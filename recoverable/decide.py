@@ -10,7 +10,7 @@ from sympy import Expr
 from recoverable.answer.answer import Answer, Verdict
 from recoverable.kernel.counterexample import check_counterexample
 from recoverable.kernel.dag import compile_model
-from recoverable.kernel.errors import Refused
+from recoverable.kernel.errors import BreaksContext, Refused
 from recoverable.kernel.proof import prove_formula
 from recoverable.kernel.worlds import Counterexample
 from recoverable.language.parse import as_model, parse_query
@@ -112,7 +112,9 @@ class _Attempt:
 
     def _proves(self, formula: Expr) -> bool:
         try:
-            prove_formula(self.dag, self.target, formula)
+            prove_formula(self.dag, self.target, formula, self.query.values)
+        except BreaksContext:
+            return False
         except Refused as error:
             self._report(error)
             return False

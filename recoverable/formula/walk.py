@@ -108,3 +108,15 @@ def free_names(expr: Expr, known: Mapping[str, Names] | None = None) -> Names:
 def _without(names: Names, events: tuple[Event, ...]) -> Names:
     gone = {event.name for event in events}
     return tuple([name for name in names if name not in gone])
+
+
+def powers_of(expr: Expr, power: int = 1) -> Iterator[tuple[Expr, int]]:
+    """Yield the factors of a product or a ratio, with 1 for those above the line and -1 below."""
+    if isinstance(expr, Times):
+        for part in expr.parts:
+            yield from powers_of(part, power)
+    elif isinstance(expr, Ratio):
+        yield from powers_of(expr.above, power)
+        yield from powers_of(expr.below, -power)
+    else:
+        yield expr, power

@@ -45,7 +45,7 @@ def check_claim(claim: Claim) -> None:
         if claim.formula is None:
             raise Refused("it has no formula")
         dag = compile_model(claim.model)
-        prove_formula(dag, dag.target(claim.query), claim.formula)
+        prove_formula(dag, dag.target(claim.query), claim.formula, claim.query.values)
     elif claim.counterexample is None:
         raise Refused("it has no counterexample")
     else:

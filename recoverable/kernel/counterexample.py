@@ -7,16 +7,15 @@ from math import prod
 
 from recoverable.kernel import laws
 from recoverable.kernel.dag import compile_model
-from recoverable.kernel.errors import Refused, TooLargeToCheck
+from recoverable.kernel.errors import BreaksContext, Refused, TooLargeToCheck
 from recoverable.kernel.observable import masks
 from recoverable.kernel.worlds import Conditional, Counterexample, World, level_numbers
-from recoverable.kernel.zeros import Case, is_impossible
+from recoverable.model.contexts import TRUTH, Context
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
 from recoverable.tables.order import TooLargeError
 
 _HIDDEN = (Kind.LATENT, Kind.CONFOUNDER)
-_TRUTH = ("false", "true")
 
 
 def check_counterexample(model: Model, query: Query, counterexample: Counterexample) -> None:
@@ -30,6 +29,8 @@ def check_counterexample(model: Model, query: Query, counterexample: Counterexam
         for table in worlds.population:
             if not laws.same_observed_law(*worlds.networks, table, ()):
                 raise Refused("the two worlds differ on a population table")
+    except ZeroDivisionError:
+        raise BreaksContext("the worlds are compared where the query has no value") from None
     except TooLargeError:
         raise TooLargeToCheck("the worlds are too densely connected to check") from None
     if first == second:
@@ -40,7 +41,8 @@ class Worlds:
     """A counterexample's worlds, once they are known to be models of the graph.
 
     A node that they leave out is uniform and independent, except where `=>` forces it. So it
-    adds to the data only noise, and a variable whose indicator is left out counts as seen.
+    adds to the data only noise, and a variable whose indicator is left out counts as seen. That
+    would not be so of a forced variable, which reveals something of its cause: they must hold it.
 
     The arithmetic sees nodes by number, so a core that returns under other names is known again.
     """
@@ -53,6 +55,8 @@ class Worlds:
         for node in alias:
             if node not in model.graph:
                 raise Refused(f"a world has a table for {node}, which is not in the model")
+        if dag.exclusions:
+            self._refuse_left_out()
         self.networks = (self._network(first), self._network(second))
         self.sizes, others = (
             {n: len(table.rows[0]) for n, table in world.items() if model.kind(n) not in _HIDDEN}
@@ -78,7 +82,7 @@ class Worlds:
     def levels(self, node: str) -> tuple[str, ...] | None:
         """The names of a node's levels, if it has any."""
         if self.model.kind(node) in (Kind.INDICATOR, Kind.SELECTION):
-            return _TRUTH
+            return TRUTH
         return self.model.levels.get(node) or self.counterexample.levels.get(node)
 
     def point(self, query: Query) -> dict[str, int]:
@@ -97,15 +101,27 @@ class Worlds:
             if not 0 <= level < self.sizes[node]:
                 raise Refused(f"{node} has no level number {level}")
             point[node] = level
-        dag, target = self.dag, self.dag.target(query)
-        present, asked = dag.nodes(self.sizes), target.of | target.given
-        if dag.implied(present) & asked & ~present:
-            raise Refused("the worlds force an indicator of the query, and leave it out")
-        true = dag.nodes([node for node, level in point.items() if level]) & dag.coupled
-        case = Case(target.true | true, target.false | present & asked & dag.coupled & ~true)
-        if target.do & dag.coupled or is_impossible(dag, case):
-            raise Refused("the worlds are compared on a pattern of blanks that cannot occur")
+        if self.model.rules:
+            self._refuse_impossible(query, point)
         return point
+
+    def _refuse_impossible(self, query: Query, point: dict[str, int]) -> None:
+        dag, present = self.dag, self.dag.nodes(self.sizes)
+        if dag.implied(present) & dag.nodes(query.of + query.given + query.do) & ~present:
+            raise Refused("the worlds force an indicator of the query, and leave it out")
+        values = dict(query.values)
+        for node, level in point.items():
+            if (levels := self.levels(node)) and not (query.mean and node in query.of):
+                values[node] = levels[level]
+        if not self.model.exclusions.can_occur(values, query.do):
+            raise BreaksContext("the worlds are compared at values that cannot occur together")
+
+    def _refuse_left_out(self) -> None:
+        dag, world = self.dag, self.counterexample.worlds[0]
+        reached = dag.named(dag.implied(dag.nodes(world)))
+        for tail, head in [rule.edge for rule in self.model.rules[len(self.model.implications) :]]:
+            if tail in reached and head not in world:
+                raise BreaksContext(f"the worlds leave out {head}, which {tail} forces")
 
     def answers(self, query: Query) -> tuple[Fraction, Fraction]:
         """The query's value in each world, over the nodes that they have."""
@@ -155,27 +171,35 @@ class Worlds:
         if distribution is None:
             raise Refused(f"a row in the table of {node} is not a distribution")
         cells, scale = distribution
-        free = self._unforced(node, table, world) if self.dag.coupled else None
+        free = self._unforced(node, table, world) if self.model.rules else None
         if 0 in (cells if free is None else free) and self.model.kind(node) not in _HIDDEN:
             raise Refused(f"the table of {node} is not strictly positive")
         return laws.Scaled(tuple([self._alias[a] for a in (*parents, node)]), size, cells, scale)
 
     def _unforced(self, node: str, table: Conditional, world: World) -> list[Fraction] | None:
-        """The cells of the rows that no `=>` forces, if it forces any."""
-        forcing = self.dag.named(self.dag.forced_by[self.dag.index[node]])
+        """Return the cells of the rows that no rule forces, if the node has a rule."""
+        forcing = []
+        for when, then in [rule for rule in self.model.rules if rule.then.node == node]:
+            if when.node not in table.parents:
+                raise BreaksContext(f"the table of {node} lacks {when.node}, which forces it")
+            forcing.append((table.parents.index(when.node), self._level(when), self._level(then)))
         if not forcing:
             return None
-        if not set(forcing) <= set(table.parents):
-            raise Refused(f"the table of {node} lacks an indicator that implies it")
-        places = list(map(table.parents.index, forcing))
         cells: list[Fraction] = []
         settings = product(*[range(len(world[parent].rows[0])) for parent in table.parents])
         for setting, row in zip(settings, table.rows, strict=True):
-            if not any(setting[place] for place in places):
+            if not (forced := [level for place, at, level in forcing if setting[place] == at]):
                 cells += row
-            elif row[0]:
-                raise Refused(f"{node} may be false where an indicator that implies it is true")
+            elif 1 not in [row[level] for level in forced]:
+                raise BreaksContext(f"{node} may differ from the value that a rule forces")
         return cells
+
+    def _level(self, context: Context) -> int:
+        node, value = context
+        levels = self.levels(node) or ()
+        if value not in levels or len(levels) != len(self.counterexample.worlds[0][node].rows[0]):
+            raise BreaksContext(f"the worlds do not say which level of {node} is {value}")
+        return levels.index(value)
 
 
 @lru_cache(maxsize=8192)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from recoverable.kernel.bits import Nodes, gather, members, reach
+from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 
@@ -30,6 +31,7 @@ class Dag:
 
     `indicator_of[i]` is the set that holds node i's indicator, and is empty if it has none.
     For each `a => b`, a is in `forced_by[b]`, b is in `forces[a]`, and both are `coupled`.
+    `exclusions` is there if the model has any other rule.
     """
 
     def __init__(
@@ -43,10 +45,12 @@ class Dag:
         forced_by: Sequence[Nodes] = (),
         selection: Nodes = 0,
         population: Sequence[Nodes] = (),
+        exclusions: Exclusions | None = None,
     ) -> None:
         self.names, self.parents, self.indicator_of = names, parents, indicator_of
         self.hidden, self.indicators, self.confounders = hidden, indicators, confounders
         self.selection, self.population = selection, tuple(population)
+        self.exclusions = exclusions
         self.all = (1 << len(names)) - 1
         self.index = {name: i for i, name in enumerate(names)}
         self.children = children = [0] * len(names)
@@ -85,7 +89,7 @@ class Dag:
         An edge that is left out takes its `=>` with it.
         """
         roles = self.hidden, self.indicators, self.confounders
-        study = self.forced_by, self.selection, self.population
+        study = self.forced_by, self.selection, self.population, self.exclusions
         return Dag(self.names, parents, self.indicator_of, *roles, *study)
 
     def implying(self, nodes: Nodes) -> Nodes:
@@ -157,6 +161,7 @@ def compile_model(model: Model) -> Dag:
             list(forced_by.values()),
             0 if model.selection is None else bit[model.selection],
             [sum({bit[name] for name in table}) for table in model.population],
+            model.exclusions if len(model.rules) > len(model.implications) else None,
         )
     return _compiled[model]
 

@@ -7,3 +7,7 @@ class Refused(Exception):
 
 class TooLargeToCheck(Refused):
     """The evidence may be right, but checking it is past a limit."""
+
+
+class BreaksContext(Refused):
+    """The evidence may hold for the plain edges, but not for the rows that are forced or tied."""

@@ -1,26 +1,30 @@
 """Prove from the graph alone that a formula uses only the data and equals its query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from sympy import Expr
 
-from recoverable.formula.nodes import Ratio, Solution, Times
-from recoverable.formula.walk import definitions
+from recoverable.formula.nodes import Solution
+from recoverable.formula.walk import definitions, powers_of
 from recoverable.kernel.algebra import Monomial, held, may_vanish, probability, product, settled
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, Target
 from recoverable.kernel.errors import Refused
+from recoverable.kernel.positivity import check_positivity
 from recoverable.kernel.reading import Depends, Reader, Value
 from recoverable.kernel.zeros import ZERO, Case, closed, is_impossible
 
 Powers = list[tuple[Expr, int]]
 
 
-def prove_formula(dag: Dag, target: Target, formula: Expr) -> None:
+def prove_formula(
+    dag: Dag, target: Target, formula: Expr, values: Mapping[str, str] | None = None
+) -> None:
     """Raise `Refused` unless the formula is, provably, `target` in every model of the graph.
 
     It must be so wherever the query's condition can occur, and for every value of its other names.
+    `values` has those that the query gives to variables: it need hold only there.
     """
     pinned = Case(target.true, target.false)
     if (target.do | target.odds) & dag.coupled or is_impossible(dag, pinned.on(target.given)):
@@ -31,10 +35,11 @@ def prove_formula(dag: Dag, target: Target, formula: Expr) -> None:
             reader.value(meaning)
     proof = _Proof(reader, target)
     value, truth = reader.value(formula, pinned), probability(dag, target)
-    if proof.essential(value, pinned) == proof.essential(truth, pinned):
-        return
-    if not (dag.coupled and proof.by_cases(formula, truth, pinned)):
+    is_equal = proof.essential(value, pinned) == proof.essential(truth, pinned)
+    if not (is_equal or (dag.coupled and proof.by_cases(formula, truth, pinned))):
         raise Refused("the graph does not make the formula equal to the query")
+    if dag.exclusions:
+        check_positivity(reader, dag.exclusions, target, values or {}, formula)
 
 
 @dataclass
@@ -67,7 +72,7 @@ class _Proof:
         if is_impossible(self.dag, pinned):
             return True
         case = closed(self.dag, pinned, self.asked)
-        return self._constant(product([(truth, -1)]), list(_powers(formula, 1)), case) == {}
+        return self._constant(product([(truth, -1)]), list(powers_of(formula)), case) == {}
 
     def _impossible_cases(self, pinned: Case) -> Iterator[Case]:
         """Cases that cover each impossible pattern of the query's indicators."""
@@ -119,17 +124,6 @@ class _Proof:
                 return None
             constants.append(if_false)
         return product([(constant, 1) for constant in constants])
-
-
-def _powers(expr: Expr, power: int) -> Iterator[tuple[Expr, int]]:
-    if isinstance(expr, Times):
-        for part in expr.parts:
-            yield from _powers(part, power)
-    elif isinstance(expr, Ratio):
-        yield from _powers(expr.above, power)
-        yield from _powers(expr.below, -power)
-    else:
-        yield expr, power
 
 
 def _joined(groups: list[_Group]) -> list[_Group]:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from recoverable.model.contexts import TRUTH, Context, Rule
+from recoverable.model.exclusions import Exclusions
 from recoverable.model.query import Query
 from recoverable.support.frozen import FrozenDict
 from recoverable.support.notebook import PAINTERS
@@ -36,6 +38,10 @@ class Skip(NamedTuple):
     question: str
     answer: str
 
+    @property
+    def rule(self) -> Rule:
+        return Rule(Context(self.question, self.answer), Context(self.variable, self.value))
+
     def edges(self, indicator_of: Mapping[str, str]) -> list[Edge]:
         indicator = indicator_of[self.variable]
         edges = [(self.question, self.variable), (self.question, indicator)]
@@ -51,7 +57,7 @@ class Model:
     Each node of `graph` has a `kind`. Proxies are implied, and are not nodes. Each of the
     `implications` is an edge between indicators, whose head is true wherever its tail is. The data
     hold only the rows where `selection` is true, and each `population` joint is known for everyone.
-    `skips` and `timelines` add nothing to a verdict but their edges, which are in `graph`.
+    `timelines` add nothing to a verdict but their edges, which are in `graph`.
     """
 
     graph: nx.DiGraph[str]
@@ -97,6 +103,17 @@ class Model:
     @cached_property
     def confounders(self) -> tuple[str, ...]:
         return self._nodes(Kind.CONFOUNDER)
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """Every forced value: those of `implications` and of `skips`."""
+        rules = [Rule(Context(a, "true"), Context(b, "true")) for a, b in self.implications]
+        return tuple(dict.fromkeys([*rules, *[skip.rule for skip in self.skips]]))
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        """Which values can occur together under the `rules`."""
+        return Exclusions(self.rules, {**self.levels, **dict.fromkeys(self.indicators, TRUTH)})
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:

@@ -12,7 +12,7 @@ from warnings import warn
 
 from recoverable.kernel.counterexample import check_counterexample
 from recoverable.kernel.dag import Dag, compile_model
-from recoverable.kernel.errors import Refused, TooLargeToCheck
+from recoverable.kernel.errors import BreaksContext, Refused, TooLargeToCheck
 from recoverable.kernel.worlds import Counterexample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed
@@ -77,7 +77,9 @@ class Refuter:
     @staticmethod
     def report(found: Counterexample, refusal: Refused) -> None:
         """The search goes on after a fault in a construction, but warns, which fails a test."""
-        if not isinstance(found, Conjecture) and not isinstance(refusal, TooLargeToCheck):
+        if not isinstance(found, Conjecture) and not isinstance(
+            refusal, TooLargeToCheck | BreaksContext
+        ):
             warn(f"a counterexample was built wrongly: {refusal}", RuntimeWarning, stacklevel=1)
 
     def _in_the_model(self, candidates: Iterable[Counterexample]) -> Iterator[Counterexample]:
@@ -88,7 +90,7 @@ class Refuter:
             if not isinstance(found, Conjecture) and gating.mixes_rows(whole, target):
                 found = Conjecture(found.at, found.worlds, reason=found.reason)
             lacking = short_of_levels(model, found)
-            with suppress(UnbuildableError):
+            with suppress(UnbuildableError, BreaksContext):
                 if self.dag is not whole:
                     found = latents.restored(whole, found, self.deadline)
                 found = gating.restored(whole, target, _blamed(whole, found))
