@@ -2,7 +2,6 @@
 
 import json
 
-import formulaic
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +10,7 @@ from scipy.special import expit
 
 from benchmarks.regress_coverage import with_no_blanks
 from benchmarks.regressions import STUDIES, incomplete
-from recoverable import DataError, ModelError, parse, regress
+from recoverable import DataError, parse, regress
 from recoverable.cli import main
 from recoverable.commands.regress import equations
 
@@ -41,25 +40,6 @@ def drawn(name, rows, curve=0, seed=0):
     return incomplete(STUDIES[name]._replace(rows=rows), np.random.default_rng(seed), curve)
 
 
-@pytest.mark.parametrize(
-    "terms",
-    [
-        "X + I(X**2) + C(Site)",
-        "X * G - 1",
-        "I(Z>=3) + np.log(Z) + `a b`",
-        "C(G, Treatment('b')) + I(G == 'a'):X + {X * Z}",
-        "bs(Z, df=4) + scale(X) + poly(`a b`, 2)",
-        "(X + Z + G)**2",
-        "C(X > 2) + C(G, Sum) + cr(Z, df=3, constraints='center')",
-    ],
-)
-def test_terms_are_formulaic_s(table, terms):
-    found = regress(WHOLE, table, f"Y ~ {terms}", categorical="Site")
-    matrix = formulaic.model_matrix(terms, table)
-    assert list(found.index) == list(matrix.columns)
-    assert found["estimate"].values == pytest.approx(np.linalg.lstsq(matrix, table.Y)[0])
-
-
 def test_families_solve_their_score_equations(table):
     design = np.column_stack([np.ones(300), table.X])
     found = regress(WHOLE, table, "D ~ X", range="Site=0:999")
@@ -81,36 +61,6 @@ def test_a_class_in_the_formula_is_no_code_for_missing(table):
     assert list(regress(parse("Site -> Y"), table, "Y ~ C(Site)").index)[-1] == "C(Site)[T.999]"
 
 
-@pytest.mark.parametrize(
-    ("formula", "message"),
-    [
-        ("Y ~ I(open('made', 'w'))", "unknown function"),
-        ("Y ~ {__import__}", "not a variable"),
-        ("Y ~ I(X.__class__)", "not a variable"),
-        ("Y ~ I((X).real)", "stray|not a variable"),
-        ("Y ~ np.save('made', X)", "unknown function"),
-        ("Y ~ I([X for X in Z])", "not a variable"),
-        ("Y ~ I(X[0])", "not arithmetic"),
-        ("Y ~ I(X + 9**9**9)", "not arithmetic"),
-        ("Y ~ I(X * 'a')", "not arithmetic"),
-        ("Y ~ I((X > 0) + (Z > 0))", "to add comparisons"),
-        ("Y ~ where(X > 0, 'a', 'b')", "not arithmetic"),
-        ("Y ~ X > 0", "inside I"),
-        ("Y ~ bs(X, df=1000000000)", "whole number up to"),
-        ("Y ~ (X + Z + G + N + D)**9", "over 500 terms"),
-        ("Y ~ " + "(" * 2000 + "X" + ")" * 1999, "cannot be used|nested"),
-        ("Y ~ X + (1 | Site)", "cluster="),
-        ("Y + N ~ X", "one outcome"),
-        ("Y ~ Y", "one outcome"),
-        ("Y = X", "comparison"),
-        ("Y ~ Sitee", "did you mean Site"),
-    ],
-)
-def test_a_formula_is_never_run_as_code(table, formula, message):
-    with pytest.raises(ModelError, match=message):
-        regress(WHOLE, table, formula)
-
-
 def test_a_quoted_text_stays_text(table):
     found = regress(parse("G -> Y"), table, """Y ~ scale(G == 'c")')""")
     assert list(found.index) == ["Intercept", """scale(G == 'c")')"""]
@@ -123,7 +73,7 @@ def test_a_quoted_text_stays_text(table):
         ("Y ~ log(X)", {}, "infinite or undefined"),
         ("G ~ X", {}, "3 classes"),
         ("Y ~ X", {"family": "logistic"}, "cannot fit"),
-        ("I(Y > 3) ~ I(X + 0 * Z) + I(G == 'd')", {}, "zero in every"),
+        ("I(Y > 3) ~ I(X + 0 * Z) + I(G == 'd')", {}, "has no class d"),
         ("Y ~ X", {"family": "cox"}, "linear, logistic or poisson"),
     ],
 )

@@ -33,9 +33,9 @@ class Column:
     """Each row's level, or `MISSING`.
 
     `numbers` holds the value of each level, if the levels are numbers. `labels` is None where
-    nothing says that those numbers are codes for classes. `uncut` is the column before a cut.
-    `range` is what the user says that the numbers can be. `doubt` says why the numbers of these
-    classes may not be averaged.
+    nothing says that those numbers are codes for classes. `uncut` is the column before a cut,
+    and `cuts` are its points. `range` is what the user says that the numbers can be. `doubt` says
+    why the numbers of these classes may not be averaged.
     A measurement with millions of values has them in no order, and may have one twice.
     """
 
@@ -45,6 +45,7 @@ class Column:
     uncut: Column | None = None
     range: Range | None = None
     doubt: str | None = None
+    cuts: Floats | None = None
 
     @classmethod
     def indicator(cls, is_true: Mask) -> Column:

@@ -146,11 +146,11 @@ class _Guessed:
 
     def _batches(self) -> Iterator[tuple[Codes, Matrices]]:
         design, every = self._design, np.flatnonzero(self._shares)
-        step = max(MOST_CELLS // len(design.terms) // self._guesser.draws, 1)
+        step = max(MOST_CELLS // len(design.names) // self._guesser.draws, 1)
         for start in range(0, len(every), step):
             rows = every[start : start + step]
             data = design.matrices(
-                self._guesser.filled(self._guesses, rows, design.specification.names)
+                design.arrays(self._guesser.filled(self._guesses, rows, design.specification.names))
             )
             is_undefined = ~np.isfinite(data.design.sum(axis=1) + data.outcome + data.offset)
             if is_undefined.any():
@@ -161,7 +161,7 @@ class _Guessed:
 def _guessed(model: Model, design: Design, weighted: Reweighting) -> list[_Guessed]:
     """In a large table there are fewer guesses, and then fewer controls."""
     values, specification = weighted.values, design.specification
-    cells = len(values.sample) * len(design.terms)
+    cells = len(values.sample) * len(design.names)
     found, work = [], 0.0
     for control in controls(model, weighted):
         if (work := work + cells * (3 + len(control.guesses))) > _MOST_WORK:
@@ -172,7 +172,7 @@ def _guessed(model: Model, design: Design, weighted: Reweighting) -> list[_Guess
             _USUAL_WORK / cells / max(len(found), 1), 2 if cells > _USUAL_WORK else 6, _MOST_DRAWS
         )
     )
-    computed = {use.name for use in specification.uses.values() if use.as_classes is not None}
+    computed = set(specification.names) - set(specification.factors)
     guesser = Guesser(values, model.indicator_of, draws, computed)
     guessed = [
         _Guessed(one, design, guesser, values.sample.counts * values.rows(one.share))

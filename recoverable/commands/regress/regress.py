@@ -97,7 +97,7 @@ def run_regression(
     return Coefficients(
         specification.text,
         chosen,
-        design.event or specification.spelled(str(specification.left)),
+        design.event or specification.outcome_text,
         plan,
         terms,
         float(sample.cases.sum()),
@@ -110,10 +110,10 @@ def run_regression(
 def _coefficients(
     model: Model, sample: Sample, design: Design, family: Family, plan: Plan
 ) -> Iterator[Coefficient]:
-    specification, terms = design.specification, design.terms
+    specification, terms = design.specification, design.names
     rows = np.flatnonzero(sample.seen(specification.names))
     data = design.of_rows(sample, rows)
-    glm.require_estimable(family, data, terms, specification.spelled(str(specification.left)))
+    glm.require_estimable(family, data, terms, specification.outcome_text)
     equations = Equations(family, sample, rows, data, terms)
     naive = equations.unweighted.tolist()
     if plan.method is None:

@@ -1,80 +1,81 @@
-"""A regression's formula, checked so that formulaic can be trusted with it.
+"""A regression's formula as an outcome and a list of terms, by R's rules.
 
-formulaic runs each factor as Python. So it never sees a name or a quoted text, only an alias, and
-a factor may hold nothing but aliases, numbers, arithmetic and the functions listed here.
+The operators on terms are those of Wilkinson and Rogers (1973).
 """
 
 import ast
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from math import prod
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+from unicodedata import normalize
 
-import numpy as np
-from formulaic import Formula
-from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultFormulaParser
-
+from recoverable.commands.regress.expressions import CODINGS, FUNCTIONS, function_name
+from recoverable.commands.regress.syntax import (
+    HELP,
+    Colon,
+    name_of,
+    names_in,
+    parse_sides,
+    spelled,
+    variable,
+)
 from recoverable.model.names import quote, suggestion
-from recoverable.support.errors import DataError, ModelError
+from recoverable.support.errors import ModelError
 
 MOST_TERMS = 500
 MOST_CHARACTERS = 10_000
-_MOST_EXPANDED = 20_000  # products that formulaic lists before it merges the equal ones
-_MOST_DEGREES = 30
+MOST_DEPTH = 200  # of operations within one factor; deeper ones would exhaust Python's stack
 
-_ALIAS = re.compile(r"ǂ\d+ǂ")
-_WORD = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]+)`|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|%in%|"""
-    r"(?P<bare>[^\W\d][\w.]*)(?P<call>\s*(?:\(|=(?!=)))?|(?P<sign>[^\s()\[\]{}~+*/:,<>=!&%-])"
-)
-_MATH = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "minimum", "maximum", "where")
-_BASES = ("bs", "cr", "poly", "center", "scale")  # the data settle their knots and units
-_CODINGS = ("C", "Treatment", "Sum", "contr.treatment", "contr.sum")
-_FUNCTIONS = ("I", "offset", *_CODINGS, *_BASES, *_MATH)
-_KEYWORDS = ("df", "degree", "knots", "constraints", "raw", "reference", "base")
-_SYNONYMS = {"factor": "C", "as.factor": "C"}
-_HELP = 'write it as "Y ~ A + X + I(X**2) + C(Site)"'
+_CONSTANTS = {
+    **dict.fromkeys(["TRUE", "True", "T"], True),
+    **dict.fromkeys(["FALSE", "False", "F"], False),
+    **{"Inf": math.inf, "pi": math.pi},
+}
+
+Product = tuple[str, ...]  # a term, as the names of its factors
 
 
-class Use(NamedTuple):
-    """A variable at one place in the formula. `as_classes` is None where it stands alone."""
+class Survival(NamedTuple):
+    """`Surv(time, status)`, or `Surv(time, status == cause)`."""
 
-    name: str
-    as_classes: bool | None
+    time: str
+    status: str
+    cause: str | None
 
 
 class Specification:
-    """`left` and `right` are in aliases, each of which is in `uses` or in `context`.
+    """What a formula says before any data are read.
 
-    `outcomes` are the variables that stand only on the left. `is_settled_by_data` is true of
-    a formula with a basis, or a comparison as classes.
+    `response` and `offsets` are expressions. Each of the `terms` is a product of `factors`, which
+    are expressions by their names. `outcomes` are the variables that stand only on the left.
+
+    >>> Specification("Y ~ (A + B)^2 - B", ["Y", "A", "B"]).terms
+    [('A',), ('A', 'B')]
     """
 
     def __init__(self, text: str, variables: Sequence[str]) -> None:
         if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
-            raise ModelError(f"a formula is text of at most {MOST_CHARACTERS:,} characters", _HELP)
+            raise ModelError(f"a formula is text of at most {MOST_CHARACTERS:,} characters", HELP)
         self.text, self._variables = " ".join(text.split()), variables
-        self.uses: dict[str, Use] = {}
-        self.context: dict[str, Any] = {name: getattr(np, name) for name in _MATH}
-        self.context["offset"] = lambda values: values
-        self._aliases: dict[Use | str, str] = {}
-        self._calls: list[bool] = []  # of each open bracket, whether it does more than group terms
-        self._read, self.is_settled_by_data = 0, False
-        left, tilde, right = _WORD.sub(self._aliased, text).replace("\n", " ").partition("~")
-        if not tilde or not left.strip() or not right.strip() or "~" in right:
-            raise ModelError(f"the formula {self.text} needs an outcome, one ~ and terms", _HELP)
-        with self.explained(ModelError):
-            self.left, self.right = self._side(f"0 + {left}"), self._side(right)
-        self.predictors = self.names_in(str(self.right))
-        self.outcomes = [name for name in self.names_in(left) if name not in self.predictors]
-        if len(self.left) != 1 or not self.outcomes:
-            raise ModelError(
-                f"the formula {self.text} needs one outcome, apart from its terms",
-                "a difference is written I(After - Before)",
-            )
-        self.is_outcome_apart = self.outcomes == self.names_in(left)
+        left, right = parse_sides(normalize("NFC", text.strip().replace("\n", " ")))
+        self.survival = _survival(left)
+        self.response = self._checked(variable(self.survival.time) if self.survival else left)
+        self.outcome_text, self._on_left = spelled(left), names_in(left)
+        self.factors: dict[str, ast.expr] = {}
+        self._offsets: dict[str, ast.expr] = {}
+        self.has_intercept = True
+        try:
+            self.terms = sorted(self._sum(right, is_added=True, is_outermost=True), key=len)
+        except RecursionError:
+            raise ModelError("the formula is nested too deeply") from None
+        used = {name for term in self.terms for name in term}
+        self.factors = {name: node for name, node in self.factors.items() if name in used}
+        self.offsets = list(self._offsets.values())
+        self.predictors = names_in(ast.List([*self.factors.values(), *self.offsets]))
+        self.outcomes = [name for name in names_in(self.response) if name not in self.predictors]
+        if not self.outcomes:
+            raise ModelError(f"the formula {self.text} needs one outcome, apart from its terms")
+        self.is_outcome_apart = self.outcomes == names_in(self.response)
 
     @property
     def names(self) -> list[str]:
@@ -83,163 +84,191 @@ class Specification:
     @property
     def classes(self) -> list[str]:
         """The variables that stand nowhere but as classes, as in `C(Site)`."""
-        others = {use.name for use in self.uses.values() if not use.as_classes}
+        trees = [self.response, *self.factors.values(), *self.offsets]
+        others = {name for tree in trees for name in _not_as_classes(tree)}
         return [name for name in self.names if name not in others]
 
-    def names_in(self, aliased: str) -> list[str]:
-        uses = [self.uses[alias] for alias in _ALIAS.findall(aliased) if alias in self.uses]
-        return list(dict.fromkeys(use.name for use in uses))
+    def _sum(self, node: ast.expr, is_added: bool, is_outermost: bool = False) -> list[Product]:
+        """Return the terms of `a + b - c`. Set the intercept and the offsets on the way."""
+        terms: list[Product] = []
+        for sign, part in _summands(node):
+            match part:
+                case ast.Constant(0 | 1 as number) if not isinstance(number, bool):
+                    self.has_intercept = bool(number) == (sign == is_added)
+                case ast.Call(ast.Name("offset"), [inner], []) if sign and is_outermost:
+                    self._offsets[spelled(part)] = self._checked(inner)
+                case _ if sign:
+                    terms = _distinct([*terms, *self._expanded(part, is_added, is_outermost)])
+                case _:
+                    removed = set(map(frozenset, self._expanded(part, not is_added)))
+                    terms = [term for term in terms if frozenset(term) not in removed]
+        return terms
 
-    def spelled(self, aliased: str) -> str:
-        """A term as formulaic would name it."""
+    def _expanded(
+        self, node: ast.expr, is_added: bool, is_outermost: bool = False
+    ) -> list[Product]:
+        """Return the terms that one part of a sum stands for."""
 
-        def spelling(match: re.Match[str]) -> str:
-            if (use := self.uses.get(match[0])) is None:
-                return repr(self.context.get(match[0], match[0]))
-            is_plain = use.as_classes is None or use.name.isidentifier()
-            return use.name if is_plain else f"`{use.name}`"
+        def operand(inner: ast.expr) -> list[Product]:
+            if terms := self._sum(inner, is_added):
+                return terms
+            raise self._error("has an interaction with no term on one side", HELP)
 
-        return _ALIAS.sub(spelling, aliased)
-
-    @contextmanager
-    def explained(self, kind: type[ValueError]) -> Iterator[None]:
-        try:
-            yield
-        except (ModelError, DataError):
-            raise
-        except (FormulaicError, SyntaxError, ValueError, TypeError, LookupError) as error:
-            why = self.spelled(str(error).strip().partition("\n")[0])
-            why += " Arithmetic and comparisons go inside I( )." * ("Unknown operator" in why)
-            raise kind(f"the formula {self.text} cannot be used: {why}") from None
-        except (RecursionError, MemoryError):
-            raise kind("the formula has too many terms, or is nested too deeply") from None
-
-    def _side(self, aliased: str) -> Any:
-        if _expansions(DefaultFormulaParser().get_ast(aliased)) > _MOST_EXPANDED:
-            raise ModelError(f"the formula has over {MOST_TERMS} terms")
-        side: Any = Formula(aliased)
-        for term in side:
-            for factor in term.factors:
-                self._check(ast.parse(factor.expr, mode="eval").body, is_operand=True)
-        return side
-
-    def _check(self, node: ast.expr, is_operand: bool) -> None:
-        """Texts and lists are never operands, and numbers only divide, so nothing grows large."""
-        operands: Sequence[ast.expr] = ()
-        others: Sequence[ast.expr] = ()
         match node:
-            case ast.Constant(int() | float()):
-                pass
-            case ast.Name(name) if name in self.uses or not is_operand:
-                pass
-            case ast.List(items) if not is_operand:
-                others = items
-            case ast.UnaryOp(operand=operand):
-                operands = [operand]
-            case ast.BinOp(ast.Compare(), ast.Add(), ast.Compare()):  # numpy's is "or"
-                raise SyntaxError("to add comparisons, write 1 * (X > 0) + (Z > 0); for either, |")
-            case ast.BinOp(left, ast.Div() | ast.Add() | ast.Sub(), right):
-                operands = [left, right]
-            case ast.BinOp(left, _, right) if self.names_in(ast.unparse(node)):
-                operands = [left, right]
-            case ast.Compare(left, _, [right]):
-                others = [left, right]
-            case ast.Call(func, args, keywords) if _function(name := ast.unparse(func)):
-                options = [*args[1:], *[keyword.value for keyword in keywords]]
-                if name in _BASES and not all(map(_is_small, options)):
-                    raise SyntaxError(f"a degree is a whole number up to {_MOST_DEGREES}")
-                if name == "C" and not (args and isinstance(args[0], ast.Name | ast.Compare)):
-                    raise SyntaxError("C takes a variable or a comparison")
-                self.is_settled_by_data |= name in _BASES or (
-                    name == "C" and isinstance(args[0], ast.Compare)
+            case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.UnaryOp(op=ast.UAdd() | ast.USub()):
+                return self._sum(node, is_added, is_outermost)
+            case ast.BinOp(left, Colon(), right):
+                return _crossed(operand(left), operand(right))
+            case ast.BinOp(left, ast.Mult(), right):
+                first, second = operand(left), operand(right)
+                return _distinct([*first, *second, *_crossed(first, second)])
+            case ast.BinOp(left, ast.Div(), right):
+                outer = operand(left)
+                return _distinct([*outer, *_crossed([_joined(outer)], operand(right))])
+            case ast.Compare(left, [ast.In()], [right]) if names_in(right):
+                return _crossed(operand(left), [_joined(operand(right))])
+            case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power > 1:
+                terms = base = operand(left)
+                if len(base) == 1:  # R would drop the power without a word
+                    inner = ast.unparse(node).replace(" ** ", "^")
+                    raise self._error("has a power of one term", f"for arithmetic, I({inner})")
+                for _ in range(min(power, len(base)) - 1):
+                    terms = _crossed(base, terms)
+                return terms
+            case ast.Name("."):
+                others = [name for name in self._variables if name not in self._on_left]
+                return _distinct((self._factor(variable(name)),) for name in others)
+            case ast.Call(ast.Name("offset")):
+                raise self._error("has an offset that is not simply added", "write + offset(X)")
+            case ast.Name() | ast.Call() | ast.Set():
+                return [(self._factor(node),)]
+            case ast.BinOp(op=ast.BitOr()):
+                raise ModelError(
+                    "the formula has a |, but random effects are not fitted here",
+                    "--cluster COLUMN widens the intervals, and `impute` serves a mixed model",
                 )
-                others = options if name in _BASES else [*args[:1], *options] * (name in _CODINGS)
-                operands = [part for part in [*args[:1], *options] if part not in others]
-            case _:
-                raise SyntaxError(f"{ast.unparse(node)} is not arithmetic on variables")
-        for inner in (*operands, *others):
-            self._check(inner, inner in operands)
+            case ast.Constant(str()):
+                raise self._error("has a text as a term", "a name goes in `backticks`")
+        raise self._error("has a part that is no term", "arithmetic and comparisons go inside I( )")
 
-    def _aliased(self, match: re.Match[str]) -> str:
-        for bracket in re.findall(r"[(){}]", match.string[self._read : match.start()]):
-            self._calls = self._calls[:-1] if bracket in ")}" else [*self._calls, bracket == "{"]
-        self._read, word = match.end(), match["quoted"] or match["bare"]
-        before, after = match.string[: match.start()], match.string[match.end() :]
-        if match["sign"] == "^":
-            return "**"  # as R has it
-        if match["sign"] == "." and "~" in before:
-            others = [name for name in self._variables if name not in self._left_names(before)]
-            return f"({' + '.join(self._alias(Use(name, None)) for name in others) or 1})"
-        if match["sign"] == "|" and any(self._calls):
-            return "|"
-        if match["sign"] == "|":
-            raise ModelError(
-                "the formula has a |, but random effects are not fitted here",
-                "--cluster COLUMN widens the intervals, and --save-weights serves a mixed model",
-            )
-        if match["sign"]:
-            raise ModelError(f"the formula has a stray {match[0]}", _HELP)
-        if match["text"]:
-            return self._alias(match["text"][1:-1])
-        if not word or (
-            word in ("True", "False", "Sum") and not match["call"] and word not in self._variables
-        ):
-            return match[0]
-        if match["call"]:
-            return self._called(_SYNONYMS.get(word, word), match["call"])
-        if word not in self._variables:
-            raise ModelError(
-                f"the formula has {quote(word)}, which is not a variable of the model",
-                suggestion(word, self._variables)
-                + "; a name with spaces or signs goes in `backticks`"
-                * (not all(map(str.isidentifier, self._variables))),
-            )
-        is_coded = re.search(r"\b(C|factor)\s*\(\s*$", before) and re.match(r"\s*[,)]", after)
-        is_compared = re.match(r"""\s*[=!]=\s*["']""", after)
-        return self._alias(Use(word, bool(is_coded or is_compared) if any(self._calls) else None))
+    def _factor(self, node: ast.expr) -> str:
+        node = self._checked(node)
+        if not names_in(node):
+            raise self._error(f"has a term with no variable, {spelled(node)}", HELP)
+        self.factors.setdefault(name := spelled(node), node)
+        return name
 
-    def _left_names(self, before: str) -> set[str]:
-        return {word["quoted"] or word["bare"] for word in _WORD.finditer(before.split("~")[0])}
+    def _checked(self, node: ast.expr, depth: int = 0) -> ast.expr:
+        """Return the expression with TRUE and its kin as constants, if all its names are known."""
+        if depth > MOST_DEPTH:
+            raise ModelError(f"the formula has operations nested over {MOST_DEPTH} deep")
+        depth += 1
+        match node:
+            case ast.Name() if (name := name_of(node)) not in self._variables:
+                if name in _CONSTANTS:
+                    return ast.Constant(_CONSTANTS[name])
+                raise self._unknown(name)
+            case ast.Call(func, args, keywords):
+                if (name := function_name(node)) not in FUNCTIONS:
+                    raise _unknown_function(name)
+                if name == "I" and keywords:
+                    raise self._error("has a stray =", "a comparison is written I(X == 1)")
+                args = [
+                    one
+                    if name == "C" and place and spelled(one) in CODINGS
+                    else self._checked(one, depth)
+                    for place, one in enumerate(args)
+                ]
+                keywords = [ast.keyword(k.arg, self._checked(k.value, depth)) for k in keywords]
+                return ast.Call(func, args, keywords)
+            case ast.BinOp(op=Colon()):
+                raise self._error("has a : in arithmetic", "multiply with *, or list with c(1, 2)")
+            case ast.BinOp(left, sign, right):
+                return ast.BinOp(self._checked(left, depth), sign, self._checked(right, depth))
+            case ast.Compare(left, signs, [right]):
+                return ast.Compare(self._checked(left, depth), signs, [self._checked(right, depth)])
+            case ast.UnaryOp(unary, operand):
+                return ast.UnaryOp(unary, self._checked(operand, depth))
+            case ast.List(items) | ast.Set(items):
+                return type(node)([self._checked(item, depth) for item in items])
+        return node
 
-    def _called(self, word: str, sign: str) -> str:
-        if "(" not in sign and word not in _KEYWORDS:
-            raise ModelError(f"the formula has {word}{sign}", "a comparison is written I(X == 1)")
-        if "(" in sign and not _function(word):
-            hint = f"there are {', '.join(_FUNCTIONS)}"
-            raise ModelError(f"the formula has an unknown function, {word}", hint)
-        self._calls += [True] * ("(" in sign)
-        return word + sign.strip()
+    def _unknown(self, name: str) -> ModelError:
+        needs_backticks = not all(map(str.isidentifier, self._variables))
+        return ModelError(
+            f"the formula has {quote(name)}, which is not a variable of the model",
+            suggestion(name, self._variables)
+            + "; a name with spaces or signs goes in `backticks`" * needs_backticks,
+        )
 
-    def _alias(self, meaning: Use | str) -> str:
-        alias = self._aliases.setdefault(meaning, f"ǂ{len(self._aliases)}ǂ")
-        if isinstance(meaning, Use):
-            self.uses[alias] = meaning
-        else:
-            self.context[alias] = meaning
-        return alias
+    def _error(self, fault: str, hint: str) -> ModelError:
+        return ModelError(f"the formula {self.text} {fault}", hint)
 
 
-def _function(name: str) -> bool:
-    return name in _FUNCTIONS or name.removeprefix("np.") in _MATH
+def _unknown_function(name: str) -> ModelError:
+    hints = {
+        "max": "for each row's larger value, write pmax",
+        "min": "for each row's smaller value, write pmin",
+        "cbind": "there is one outcome; give counts of rows with --weights",
+        "Surv": "Surv(time, status) is the whole of the left side",
+        "offset": "write + offset(X)",
+    }
+    hint = hints.get(name) or suggestion(name, FUNCTIONS)
+    return ModelError(f"the formula has an unknown function, {name}", hint)
 
 
-def _is_small(option: ast.expr) -> bool:
-    if isinstance(option, ast.List):
-        return len(option.elts) <= _MOST_DEGREES
-    if isinstance(option, ast.Constant):
-        return isinstance(option.value, int) and option.value <= _MOST_DEGREES
-    return isinstance(option, ast.Name)
+def _survival(left: ast.expr) -> Survival | None:
+    if not isinstance(left, ast.Call) or function_name(left) != "Surv":
+        return None
+    named = {keyword.arg: keyword.value for keyword in left.keywords}
+    parts = [*left.args, *[named.pop(key) for key in ("time", "event") if key in named]]
+    match [] if named else parts:
+        case [ast.Name() as time, ast.Name() as status]:
+            return Survival(name_of(time), name_of(status), None)
+        case [ast.Name() as time, ast.Compare(ast.Name() as status, [ast.Eq()], [ast.Constant(k)])]:
+            return Survival(name_of(time), name_of(status), str(k))
+    raise ModelError(
+        f"{spelled(left)} is not understood", "write Surv(time, status) or Surv(time, status == 2)"
+    )
 
 
-def _expansions(node: Any) -> float:
-    """At least as many as the terms of a parsed side, found without listing them."""
-    if not hasattr(node, "operator"):
-        return 1
-    sizes = [min(_expansions(part), 1e6) for part in node.args]
-    match node.operator.symbol:
-        case "+" | "-":
-            return sum(sizes)
-        case "**":
-            power = str(node.args[1])
-            return float(sizes[0] ** int(power)) if re.fullmatch(r"\d", power) else 1e6
-    return prod(sizes) + (0 if node.operator.symbol == ":" else sum(sizes))
+def _summands(node: ast.expr) -> list[tuple[bool, ast.expr]]:
+    """Return the parts of a sum from left to right, each with whether it is added."""
+    parts = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        parts.append((isinstance(node.op, ast.Add), node.right))
+        node = node.left
+    if isinstance(node, ast.UnaryOp) and not isinstance(node.op, ast.Not):
+        return [(isinstance(node.op, ast.UAdd), node.operand), *reversed(parts)]
+    return [(True, node), *reversed(parts)]
+
+
+def _distinct(terms: Iterable[Product]) -> list[Product]:
+    found: dict[frozenset[str], Product] = {}
+    for term in terms:
+        found.setdefault(frozenset(term), term)
+        if len(found) > MOST_TERMS:
+            raise ModelError(f"the formula has over {MOST_TERMS} terms")
+    return list(found.values())
+
+
+def _joined(terms: Iterable[Product]) -> Product:
+    return tuple(dict.fromkeys(name for term in terms for name in term))
+
+
+def _crossed(first: Sequence[Product], second: Sequence[Product]) -> list[Product]:
+    return _distinct(_joined([one, other]) for one in first for other in second)
+
+
+def _not_as_classes(node: ast.AST) -> Iterator[str]:
+    """Yield each variable that stands somewhere as a number might."""
+    match node:
+        case ast.Call(ast.Name("C" | "relevel"), [ast.Name(), *_]):
+            pass
+        case ast.Compare(ast.Name(), [ast.Eq() | ast.NotEq()], [ast.Constant(str())]):
+            pass
+        case ast.Name():
+            yield name_of(node)
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _not_as_classes(child)

@@ -46,7 +46,7 @@ def classes_at(column: Column, points: Floats) -> Column:
     marks = list(map(number_text, points.tolist()))
     labels = (f"<{marks[0]}", *[f"[{a},{b})" for a, b in pairwise(marks)], f">={marks[-1]}")
     classes = np.append(np.searchsorted(points, column.numbers, "right"), MISSING)
-    return Column(narrow(classes, len(labels))[column.codes], labels)
+    return Column(narrow(classes, len(labels))[column.codes], labels, cuts=points)
 
 
 def _shortest(point: float, numbers: Floats) -> float:
