@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from random import Random
 from xml.etree import ElementTree
@@ -18,7 +18,7 @@ from benchmarks.generators import study, whole_language
 from recoverable import ModelError, check, draw, load, parse
 from recoverable.cli import main
 from recoverable.commands.draw.draw import Drawing
-from recoverable.commands.draw.figure import EdgeSupport, figure_of
+from recoverable.commands.draw.figure import SHARED, EdgeSupport, figure_of
 from recoverable.commands.draw.layout import lay_out, point
 from tests.odd_names import MARKUP, NAMES, PLAIN, chain
 
@@ -57,7 +57,8 @@ def inside(vertex, at, margin):
 
 
 def assert_legible(figure):
-    for a, b in combinations(figure.vertices, 2):
+    nodes = [vertex for vertex in figure.vertices if not vertex.members]
+    for a, b in combinations(nodes, 2):
         apart = a.at - b.at
         assert abs(apart.real) > (a.width + b.width) / 2 or abs(apart.imag) > a.height
     for arrow in figure.arrows:
@@ -65,7 +66,7 @@ def assert_legible(figure):
         assert inside(arrow.tail, curve[0], 12) and inside(arrow.head, curve[-1], 12)
         for i in range(0, len(curve) - 1, 3):
             middle = (curve[i] + 3 * curve[i + 1] + 3 * curve[i + 2] + curve[i + 3]) / 8
-            assert not [vertex.name for vertex in figure.vertices if inside(vertex, middle, -5)]
+            assert not [vertex.name for vertex in nodes if inside(vertex, middle, -5)]
 
 
 def run(*arguments, **options):
@@ -172,6 +173,47 @@ def test_a_crowded_cohort_shares_boxes_by_twos_and_has_no_arrow_pointing_up():
     figure = Drawing(model).within_limits()
     lay_out(figure, {})
     assert all(arrow.tail.at.imag > arrow.head.at.imag for arrow in figure.arrows)
+
+
+def cohort(random):
+    """Baseline variables cause all the later ones, and each blank has a few causes."""
+    early = [f"B{i}" for i in range(random.randint(4, 7))]
+    late = [f"Y{i}" for i in range(random.randint(2, 4))]
+    lines = [f"associated {', '.join(early)}", f"{', '.join(early)} -> {', '.join(late)}"]
+    lines += [" -> ".join(late), f"missing {', '.join(late)} given B0, B1"]
+    for name in random.sample(early[2:], 2):
+        lines.append(f"missing {name} given {', '.join(random.sample([*early[:2], *late], 2))}")
+    return parse("; ".join(lines))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_frames_stand_for_exactly_the_arrows_that_they_replace(seed):
+    model = cohort(Random(seed))
+    figure = Drawing(model).within_limits()
+    boxes = {v: v.label.replace("\n", " ").split(", ") for v in figure.vertices if v.look is SHARED}
+    edges = {
+        (tail, head)
+        for a, b in figure.causal_graph().edges
+        for tail, head in product(boxes.get(a, [a.name]), boxes.get(b, [b.name]))
+    }
+    assert edges == set(model.graph.edges) and len(figure.arrows) < 0.6 * len(edges)
+    lay_out(figure, {})
+    assert_legible(figure)
+    for frame in [vertex for vertex in figure.vertices if vertex.members]:
+        held = {v for v in figure.vertices if not v.members and inside(frame, v.at, 0)}
+        assert held == set(frame.members)
+
+
+def test_a_long_timeline_runs_down_and_each_timeline_is_abridged():
+    visits = [f"outcome{i}" for i in range(1, 8)]
+    model = parse(
+        f"timeline Arm, Base -> {' -> '.join(visits)}; missing {', '.join(visits)} given Arm, Base;"
+        f"timeline {' -> '.join(f'M_{visit}' for visit in visits)}; query P(outcome7 | do(Arm))"
+    )
+    drawing = draw(model, blame=False)
+    assert drawing.picture.width < 470 and drawing.svg.count("not drawn") == 2
+    assert len(groups(drawing.svg, "edge")) == 16 and len(groups(drawing.svg, "frame")) == 1
+    assert drawing.tikz.count(r"\node[frame") == 2  # the frame, and its sample in the key
 
 
 def test_selection_and_population_are_in_the_key():

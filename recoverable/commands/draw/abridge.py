@@ -7,7 +7,6 @@ from math import ceil, sqrt
 
 from recoverable.commands.draw.figure import (
     OBSERVED,
-    PLAIN,
     SHARED,
     Arrow,
     Figure,
@@ -17,14 +16,16 @@ from recoverable.commands.draw.figure import (
 from recoverable.support.wording import abridged
 
 _FEWEST_DROPPED = 2  # one is less to read than the key's line about it
-_CROWDED = 20  # arrows, past which even two variables share a box
+CROWDED = 20  # arrows, past which even two variables share a box, and frames are drawn
 
 
 def drop_long_arrows(figure: Figure) -> None:
     """Of a timeline's arrows to all later steps, keep those to the next."""
-    step = {vertex: i for i, column in enumerate(figure.columns) for vertex in column}
-    long = [a for a in _plain(figure) if step.get(a.head, -1) > step.get(a.tail, len(step)) + 1]
-    _drop(figure, long, "an arrow from each variable of the timeline to every later one")
+    for steps in figure.timelines:
+        step = {vertex: i for i, vertices in enumerate(steps) for vertex in vertices}
+        long = [a for a in _plain(figure) if step.get(a.head, -1) > step.get(a.tail, len(step)) + 1]
+        last = steps[-1][-1].written.replace("\n", " ")
+        _drop(figure, long, f"an arrow from each step to every later one, as far as {last}")
 
 
 def drop_inherited_arrows(figure: Figure) -> None:
@@ -45,7 +46,7 @@ def drop_inherited_arrows(figure: Figure) -> None:
 
 
 def _plain(figure: Figure) -> list[Arrow]:
-    return [a for a in figure.arrows if a.stroke is PLAIN and not a.both_ways and not a.implies]
+    return [a for a in figure.arrows if a.is_plain]
 
 
 def _drop(figure: Figure, arrows: list[Arrow], what: str) -> None:
@@ -60,7 +61,7 @@ def share_boxes(figure: Figure, kept_apart: Container[str]) -> None:
     for a in figure.arrows:
         ends[a.tail].add(("to", a.head, a.stroke, a.both_ways, a.unsettled))
         ends[a.head].add(("from", a.tail, a.stroke, a.both_ways, a.unsettled))
-    step = {vertex: i for i, column in enumerate(figure.columns) for vertex in column}
+    step = {vertex: i for i, column in enumerate(figure.steps) for vertex in column}
     causes = {arrow.tail for arrow in figure.arrows}
     alike = defaultdict(list)
     for vertex in figure.vertices:
@@ -68,7 +69,7 @@ def share_boxes(figure: Figure, kept_apart: Container[str]) -> None:
             alike[frozenset(ends[vertex]), step.get(vertex)].append(vertex)
     box: dict[Vertex, Vertex] = {}
     for members in alike.values():
-        if len(members) >= (2 if len(figure.arrows) > _CROWDED else 3):
+        if len(members) >= (2 if len(figure.arrows) > CROWDED else 3):
             box |= dict.fromkeys(members, _box([member.name for member in members]))
 
     def boxed(vertices: list[Vertex]) -> list[Vertex]:
@@ -79,7 +80,8 @@ def share_boxes(figure: Figure, kept_apart: Container[str]) -> None:
         for a in figure.arrows
     ]
     figure.arrows = list({(a.tail, a.head, a.both_ways): a for a in arrows}.values())
-    figure.vertices, figure.columns = boxed(figure.vertices), list(map(boxed, figure.columns))
+    figure.vertices = boxed(figure.vertices)
+    figure.timelines = [list(map(boxed, steps)) for steps in figure.timelines]
 
 
 def _box(names: list[str]) -> Vertex:

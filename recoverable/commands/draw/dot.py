@@ -10,6 +10,8 @@ from threading import Lock
 
 from recoverable.commands.draw.figure import (
     FONT_SIZE,
+    FRAME,
+    GREY,
     INK,
     PLAIN,
     SMALL_SIZE,
@@ -111,6 +113,8 @@ def _vertex(vertex: Vertex, more: Attributes) -> str:
     }
     if look is WORDS and vertex.label:  # Graphviz crashes on an empty line that is set flush left
         attributes |= {"label": label[:-1] + '\\l"', "fontsize": SMALL_SIZE}
+    if look is FRAME:
+        attributes |= {"color": quoted(GREY), "penwidth": 1.2}
     if vertex.at is not None:
         attributes["pos"] = f'"{vertex.at.real:.1f},{vertex.at.imag:.1f}!"'
     return quoted(vertex.name) + _listed({**attributes, **more})
@@ -121,6 +125,8 @@ def _arrow(arrow: Arrow, more: Attributes) -> str:
     attributes: dict[str, object] = {"style": "dashed"} if arrow.dashed else {}
     if arrow.both_ways:
         attributes |= {"dir": "both", "constraint": "false"}
+    if arrow.tail.members:  # The dot tells it from an arrow that only passes through the frame.
+        attributes |= {"dir": "both", "arrowtail": "dot"}
     if stroke is not PLAIN:
         attributes |= {
             "class": stroke.name,

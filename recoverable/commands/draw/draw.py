@@ -10,9 +10,15 @@ from pathlib import Path
 
 from recoverable.answer.answer import Answer, Convention
 from recoverable.commands.draw import layout
-from recoverable.commands.draw.abridge import drop_inherited_arrows, drop_long_arrows, share_boxes
+from recoverable.commands.draw.abridge import (
+    CROWDED,
+    drop_inherited_arrows,
+    drop_long_arrows,
+    share_boxes,
+)
 from recoverable.commands.draw.dot import rendered, to_dot, to_svg
 from recoverable.commands.draw.figure import CannotDrawError, EdgeSupport, Figure, figure_of
+from recoverable.commands.draw.frames import with_frames
 from recoverable.commands.draw.key import add_key
 from recoverable.commands.draw.tikz import to_document, to_tikz
 from recoverable.decide import check
@@ -112,6 +118,8 @@ class Drawing:
                 drop_long_arrows(figure)
                 drop_inherited_arrows(figure)
         layout.refuse_past(layout.MOST_ARROWS, len(figure.arrows), "arrows")
+        if self.abridge and self.key and not model.positions and len(figure.arrows) > CROWDED:
+            return with_frames(figure)
         return figure
 
     @cached_property

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
+
+import networkx as nx
 
 from recoverable.model.mgraph import Edge, Kind, Model, timeline_edges
 from recoverable.support.errors import ModelError
@@ -15,6 +18,7 @@ from recoverable.support.wording import abridged
 FONT_SIZE = 11
 SMALL_SIZE = 9  # the key
 INK = "#22262b"
+GREY = "#8b929b"
 _SURE, _LIKELY = 0.9, 0.6
 
 
@@ -45,8 +49,9 @@ SELECTION = Look(
 SHARED = Look(
     "shared", "several, each with all these arrows", "box3d", "filled", "#f1f2f4", margin=20
 )
+FRAME = Look("frame", "an arrow at a frame is one at each node inside", "box", "solid", "#ffffff")
 WORDS = Look("words", "", "plaintext", "solid", "#ffffff")
-LOOKS = (OBSERVED, SHARED, PARTLY, INDICATOR, SELECTION, LATENT, PROXY)
+LOOKS = (OBSERVED, SHARED, PARTLY, INDICATOR, SELECTION, LATENT, PROXY, FRAME)
 
 _LOOK_OF = {
     Kind.OBSERVED: OBSERVED,
@@ -64,8 +69,8 @@ class Stroke(NamedTuple):
 
 PLAIN = Stroke("plain", INK, 0.8)
 BLAMED = Stroke("blamed", "#d5400a", 2.2)
-RECORDING = Stroke("recording", "#8b929b", 0.6)  # into a proxy
-SURE, DOUBTFUL = Stroke("sure", INK, 1.7), Stroke("doubtful", "#8b929b", 0.6)
+RECORDING = Stroke("recording", GREY, 0.6)  # into a proxy
+SURE, DOUBTFUL = Stroke("sure", INK, 1.7), Stroke("doubtful", GREY, 0.6)
 
 
 class EdgeSupport(NamedTuple):
@@ -77,7 +82,10 @@ class EdgeSupport(NamedTuple):
 
 @dataclass(eq=False)
 class Vertex:
-    """`beneath` holds those that it belongs under: an indicator's variables, for one."""
+    """A node, or a frame round its `members`.
+
+    `beneath` holds those that it belongs under: an indicator's variables, for one.
+    """
 
     name: str
     look: Look
@@ -87,6 +95,12 @@ class Vertex:
     height: float = 16
     beneath: tuple[Vertex, ...] = ()
     at: complex | None = None
+    members: tuple[Vertex, ...] = ()
+
+    @property
+    def leaves(self) -> list[Vertex]:
+        """The nodes that it stands for: a frame's members, or a node itself."""
+        return list(self.members or [self])
 
     @property
     def written(self) -> str:
@@ -107,14 +121,19 @@ class Arrow:
     wishes: dict[str, object] = field(default_factory=dict)
     route: str = ""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has no mark of its own, which would be lost if it were abridged."""
+        return self.stroke is PLAIN and not (self.both_ways or self.implies or self.unsettled)
+
 
 @dataclass
 class Figure:
-    """`columns` are a timeline's steps. Once it is placed, `low` and `high` are its corners."""
+    """`timelines` are lists of steps. Once it is placed, `low` and `high` are its corners."""
 
     vertices: list[Vertex] = field(default_factory=list)
     arrows: list[Arrow] = field(default_factory=list)
-    columns: list[list[Vertex]] = field(default_factory=list)
+    timelines: list[list[list[Vertex]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     low: complex = 0j
     high: complex = 0j
@@ -122,6 +141,20 @@ class Figure:
     @property
     def size(self) -> complex:
         return self.high - self.low
+
+    @property
+    def steps(self) -> list[list[Vertex]]:
+        """Those of the longest timeline, which sets the layout."""
+        return max(self.timelines, key=len, default=[])
+
+    def causal_graph(self) -> nx.DiGraph[Vertex]:
+        """Return the nodes and one-way arrows, with those of a frame given to each node in it."""
+        graph: nx.DiGraph[Vertex] = nx.DiGraph()
+        graph.add_nodes_from(vertex for vertex in self.vertices if not vertex.members)
+        for arrow in self.arrows:
+            if not arrow.both_ways:
+                graph.add_edges_from(product(arrow.tail.leaves, arrow.head.leaves))
+        return graph
 
 
 def figure_of(
@@ -169,10 +202,9 @@ def figure_of(
         drawn[proxy.name] = proxy
         arrows += [Arrow(parent, proxy, RECORDING) for parent in proxy.beneath]
     whole = [t for t in model.timelines if all(edge in graph.edges for edge in timeline_edges(t))]
-    steps = max(whole, key=len, default=())
-    columns = [[drawn[name] for name in step] for step in steps]
+    timelines = [[[drawn[name] for name in step] for step in steps] for steps in whole]
     notes = [f"known for everyone: the joint of {abridged(table, 5)}" for table in model.population]
-    return Figure(list(drawn.values()), arrows, columns, notes)
+    return Figure(list(drawn.values()), arrows, timelines, notes)
 
 
 def unused(name: str, taken: Container[str]) -> str:

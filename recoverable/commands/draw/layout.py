@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations, pairwise
+from random import Random
 from statistics import median
 
 import networkx as nx
@@ -20,6 +21,7 @@ from recoverable.commands.draw.figure import (
     Figure,
     Vertex,
 )
+from recoverable.commands.draw.routes import route_arrows
 
 MOST_NODES = 300
 MOST_ARROWS = 600
@@ -27,6 +29,8 @@ MOST_LAYERS_CROSSED = 10_000  # by all arrows together; Graphviz works on each c
 _SMALL = 10  # variables
 _FEW_ARROWS = 12
 _PAGE = 1.25  # the height of a figure that fills a page, in widths
+_WIDEST = 600  # points; shrunk to a page's 470, a wider figure has letters under 8.5 points
+_ATTEMPTS = 24  # layouts of a figure with frames; each takes about 15 ms
 _NO_LIMIT = "DOT text has no limit"
 
 Positions = Mapping[str, tuple[float, float]]
@@ -45,8 +49,12 @@ def lay_out(figure: Figure, positions: Positions) -> None:
             f"the arrows of a picture may cross at most {MOST_LAYERS_CROSSED:,} layers in all",
             _NO_LIMIT,
         )
-    if wishes := hints(figure, positions):
+    if any(vertex.members for vertex in figure.vertices):
+        _place_with_frames(figure)
+    elif wishes := hints(figure, positions):
         _place(figure, wishes)
+        if figure.steps and not positions and figure.size.real > _WIDEST:
+            _place(figure, timeline_hints(figure, "TB"))
     else:
         _place_in_layers(figure)
 
@@ -55,7 +63,7 @@ def hints(figure: Figure, positions: Positions) -> list[str]:
     """DOT statements for a figure with positions, which are set, a timeline, or few vertices."""
     if pin(figure, positions):
         return list(pinned_hints(figure))
-    if figure.columns:
+    if figure.steps:
         return list(timeline_hints(figure))
     return list(row_hints(figure)) if is_small(figure) else []
 
@@ -68,7 +76,7 @@ def row_hints(figure: Figure) -> Iterator[str]:
     """As papers draw them: partly observed variables in a row, each over its indicator."""
     crowding = min(len(figure.arrows) / len(figure.vertices), 3)
     yield f"nodesep=0.45; ranksep={0.35 + 0.15 * crowding:.2f}; mclimit=5"
-    causal = _causal(figure)
+    causal = figure.causal_graph()
     causes_first = nx.lexicographical_topological_sort(causal, figure.vertices.index)
     order = {vertex: i for i, vertex in enumerate(causes_first)}
     for look in (PARTLY, INDICATOR, PROXY):
@@ -80,25 +88,25 @@ def row_hints(figure: Figure) -> Iterator[str]:
             if arrow.tail in row and arrow.head in row[: row.index(arrow.tail)]:
                 arrow.wishes["constraint"] = "false"
         if len(row) > 1:
-            yield f"{{rank=same; {' '.join(quoted(vertex.name) for vertex in row)}}}"
+            yield f"{{rank=same; {_names(row)}}}"
             yield from _ties(figure, pairwise(row), "weight", 2)
     yield from _ties(figure, _stacked(figure), "weight", 20)
 
 
-def timeline_hints(figure: Figure) -> Iterator[str]:
-    """Left to right, a step to a column, with its indicators and proxies under its variables."""
+def timeline_hints(figure: Figure, direction: str = "LR") -> Iterator[str]:
+    """Across or down, a step to a layer, with its indicators and proxies after its variables."""
     crowding = min(len(figure.arrows) / len(figure.vertices), 4)
-    yield f"rankdir=LR; nodesep=0.4; ranksep={0.3 + 0.12 * crowding:.2f}"
-    columns = [list(column) for column in figure.columns]
+    yield f"rankdir={direction}; nodesep=0.4; ranksep={0.3 + 0.12 * crowding:.2f}"
+    columns = [list(column) for column in figure.steps]
     column_of = {vertex: column for column in columns for vertex in column}
     for above, below in _stacked(figure):
         if above in column_of:
             column_of[below] = column_of[above]
             column_of[below].append(below)
     for column in columns:
-        yield f"{{rank=same; {' '.join(quoted(vertex.name) for vertex in column)}}}"
+        yield f"{{rank=same; {_names(column)}}}"
         yield from _ties(figure, pairwise(column), "weight", 2)
-    lanes = [[column[-1] for column in figure.columns]]
+    lanes = [[column[-1] for column in figure.steps]]
     lanes += [[v for c in columns for v in [u for u in c if u.look is INDICATOR][:1]]]
     for lane in lanes:
         yield from _ties(figure, pairwise(lane), "weight", 50)
@@ -158,13 +166,6 @@ def _ties(
             yield f"{quoted(tail.name)} -> {quoted(head.name)} [style=invis, {attribute}={value}]"
 
 
-def _causal(figure: Figure) -> nx.DiGraph[Vertex]:
-    graph: nx.DiGraph[Vertex] = nx.DiGraph()
-    graph.add_nodes_from(figure.vertices)
-    graph.add_edges_from((a.tail, a.head) for a in figure.arrows if not a.both_ways)
-    return graph
-
-
 def _place_in_layers(figure: Figure) -> None:
     """Causes come before effects, down or across, as fits a page better."""
     most_parents = max(Counter(arrow.head for arrow in figure.arrows).values(), default=0)
@@ -183,26 +184,82 @@ def _place_in_layers(figure: Figure) -> None:
 
 
 def _layers_crossed(figure: Figure) -> int:
-    graph = _causal(figure)
+    graph = figure.causal_graph()
     layer = {v: i for i, row in enumerate(nx.topological_generations(graph)) for v in row}
     for root in [vertex for vertex in graph if not layer[vertex]]:
         layer[root] = min((layer[child] for child in graph[root]), default=1) - 1
-    return sum(abs(layer[arrow.head] - layer[arrow.tail]) for arrow in figure.arrows)
+    return sum(abs(layer[a.head.leaves[0]] - layer[a.tail.leaves[0]]) for a in figure.arrows)
+
+
+def _place_with_frames(figure: Figure) -> None:
+    """Try both directions and several orders of the nodes, and keep the easiest to follow."""
+    causal, layers = figure.causal_graph(), {}
+    clusters = ["newrank=true"]
+    for vertex in figure.vertices:
+        generations = nx.topological_generations(causal.subgraph(vertex.leaves))
+        layers[vertex] = [[v for v in vertex.leaves if v in layer] for layer in generations]
+        if vertex.members:
+            clusters.append(f"subgraph {_cluster(vertex)} {{margin=8; {_names(vertex.members)}}}")
+            if not figure.steps:
+                clusters += [f"{{rank=same; {_names(layer)}}}" for layer in layers[vertex]]
+
+    def attempt(seed: int) -> float:
+        """Graphviz joins only nodes: an arrow leaves a frame's last layer, and enters its first."""
+        random, direction = Random(seed), ("LR", "TB")[seed % 2]
+        arrows = [
+            replace(
+                a, tail=random.choice(layers[a.tail][-1]), head=random.choice(layers[a.head][0])
+            )
+            for a in random.sample(figure.arrows, len(figure.arrows))
+        ]
+        order = random.sample(figure.vertices, len(layers))
+        joined = replace(figure, vertices=order, arrows=arrows)
+        spacing = f"rankdir={direction}; nodesep=0.3; ranksep=0.55"
+        wishes = timeline_hints(joined, direction) if figure.steps else [spacing]
+        _place(joined, [*wishes, *clusters, "splines=line"])
+        figure.low, figure.high = joined.low, joined.high
+        return route_arrows(figure) * max(figure.size.real / _WIDEST, 1) ** 3
+
+    attempt(min(range(_ATTEMPTS), key=attempt))
+    curves = [point(word) for arrow in figure.arrows for word in arrow.route.split()]
+    xs, ys = zip(*((at.real, at.imag) for at in [figure.low, figure.high, *curves]), strict=True)
+    figure.low, figure.high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+
+
+def _cluster(frame: Vertex) -> str:
+    return quoted(f"cluster {frame.name}")
+
+
+def _names(vertices: Iterable[Vertex]) -> str:
+    return " ".join(quoted(vertex.name) for vertex in vertices)
 
 
 def _place(figure: Figure, hints: Iterable[str]) -> None:
     """Graphviz sees blanks of a fixed size, so that it reads no font."""
-    blanks = [replace(vertex, label="", subscript="") for vertex in figure.vertices]
+    nodes = [vertex for vertex in figure.vertices if not vertex.members]
+    frames = {_cluster(vertex): vertex for vertex in figure.vertices if vertex.members}
+    blanks = [replace(vertex, label="", subscript="") for vertex in nodes]
     unrouted = Figure(blanks, [replace(arrow, route="") for arrow in figure.arrows])
     found = json.loads(run(to_dot(unrouted, hints), "dot", "json0"))
     for node in found["objects"]:
         if "pos" in node:
-            figure.vertices[int(node["id"])].at = point(node["pos"])
+            nodes[int(node["id"])].at = point(node["pos"])
+        elif frame := frames.get(quoted(node["name"])):
+            low, high = _corners(node["bb"])
+            frame.at, frame.width, frame.height = (
+                (low + high) / 2,
+                (high - low).real,
+                (high - low).imag,
+            )
     for edge in found.get("edges", ()):
         if edge.get("style") != "invis":
             figure.arrows[int(edge["id"])].route = edge.get("pos", "")
-    left, bottom, right, top = map(float, found["bb"].split(","))
-    figure.low, figure.high = complex(left, bottom), complex(right, top)
+    figure.low, figure.high = _corners(found["bb"])
+
+
+def _corners(box: str) -> tuple[complex, complex]:
+    left, bottom, right, top = map(float, box.split(","))
+    return complex(left, bottom), complex(right, top)
 
 
 def point(text: str) -> complex:

@@ -2,6 +2,8 @@
 
 from recoverable.commands.draw.figure import (
     FONT_SIZE,
+    FRAME,
+    GREY,
     INDICATOR,
     INK,
     LATENT,
@@ -85,6 +87,8 @@ def to_document(figure: Figure) -> str:
 def _vertex_style(look: Look) -> str:
     if look is WORDS:
         return f"words/.style={{anchor=mid west, inner sep=0pt, font={_font(SMALL_SIZE)}}}"
+    if look is FRAME:
+        return f"frame/.style={{vertex, draw={_colour(GREY)}, line width=1.2pt}}"
     return f"{look.name}/.style={{vertex, {_SHAPES[look]}, fill={_colour(look.fill)}}}"
 
 
@@ -116,6 +120,12 @@ def _arrow(arrow: Arrow, tail: str, head: str) -> str:
     style += ", double distance=1.2pt, line width=0.6pt" * arrow.implies
     style += ", -{Triangle[open, length=7pt, width=6pt]}" * arrow.unsettled
     curve = [point(word) for word in arrow.route.split() if word[0] not in "se"]
+    # An arrow meets a frame where its route does, and does not aim at the middle.
+    tips = {word[0]: _point(point(word)) for word in arrow.route.split() if word[0] in "se"}
+    if arrow.tail.members:
+        tail, style = tips["s"], style + ", {Circle[length=4.5pt]}->"
+    if arrow.head.members:
+        head = tips["e"]
     if _is_straight(curve):
         return rf"  \draw[{style}] {tail} -- {head};"
     places = [tail, *map(_point, curve[1:-1]), head]
