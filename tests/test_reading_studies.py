@@ -162,10 +162,10 @@ def test_saved_weights_stand_beside_the_input_s_rows(read, tmp_path):
     save_weights(tmp_path / "out.csv", sample, 2.0 * sample.seen("Y"))
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         "id,X,Y,weight,note,ip_weight",
-        "007,a,1,2.5, =1+1,5.0",
-        "8,b,,1,,0.0",
-        "9,a,1,0,,0.0",
-        "10,a,1,1,-3,2.0",
+        "007,a,1,2.5, =1+1,5",
+        "8,b,,1,,0",
+        "9,a,1,0,,0",
+        "10,a,1,1,-3,2",
     ]
     sample = read(LONG, TRIAL, long="id,week", keep_rows=True)
     save_weights(tmp_path / "out.csv", sample, 3.0 * sample.seen(VISITS))

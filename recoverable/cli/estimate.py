@@ -83,8 +83,13 @@ def command(
     from recoverable.commands.estimate.estimate import estimate_query, prepare
     from recoverable.commands.estimate.text import section
     from recoverable.commands.estimate.weights import write_weights
+    from recoverable.data.weights import check_weights_path
     from recoverable.show.terminal import echo
+    from recoverable.support.files import input_files
 
+    inputs = input_files(path, data, options)
+    if save_weights:
+        check_weights_path(save_weights, inputs)
     model = load_model(path)
     queries = common.queries_of(model, query_texts)
     results = []
@@ -104,7 +109,6 @@ def command(
                 echo([*[Gap()] * bool(number), section(result)])
             results.append(result)
     if save_weights:
-        inputs = [path, data, options["population"]]
         note = write_weights(save_weights, model, results, sample, settings, inputs)
         click.echo(f"note: {note}\nwrote {save_weights}", err=True)
     if any(result.verdict == "undecided" for result in results):

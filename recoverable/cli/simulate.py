@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from recoverable.model.query import Query
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".json": None, ".jsonl": None}
-_NOT_TEXT = {".xlsx", ".xls", ".ods", ".parquet", ".dta", ".sav", ".sas7bdat", ".gz", ".zip"}
+_PLAIN_TEXT = ("", ".txt")
 
 
 @click.command(
@@ -104,7 +104,7 @@ def command(
     from recoverable.data.networks.bif import to_bif
 
     targets = [target for target in (output, complete, truth, bif, *populations) if target]
-    _check_targets(targets)
+    _check_targets(targets, bif)
     model = load_model(path)
     if populations and len(populations) != len(model.population):
         lines = plural(len(model.population), "`population` line")
@@ -155,14 +155,15 @@ def command(
             streams[target].write(text.encode())
 
 
-def _check_targets(targets: list[str]) -> None:
+def _check_targets(targets: list[str], bif: str | None) -> None:
     places = [target if target == STANDARD_INPUT else Path(target).resolve() for target in targets]
     for target, place in zip(targets, places, strict=True):
         if places.count(place) > 1:
             name = "standard output" if target == STANDARD_INPUT else target
             raise ModelError(f"two results would go to {name}", "give each its own file, with -o")
-        if Path(target).suffix.lower() in _NOT_TEXT:
-            raise ModelError("simulate writes text", "use .csv, .tsv or .jsonl", file=target)
+        suffixes = [".bif"] if target == bif else list(_SEPARATORS)
+        if Path(target).suffix.lower() not in (*suffixes, *_PLAIN_TEXT):
+            raise ModelError("simulate writes text", f"use {', '.join(suffixes)}", file=target)
         if target != STANDARD_INPUT and Path(target).is_dir():
             raise ModelError("this is a folder", "name a file", file=target)
 

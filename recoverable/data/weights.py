@@ -1,38 +1,34 @@
 """The input's rows with the weights of an analysis, for models that are fitted elsewhere."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from recoverable.data.sample import Floats, Sample
-from recoverable.support.files import PathLike, replacing
+from recoverable.data.writing import check_table_path, write_table
+from recoverable.support.errors import ModelError
+from recoverable.support.files import STANDARD_INPUT, PathLike
 
-# A spreadsheet would run such a cell, but not after a space.
-SPREADSHEET_FORMULA = r"^(?![+-]?[\d.,]*([eE][+-]?\d+)?$)(?=[=+@-])"
 
-
-def weighted_rows(sample: Sample, factor: Floats) -> pd.DataFrame:
-    """The cells as they were read, and a last column of each row's own weight times `factor`.
-
-    `sample` was read with `keep_rows`, and `factor` has a number for each of its rows.
-    """
-    assert sample.input_rows is not None
-    table, row, weight = sample.input_rows
-    frame: pd.DataFrame = table.rename_columns(list(map(str, range(table.num_columns)))).to_pandas()
-    name, taken = "weight", {title.strip().casefold() for title in table.column_names}
-    while name in taken:
-        name = f"ip_{name}"
-    frame[name] = np.append(factor, 0)[row] * weight
-    return frame.set_axis([*table.column_names, name], axis=1)
+def check_weights_path(path: PathLike, inputs: Iterable[object]) -> None:
+    """Refuse, before any work is done, a path that `save_weights` would refuse."""
+    if path == STANDARD_INPUT:
+        raise ModelError("--save-weights needs a file, since the result goes to standard output")
+    check_table_path(path, inputs)
 
 
 def save_weights(
     path: PathLike, sample: Sample, factor: Floats, inputs: Iterable[object] = ()
 ) -> None:
-    """As CSV, or TSV if the name says so. None of `inputs` is overwritten."""
-    frame = weighted_rows(sample, factor).replace(SPREADSHEET_FORMULA, " ", regex=True)
-    frame.columns = pd.Index([re.sub(SPREADSHEET_FORMULA, " ", title) for title in frame.columns])
-    with replacing(path, inputs) as scratch:
-        frame.to_csv(scratch, index=False, sep="\t" if ".tsv" in scratch.suffixes else ",")
+    """Write the cells as they were read, and a last column of each row's weight times `factor`.
+
+    `sample` was read with `keep_rows`, and `factor` has a number for each of its rows.
+    """
+    check_weights_path(path, inputs)
+    rows = sample.input_rows
+    assert rows is not None
+    name, taken = "weight", {title.strip().casefold() for title in rows.table.column_names}
+    while name in taken:
+        name = f"ip_{name}"
+    weights = np.append(factor, 0)[rows.row] * rows.weight
+    write_table(path, [rows.table.append_column(name, [weights])])

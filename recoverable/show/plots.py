@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from io import BytesIO
 from math import nan
+from threading import Lock
 
 import matplotlib.style
 import numpy as np
@@ -42,6 +43,7 @@ _STYLE = {
     "hatch.linewidth": 0.4,
     "legend.frameon": False,
 }
+_DRAWING = Lock()  # the style is a setting of the whole process, so one chart is drawn at a time
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -52,7 +54,7 @@ def to_svg(chart: Chart) -> str:
 
 
 def to_bytes(chart: Chart, file_type: str) -> bytes:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         if file_type == "svg":  # its reader's fonts set the text
             warnings.filterwarnings("ignore", "Glyph .* missing from")
         axes = Figure((6, 3.6)).add_subplot()

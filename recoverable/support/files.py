@@ -4,10 +4,11 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from stat import S_ISREG
+from typing import Any, BinaryIO, TextIO
 from weakref import WeakSet
 
 from recoverable.support.errors import ModelError
@@ -55,12 +56,47 @@ def read_model_text(path: PathLike) -> str:
     raise error
 
 
+def input_files(model: object, data: object, options: Mapping[str, Any]) -> tuple[PathLike, ...]:
+    """Return every file that a command reads, given its model or models, its data and its options.
+
+    Each of them may be a path, an object that is no file, or a list or a dict of those.
+    """
+
+    def paths(source: object) -> Iterator[PathLike]:
+        if isinstance(source, str | os.PathLike):
+            yield source
+        elif isinstance(source, list | tuple | Mapping):
+            for part in source.values() if isinstance(source, Mapping) else source:
+                yield from paths(part)
+        elif isinstance(file := getattr(source, "file", None), str):
+            yield file
+
+    found = paths([model, data, options.get("population")])
+    return tuple(found)
+
+
 def refuse_overwriting(path: PathLike, inputs: Iterable[object]) -> None:
     """Raise if `path` is one of the `inputs`; those that are not paths are passed over."""
-    for source in inputs:
-        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
-        if is_file and Path(path).exists() and Path(path).samefile(source):  # type: ignore[arg-type]
-            raise ModelError("this is an input", "write to another file", file=os.fspath(path))
+    if path != STANDARD_INPUT and (target := _identity(path)) and target in map(_identity, inputs):
+        raise ModelError("this is an input", "write to another file", file=os.fspath(path))
+
+
+def _identity(source: object) -> tuple[int, int] | None:
+    """Return what tells a regular file from all others, under any of its names."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    try:
+        is_piped = source in (STANDARD_INPUT, display_name(STANDARD_INPUT))
+        status = os.fstat(0) if is_piped else Path(source).stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if S_ISREG(status.st_mode) else None
+
+
+def require_suffix(path: PathLike, suffix: str, what: str) -> None:
+    """Refuse a name that says another format, as the name of a table of data would."""
+    if Path(path).suffix.lower() != suffix:
+        raise ModelError(f"this is written as {what}", f"end the name in {suffix}", file=str(path))
 
 
 @contextmanager

@@ -18,10 +18,10 @@ from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import fully_observed, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.search.search import has_formula
-from recoverable.statistics.learners.regression import one_thread
 from recoverable.statistics.request import Request, Stages
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
+from recoverable.support.threads import one_thread
 from recoverable.tables.order import TooLargeError
 
 Method = Frequencies | Regressions

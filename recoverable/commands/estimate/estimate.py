@@ -13,6 +13,7 @@ from recoverable.commands.estimate.analysis import analyse
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.estimate.weights import write_weights
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
+from recoverable.data.weights import check_weights_path
 from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
@@ -28,7 +29,7 @@ from recoverable.statistics.request import (
 from recoverable.statistics.request import Stages as Stages
 from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
 from recoverable.support.errors import DataError, ModelError
-from recoverable.support.files import PathLike
+from recoverable.support.files import PathLike, input_files
 from recoverable.tables.order import TooLargeError
 
 Setting = str | Iterable[str] | Mapping[str, Any] | None
@@ -52,7 +53,9 @@ def estimate(
     `cut={"age": [40, 50]}` and `contrast={"Drug": ("active", "placebo")}`. One more, `learner`,
     takes a scikit-learn regressor and classifier to use in place of the built-in ones.
     """
-    inputs = [model, data, options.get("population")]
+    inputs = input_files(model, data, options)
+    if save_weights:
+        check_weights_path(save_weights, inputs)
     model = as_model(model)
     if query is None and len(model.queries) > 1:
         raise ModelError(f"the model has {len(model.queries)} queries", "pass one of them")

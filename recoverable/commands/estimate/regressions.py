@@ -17,7 +17,6 @@ from recoverable.decide import check
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.statistics.bounds.intervals import around
-from recoverable.statistics.learners.regression import one_thread
 from recoverable.statistics.one_step.compiler import MOST_LEVELS, NeedsDensityError
 from recoverable.statistics.one_step.diagnostics import model_text
 from recoverable.statistics.one_step.estimator import Cell, Choices, best_estimator
@@ -33,6 +32,7 @@ from recoverable.statistics.scores import (
 )
 from recoverable.statistics.strata import MOST_NAMED, Gaps, Stratum
 from recoverable.support.errors import DataError
+from recoverable.support.threads import one_thread
 
 MOST_CELLS = 512
 _CORNERS = ((1, 1), (1, 0), (0, 1), (0, 0))  # of an odds ratio, where 0 is the first level

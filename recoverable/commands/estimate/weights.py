@@ -43,8 +43,7 @@ def write_weights(
         except NoWeightsError as error:
             refusals.append(error)
             continue
-        files = [f for one in inputs for f in (one if isinstance(one, list | tuple) else [one])]
-        save_weights(path, sample, weights, files)
+        save_weights(path, sample, weights, inputs)
         rows = (
             "the complete rows"
             if names == model.variables

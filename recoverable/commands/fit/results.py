@@ -18,7 +18,7 @@ from recoverable.data.networks.forced import forced_rows, with_forced_rows
 from recoverable.data.networks.network import Network, levels_of, normalised
 from recoverable.data.sample import MISSING, Floats
 from recoverable.model.names import quote
-from recoverable.support.files import PathLike, write_atomically
+from recoverable.support.files import PathLike, require_suffix, write_atomically
 from recoverable.support.wording import abridged
 from recoverable.tables.potential import Potential
 
@@ -61,6 +61,7 @@ class FittedTables:
         """The tables as BIF text, which is also written to `path` if one is given."""
         text = to_bif(self.network)
         if path is not None:
+            require_suffix(path, ".bif", "BIF")
             write_atomically(path, text, [self.network.model.file])
         return text
 

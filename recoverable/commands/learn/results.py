@@ -15,7 +15,7 @@ from recoverable.language.parse import parse
 from recoverable.model.mgraph import Model
 from recoverable.model.names import INDICATOR_PREFIX, listed, quote
 from recoverable.show.blocks import Block, Prose, Table, Tone
-from recoverable.support.files import PathLike, write_atomically
+from recoverable.support.files import PathLike, require_suffix, write_atomically
 from recoverable.support.wording import visible
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ class LearnedModel(Model):
     text: str = ""
 
     def save(self, path: PathLike) -> None:
+        require_suffix(path, ".mg", "a model")
         write_atomically(path, self.text)
 
     def draw(self, path: PathLike | None = None) -> "Drawing":

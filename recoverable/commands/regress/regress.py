@@ -7,7 +7,6 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from recoverable.commands.regress import glm
 from recoverable.commands.regress.design import Design
@@ -19,13 +18,15 @@ from recoverable.commands.regress.results import Coefficient, Coefficients
 from recoverable.commands.regress.specification import Specification
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.data.sample import Floats
+from recoverable.data.weights import check_weights_path
 from recoverable.data.weights import save_weights as write_weights
 from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.statistics.one_step.diagnostics import weight_note
 from recoverable.statistics.one_step.values import Fits
 from recoverable.support.errors import DataError
-from recoverable.support.files import PathLike, refuse_overwriting
+from recoverable.support.files import PathLike, input_files
+from recoverable.support.threads import one_thread
 
 Stages = Callable[[str, int, int | None], None]  # what is being done, how much is, and of what
 
@@ -58,14 +59,9 @@ def run_regression(
     if family is not None and family not in list(Family):
         raise DataError(f"the family is linear, logistic or poisson, not {family!r}")
     specification = Specification(formula, model.variables)
-    population: Any = reading.get("population")
-    inputs = [
-        data,
-        model.file,
-        *(population if isinstance(population, list | tuple) else [population]),
-    ]
+    inputs = input_files(model, data, reading)
     if save_weights is not None:
-        refuse_overwriting(save_weights, inputs)
+        check_weights_path(save_weights, inputs)
     coded = reading.get("categorical") or ()
     reading["categorical"] = [
         *([coded] if isinstance(coded, str) else coded),
@@ -80,8 +76,7 @@ def run_regression(
         **reading,
     )
     progress("Weighting", 0, None)
-    # Many thin matrix products are slower on several threads than on one.
-    with threadpool_limits(1):
+    with one_thread():
         design = Design(specification, sample)
         chosen = Family(family or (Family.LOGISTIC if design.event else Family.LINEAR))
         outcome, *others = specification.outcomes

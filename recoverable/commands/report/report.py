@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.errors import DataError, ModelError
-from recoverable.support.files import PathLike, refuse_overwriting, write_atomically
+from recoverable.support.files import PathLike, input_files, refuse_overwriting, write_atomically
 from recoverable.support.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def report(
     '<!DOCTYPE html>'
     """
     model = as_model(model)
-    inputs = tuple(source for source in (model.file, data) if isinstance(source, str | os.PathLike))
+    inputs = input_files(model, data, options)
     if path is not None:
         check_path(path, inputs)
     if data is None and options:

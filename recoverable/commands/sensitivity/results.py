@@ -33,6 +33,7 @@ class Sensitivity:
     departures: Departures | None = None
     notes: tuple[str, ...] = ()
     reading: tuple[str, ...] = ()
+    inputs: tuple[PathLike, ...] = ()
 
     @property
     def points(self) -> tuple[Point, ...]:
@@ -61,7 +62,7 @@ class Sensitivity:
         if self.departures is None:
             raise DataError("there is nothing to plot, as edges remain")
         chart = charts.chart(self.departure, self.departures)
-        write_atomically(path, to_bytes(chart, check_plot_path(path)))
+        write_atomically(path, to_bytes(chart, check_plot_path(path, self.inputs)))
 
     def to_dict(self) -> dict[str, Any]:
         departure, found = self.departure, self.departures

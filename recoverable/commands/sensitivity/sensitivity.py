@@ -26,10 +26,10 @@ from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.learners.regression import one_thread
 from recoverable.statistics.request import Options, silent
 from recoverable.support.errors import DataError
-from recoverable.support.files import PathLike
+from recoverable.support.files import PathLike, input_files
+from recoverable.support.threads import one_thread
 
 
 def sensitivity(
@@ -49,7 +49,7 @@ def sensitivity(
     """
     model = as_model(model)
     query = query_for(model, query)
-    inputs = [model.file, data]
+    inputs = input_files(model, data, options)
     named, options = split_options(options)
     if plot is not None:
         check_plot_path(plot, inputs)
@@ -57,7 +57,7 @@ def sensitivity(
         model, data, [query], keep_uncut=model.indicator_of, progress=progress, **options
     )
     progress("Estimating", 0, None)
-    found = sensitivity_on(model, query, sample, settings, named)
+    found = replace(sensitivity_on(model, query, sample, settings, named), inputs=inputs)
     if plot is not None and found.departures:
         found.save_plot(plot)
     return found

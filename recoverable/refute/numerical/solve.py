@@ -10,7 +10,6 @@ from operator import itemgetter
 from random import Random
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from recoverable.kernel.bits import members
 from recoverable.kernel.worlds import Conditional, Counterexample, World
@@ -22,6 +21,7 @@ from recoverable.refute.numerical.starts import parity_world, random_world, star
 from recoverable.refute.shrinking.subgraphs import Problem
 from recoverable.support.budget import Budget, SpentError
 from recoverable.support.deadline import Deadline
+from recoverable.support.threads import one_thread
 
 # These keep each step of the search far below a twentieth of a second.
 _MOST_CELLS = 2**15
@@ -41,9 +41,6 @@ _ORDERS = 12  # of rounding, for each numerical pair
 _FIRST_LEVELS = (2, 2, 2, 4, 3, 4, 4, 8, 3)
 _MANY_LEVELS = {1: 8, 2: 12}  # by effort
 
-# On matrices this small, threads only wait for each other, and change the rounding errors.
-_POOLS = ThreadpoolController()
-
 Attempt = tuple[tuple[int, ...], Callable[[Law, Random], Floats]]
 
 
@@ -53,7 +50,7 @@ def solve(
     """A counterexample whose nodes are named by their numbers."""
     rng, budget = Random(effort), Budget(_BUDGETS[effort], deadline)
     found: list[tuple[int, Law, Exact]] = []
-    with _POOLS.limit(limits=1, user_api="blas"), suppress(SpentError):
+    with one_thread("numpy"), suppress(SpentError):
         for law, pair in _exact_pairs(problem, most_levels, effort, rng, budget):
             found.append((max(cell.denominator for world in pair for cell in world), law, pair))
             # Tables that a reader might check by hand are worth a few more tries.

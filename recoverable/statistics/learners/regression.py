@@ -4,14 +4,11 @@ Main effects are all but free. Each other kind of column has a ridge penalty, ch
 likelihood with the updates of MacKay (1992).
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, cached_property
-from importlib import import_module
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy  # its parts load when first used, so a table of classes does not wait for them
-from threadpoolctl import ThreadpoolController
 
 from recoverable.data.sample import Codes, Floats, Mask, Sample
 from recoverable.statistics.learners.basis import MOST_COLUMNS, Basis, Penalty
@@ -292,19 +289,6 @@ class PenalisedFit:
     def _linear(self, coefficients: Floats) -> Floats:
         matrix = self._matrix[: len(coefficients)]
         return np.asarray(coefficients.astype(matrix.dtype) @ matrix, float)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """A regression's many thin matrix products are slower on several threads than on one."""
-    with _thread_pools().limit(limits=1):
-        yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import_module("scipy.linalg")  # it brings threads of its own
-    return ThreadpoolController()
 
 
 def _inverse_root(gram: Floats, penalties: Floats) -> Floats:
