@@ -81,7 +81,8 @@ def test_a_recoverable_query_has_its_formula_derivation_and_advice():
     assert "<svg" in html and "∑</mo>" in html
     assert "missing at random (MAR)" in text
     for step in advice.answer.derivation:
-        assert step.rule in text and step.fact in text
+        assert step.rule in text
+    assert "Y⟂MY|X" in text.replace(" ", "")
     for each in advice.assessments:
         assert words(each.reason) in text
     assert advice.assumptions and all(each.text in text for each in advice.assumptions)

@@ -18,6 +18,8 @@ from recoverable.kernel.errors import Refused
 from recoverable.recover import facts
 from recoverable.recover.rewrite import calculus, districts
 from recoverable.recover.rewrite.terms import Terms
+from recoverable.show.latex import to_latex
+from recoverable.show.terminal import to_text
 from recoverable.support.deadline import Deadline
 
 CASES = Path(__file__).parent.parent / "cases"
@@ -27,9 +29,7 @@ IDENTITIES = {
     "conditioning",
     "Bayes' rule",
     "take a complement",
-    "take a special case",
     "go by cases",
-    "average",
     "cancel",
     "sum out",
     "merge sums",
@@ -153,6 +153,28 @@ def is_in_the_drawing(model, fact):
     return own == names(fact.parents) and not others & names(fact.fixed)
 
 
+def check_what_is_printed(answer, world):
+    """Each equation is true, each name is defined by then, and a repeat cites the right steps."""
+    *_, listed = answer.steps()
+    equations = [item.body[0] for item in listed.items]
+    defined = dict(walk.definitions(answer.formula))
+    for step, equation in zip(answer.derivation, equations, strict=True):
+        sides = [world.value(side) for side in (equation.before, equation.after)]
+        if equation.of_odds_ratios:
+            sides = [world.odds_ratios(side, answer.query.of) for side in sides]
+        assert np.allclose(*sides) and equation.before != equation.after, step
+        for use in equation.where:
+            meaning = defined.setdefault(use.name, use.meaning)
+            assert np.allclose(world.value(meaning), world.value(use.meaning)), step
+            if isinstance(g := use.meaning, nodes.Solution):
+                mean = nodes.SumOver(nodes.Times(g.kernel, g), g.over)
+                assert np.allclose(world.value(mean), world.value(g.equals)), step
+        for name, meaning in walk.definitions(nodes.Times(step.before, step.after)).items():
+            assert defined[name] == meaning, step
+        if step.rule == "repeat":
+            assert equations[step.facts[0].first - 1].before == equation.before, step
+
+
 def problems():
     for path in sorted(CASES.glob("*.mg")):
         model = recoverable.parse(path.read_text(encoding="utf-8"))
@@ -175,16 +197,16 @@ def test_each_step_is_an_equation_and_its_facts_hold(monkeypatch):
         assert {event.name for event in steps[0].before.head} == set(answer.query.of)
         assert steps[-1].expression == answer.formula
         truth = world.value(steps[0].before)
+        check_what_is_printed(answer, world)
         for step in steps:
-            before, after = world.value(step.before), world.value(step.after)
-            if not step.is_equation:
-                before, after = (world.odds_ratios(v, answer.query.of) for v in (before, after))
-            assert np.allclose(before, after), step
             assert step.facts or step.rule in IDENTITIES, step
             assert all(is_in_the_drawing(model, fact) for fact in step.facts), step
             rules.add(step.rule)
         for step in steps[:: len(steps) // 3 + 1] + steps[-1:]:
-            assert not step.is_equation or np.allclose(world.value(step.expression), truth), step
+            wholes = world.value(step.expression), truth
+            if answer.query.odds_ratio:
+                wholes = [world.odds_ratios(whole, answer.query.of) for whole in wholes]
+            assert np.allclose(*wholes), step
     assert rules > {
         "weight by propensities",
         "fix by propensities",
@@ -198,7 +220,21 @@ def test_each_step_is_an_equation_and_its_facts_hold(monkeypatch):
         "keep the odds ratios",
         "take a complement",
         "Bayes' rule",
+        "symmetry",
     }
+
+
+@pytest.mark.parametrize(
+    "case", ["permutation", "block_parallel", "selection_with_population", "case_control_sample"]
+)
+def test_textbook_cases_get_textbook_steps(case):
+    model = recoverable.load(CASES / f"{case}.mg")
+    for query in model.queries:
+        steps = recoverable.check(model, query).derivation
+        text = str([step.to_dict() for step in steps])
+        assert "district" not in text and "propensities" not in text
+        assert query.do or "do(" not in text
+        assert len(steps) <= 12
 
 
 def test_a_rule_does_not_apply_where_its_fact_fails():
@@ -242,3 +278,17 @@ def test_refused_evidence_is_reported_and_gives_no_verdict(monkeypatch):
     with pytest.warns(decide.RefusedEvidenceWarning, match="a test refuses it"):
         answer = recoverable.check(recoverable.parse("X -> Y; missing Y given X"), "P(Y)")
     assert answer.verdict == "undecided"
+
+
+@pytest.mark.parametrize("case", ["bridge", "monotone_colluder", "case_control_sample"])
+def test_a_proof_keeps_to_one_notation(case):
+    model = recoverable.load(CASES / f"{case}.mg")
+    answers = [recoverable.check(model, query) for query in model.queries]
+    in_m, in_r = (to_latex([a.section(True, convention) for a in answers]) for convention in "MR")
+    assert r"\_" not in in_m + in_r
+    assert "R_{" not in in_m and "M_{" not in in_r and "false" not in in_r.partition("Sampled")[0]
+
+
+def test_a_counterexample_says_why_it_leaves_out_a_condition():
+    answer = recoverable.check(CASES / "case_control_sample.mg", "P(Disease | Exposure, Age)")
+    assert "the same answer at every value of Exposure" in to_text([answer.section()])

@@ -8,11 +8,13 @@ from typing import Literal, Self
 
 from recoverable.answer.counterexample import CounterexampleView
 from recoverable.answer.derivation import Step
+from recoverable.answer.sentences import as_mathematics, in_notation
 from recoverable.formula import printer
 from recoverable.formula.shapes import Json
 from recoverable.kernel.claims import Claim
 from recoverable.kernel.claims import Verdict as Verdict
 from recoverable.kernel.saved import claim_from_json, claim_to_json
+from recoverable.model.query import Query
 from recoverable.show import blocks as b
 
 # "M" writes M_V=false for an observed value, and "R" writes R_V=1, as much of the literature does.
@@ -64,20 +66,22 @@ class Answer(Claim):
         """The verdict over its evidence. `explain` adds the derivation, and every table."""
         body = list(self.evidence(explain, convention, earlier))
         if explain and self.formula is not None:
-            body += [b.Gap(), self.steps()]
-        return b.Section(self.query.text, body, self.badge)
+            body += [b.Gap(), *self.steps(convention)]
+        title = as_mathematics(self.query.text, self.model, self.responses(convention))
+        return b.Section(title, body, self.badge)
 
     def evidence(
         self, in_full: bool = False, convention: Convention = "M", earlier: Sequence[Self] = ()
     ) -> Iterator[b.Block]:
         """The formula or the counterexample, but not what an `earlier` answer has shown of it."""
+        responses = self.responses(convention)
         if not earlier:
             yield from self.caveats()
         if self.formula is not None:
-            yield b.Equation(self.formula, self.query, self.responses(convention))
+            yield b.Equation(self.formula, self.query, responses)
         elif self.counterexample is not None:
             shown = [(each.query, each.counterexample) for each in earlier if each.counterexample]
-            view = CounterexampleView(self.model, self.query, self.counterexample)
+            view = CounterexampleView(self.model, self.query, self.counterexample, responses)
             yield from view.blocks(in_full, shown)
         elif self.note:
             yield b.Prose(self.note)
@@ -87,15 +91,23 @@ class Answer(Claim):
         if not self.model.indicators and self.model.selection is None:
             yield b.Prose("Nothing in this model is missing.", b.Tone.MUTED)
 
-    def steps(self) -> b.Items:
-        items = (
-            b.Item(
-                (b.Span(step.rule, b.Tone.STRONG), f": {step.fact}"),
-                [b.Rewriting(step.before, step.after)],
+    def steps(self, convention: Convention = "M") -> Iterator[b.Block]:
+        """Yield the derivation: how to read it, and then each rule with its fact and equation."""
+        responses = self.responses(convention)
+
+        def item(step: Step) -> b.Item:
+            fact = in_notation(f": {step.fact}", self.model, responses) if step.facts else ()
+            equation = b.Rewriting(
+                step.before, step.after, not step.is_equation, step.where, responses
             )
-            for step in self.derivation
-        )
-        return b.Items(items, numbered=True, rest=", which `recoverable check --explain` prints")
+            return b.Item((b.Span(step.rule, b.Tone.STRONG), *fact), [equation])
+
+        if not self.derivation:
+            yield b.Prose("The data show this as it stands.", b.Tone.MUTED)
+            return
+        yield b.Prose(_how_to_read(self.query, self.derivation), b.Tone.MUTED)
+        items = map(item, self.derivation)
+        yield b.Items(items, numbered=True, rest=", which `recoverable check --explain` prints")
 
     def to_dict(self, explain: bool = False) -> Json:
         """The answer as JSON, which `verify` can check. `explain` adds the derivation."""
@@ -125,3 +137,14 @@ class Answer(Claim):
     def _repr_latex_(self) -> str | None:
         """For notebooks that are exported through LaTeX."""
         return self.latex and f"$${self.latex}$$"
+
+
+def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
+    """Return the few words that define what these steps use."""
+    whole = "the distribution whose mean is asked for" if query.mean else "the query"
+    words = f"Each step rewrites {whole}, or a part of it."
+    if any(" ⟂ " in step.fact for step in steps):
+        words += " The sign ⟂ is d-separation in the graph."
+    if any("district" in step.rule + step.fact for step in steps):
+        words += " A district is a group of nodes that hidden causes join."
+    return words

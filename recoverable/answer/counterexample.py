@@ -1,12 +1,13 @@
 """A counterexample as blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import partial
 from itertools import count, product
 from math import prod
 
+from recoverable.answer.sentences import in_notation, level_text, node_text
 from recoverable.formula.notation import Notation
 from recoverable.kernel.counterexample import Worlds
 from recoverable.kernel.worlds import Counterexample, World
@@ -26,7 +27,16 @@ _MOST_NAMED = 12
 
 
 class CounterexampleView:
-    def __init__(self, model: Model, query: Query, counterexample: Counterexample) -> None:
+    """A counterexample for a reader to check. `responses` is from `printer.response_names`."""
+
+    def __init__(
+        self,
+        model: Model,
+        query: Query,
+        counterexample: Counterexample,
+        responses: Mapping[str, str],
+    ) -> None:
+        self.responses = responses
         self.model, self.query, self.found = model, query, counterexample
         self.worlds = counterexample.worlds
         self.checked = Worlds(model, counterexample)
@@ -45,10 +55,10 @@ class CounterexampleView:
         found = self.found
         same = next(((q, other) for q, other in shown if other.worlds == self.worlds), None)
         if found.reason and not (same and same[1].reason == found.reason):
-            yield b.Prose(found.reason)
+            yield self._prose(found.reason)
         if found.blame:
             edges = abridged(edges_in_words(self.model, found), _MOST_NAMED)
-            yield b.Prose(f"Edges to blame: {edges}")
+            yield self._prose(f"Edges to blame: {edges}")
         if same:
             yield self._answers(f"The two worlds shown for {same[0].text} differ here too:")
         elif in_full or self.has_small_tables:
@@ -59,19 +69,47 @@ class CounterexampleView:
                 f"Two worlds on {nodes} give exactly the same observed data, but different "
                 "answers (--explain prints their tables):"
             )
+        yield from self._left_out()
+
+    def _left_out(self) -> Iterator[b.Prose]:
+        """Say why the worlds are compared on fewer nodes than the query names."""
+        query, sizes = self.query, self.checked.sizes
+        of, others = (
+            abridged([quote(node) for node in nodes if node not in sizes], _MOST_NAMED)
+            for nodes in (query.of, query.given + query.do)
+        )
+        if others:
+            yield self._prose(
+                f"That is the query: these worlds give the same answer at every value of {others}."
+            )
+        if of:
+            yield self._prose(
+                f"That is the query summed over {of}; where two sums differ, so do their terms."
+            )
+
+    def _said(self, sentence: str) -> tuple[b.Inline, ...]:
+        return in_notation(sentence, self.model, self.responses)
+
+    def _prose(self, sentence: str) -> b.Prose:
+        return b.Prose(self._said(sentence))
 
     def _worlds(self) -> Iterator[b.Block]:
         model = self.model
         yield self._tables("These two worlds both fit the graph:")
-        for cause, alias in self.aliases.items():
+        for cause in self.aliases:
             members = listed(model.graph.succ[cause])
-            yield b.Prose(f"{alias} is the hidden common cause of {members}.")
-        if len(self.checked.sizes) < len(model.variables) + len(model.indicators):
+            yield b.Prose(
+                (
+                    b.Math(partial(self._column, cause)),
+                    *self._said(f" is the hidden common cause of {members}."),
+                )
+            )
+        if not self.checked.sizes.keys() >= {*model.variables, *model.indicators}:
             forced = ", but for the blanks that => forces" * bool(model.implications)
             yield b.Prose(f"Every other node is uniform, and independent of these{forced}.")
         if tables := [t for t in model.population if not self.checked.sizes.keys().isdisjoint(t)]:
             known = abridged([f"P({listed(table)})" for table in tables], _MOST_NAMED)
-            yield b.Prose(f"They agree on what is known for everyone: {known}.")
+            yield self._prose(f"They agree on what is known for everyone: {known}.")
         if self.has_small_law:
             selected = model.selection in self.checked.sizes
             among = f", where {quote(model.selection or '')}=true" if selected else ""
@@ -131,7 +169,7 @@ class CounterexampleView:
             for row in sorted(law, key=lambda row: [(level < 0, level) for level in row])
         ]
         names = [b.Math(partial(self._column, node)) for node in nodes.values()]
-        return b.Table([*names, "both worlds"], rows, caption=caption)
+        return b.Table([*names, "both worlds"], rows, caption=self._said(caption))
 
     def _answers(self, caption: str) -> b.Table:
         values = self.checked.answers(self.query)
@@ -141,7 +179,8 @@ class CounterexampleView:
             cells = [_numbers([value]) for value in values]
         else:
             cells = [b.Math(partial(_roughly, rounded)) for rounded in _told_apart(*values)]
-        return b.Table(["", "world 1", "world 2"], [[b.Math(self._asked), *cells]], caption=caption)
+        rows = [[b.Math(self._asked), *cells]]
+        return b.Table(["", "world 1", "world 2"], rows, caption=self._said(caption))
 
     def _asked(self, notation: Notation) -> str:
         """The query where the worlds differ, on the nodes that they have."""
@@ -160,24 +199,27 @@ class CounterexampleView:
         return asked.flat if fits else notation.prose("the query at one point")
 
     def _term(self, node: str, given: Setting, notation: Notation) -> str:
-        head = notation.name(self.aliases.get(node, node))
+        head = self._name(node, notation)
         return notation.listing("P(", [head], ")", self._settings(given, notation)).flat
 
     def _column(self, node: str, notation: Notation) -> str:
-        return notation.name(node, proxy=self.model.indicator_of.get(node) in self.checked.sizes)
+        return self._name(node, notation, self.model.indicator_of.get(node) in self.checked.sizes)
+
+    def _name(self, node: str, notation: Notation, is_proxy: bool = False) -> str:
+        return node_text(self.aliases.get(node, node), is_proxy, None, self.responses, notation)
 
     def _settings(self, setting: Iterable[tuple[str, int]], notation: Notation) -> list[str]:
         return [
-            notation.name(self.aliases.get(node, node))
-            + notation.equals
-            + self._levels(node, [level], notation)
+            self._name(node, notation) + notation.equals + self._levels(node, [level], notation)
             for node, level in setting
         ]
 
     def _levels(self, node: str, indices: Iterable[int], notation: Notation) -> str:
         names = self.checked.levels(node)
         return ", ".join(
-            notation.prose("missing") if i < 0 else notation.level(names[i] if names else str(i))
+            notation.prose("missing")
+            if i < 0
+            else level_text(node, names[i] if names else str(i), self.responses, notation)
             for i in indices
         )
 

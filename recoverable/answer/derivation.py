@@ -6,7 +6,8 @@ from typing import Protocol
 
 from sympy import Expr
 
-from recoverable.formula.printer import to_text
+from recoverable.formula.nodes import Named
+from recoverable.formula.printer import definition_text, to_text
 from recoverable.formula.shapes import Json
 
 
@@ -20,7 +21,8 @@ class Fact(Protocol):
 class Step:
     """`rule` rewrites the part `before` to `after`, as `facts` allow. An identity needs none.
 
-    A step that is no equation keeps only the odds ratios that were asked for.
+    A step that is no equation keeps only the odds ratios that were asked for. `where` defines the
+    names that the step brings in, beyond those of the formula.
     """
 
     rule: str
@@ -28,6 +30,7 @@ class Step:
     after: Expr
     facts: tuple[Fact, ...] = ()
     is_equation: bool = True
+    where: tuple[Named, ...] = ()
     whole: Callable[[], Expr] | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -45,4 +48,7 @@ class Step:
     def to_dict(self) -> Json:
         """The step in words. Only `before` and `after` are kept: they are what changes."""
         before, after = to_text(self.before, where=False), to_text(self.after, where=False)
+        if not self.is_equation:
+            before, after = f"the odds ratio of {before}", f"the odds ratio of {after}"
+        after += "".join(f" where {definition_text(use)}" for use in self.where)
         return {"rule": self.rule, "fact": self.fact, "before": before, "after": after}

@@ -34,6 +34,7 @@ _SYMBOLS = {
     "≥": r"{\geq}",
 }
 _SIGNS = {"->": r"\to", "<-": r"\gets", "<->": r"\leftrightarrow", "=>": r"\Rightarrow"}
+_RELATIONS = {"|": r"\mid ", "<=": r"\leq ", ">=": r"\geq "}
 _PLAIN_WORD = re.compile(r"(?:[a-zA-Z0-9.,:;()/*=+]|(?<=[a-z])['-](?=[a-z]))+")
 _COMMAND = re.compile(r"\\[a-zA-Z]+")
 _SUBSCRIPT = re.compile(r"_\{([^{}]*|\{[^{}]*\})\}")
@@ -99,6 +100,13 @@ class Latex(Notation):
 
     def prose(self, words: str) -> str:
         return rf"\text{{{words}}}"
+
+    def signs(self, text: str) -> str:
+        return re.sub(
+            r"[<>]=|\||[^ ()\[\],<>=|]+",
+            lambda found: _RELATIONS.get(found[0]) or self.text(found[0], upright=True),
+            text,
+        )
 
     def name(self, name: str, primes: int = 0, proxy: bool = False) -> str:
         is_indicator = name[:2] in ("M_", "R_") and len(name) > 2

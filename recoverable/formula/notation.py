@@ -29,6 +29,10 @@ class Notation:
     def prose(self, words: str) -> str:
         return words
 
+    def signs(self, text: str) -> str:
+        """Spell the brackets, signs and keywords that stand between a query's names."""
+        return text
+
     def name(self, name: str, primes: int = 0, proxy: bool = False) -> str:
         return quote(name) + "'" * primes + "*" * proxy
 

@@ -59,6 +59,11 @@ def to_latex(
     return notation.lines(Printer(notation, responses).statements(formula, query, where))
 
 
+def definition_text(use: Named) -> str:
+    """Return the definition of one name, on one line."""
+    return Printer(Notation(inf), _NONE).definition(use).flat
+
+
 def query_term(query: Query) -> Term:
     parts = [map(Event, names) for names in (query.of, query.given, query.do)]
     return Mean(*parts) if query.mean else Term(*parts)
@@ -100,12 +105,19 @@ class Printer:
             found.append(self._said("and" if i else "where", self._definition(name, meaning)))
         return found
 
-    def rewriting(self, before: Expr, after: Expr) -> Box:
-        """The equation, without the definitions of its named parts."""
+    def rewriting(self, before: Expr, after: Expr, of_odds_ratios: bool = False) -> Box:
+        """Return the equation of the two, or of their odds ratios, with no definitions."""
         both = Times(before, after)
         self.arguments = arguments(definitions(both))
         self._enter(free_names(both, self.arguments))
-        return self._equation(self._box(before), self._box(after))
+        write = self._odds_ratio if of_odds_ratios else self._box
+        return self._equation(write(before), write(after))
+
+    def definition(self, use: Named, lead: str = "") -> Box:
+        """Return the line that defines one name, after the word `lead`."""
+        self.arguments = arguments(definitions(use))
+        box = self._definition(use.name, use.meaning)
+        return self._said(lead, box) if lead else box
 
     def _answer(self, formula: Expr, query: Query, free: Names) -> list[Box]:
         asked = dict.fromkeys((*query.of, *query.given, *query.do))
@@ -118,7 +130,7 @@ class Printer:
         if query.odds_ratio:
             of, given = ([self._event(Event(n)) for n in part] for part in (query.of, query.given))
             left = self.notation.listing(f"{self.notation.odds_ratio}(", of, ")", given)
-            right = self._said("the odds ratio of", right)
+            right = self._odds_ratio(formula)
         found = [self._equation(left, right)]
         if spare := [self._name(name) for name in free if name not in asked]:
             found.append(self._said("for any value of", self.notation.listing("", spare, "")))
@@ -142,6 +154,10 @@ class Printer:
 
     def _said(self, words: str, box: Box) -> Box:
         return prefixed(self.notation.prose(words) + self.notation.space, len(words) + 1, box)
+
+    def _odds_ratio(self, expr: Expr) -> Box:
+        box = self._box(expr)
+        return box if box.flat == "1" else self._said("the odds ratio of", box)
 
     def _equation(self, left: Box, right: Box) -> Box:
         return row([left, prefixed("= ", 2, right)])

@@ -21,10 +21,29 @@ def _once_cut(dag: Dag, no_in: Nodes, no_out: Nodes = 0) -> str:
     return f", once the edges {' and '.join(cuts)} are cut" if cuts else ""
 
 
+def _among(dag: Dag, among: Nodes, cut: Nodes) -> str:
+    """Say which nodes count as hidden, and which edges as cut, where that bears on `among`."""
+    left_out = dag.ancestors(among, cut) & ~(among | cut | dag.hidden)
+    hiding = f", counting {_names(dag, left_out)} as hidden" if left_out else ""
+    return hiding + _once_cut(dag, cut & dag.ancestors(among))
+
+
 def districts(dag: Dag, among: Nodes, cut: Nodes) -> list[tuple[Nodes, Nodes]]:
     """The districts of `among` when all other nodes are hidden, each with its parents."""
     live = dag.ancestors(among, cut)
     return [(piece & among, near & ~piece) for piece, near in split(dag, live, live & ~among)]
+
+
+class Said(NamedTuple):
+    """In place of a fact: a reason that needs nothing of the graph."""
+
+    words: str
+
+    def holds(self) -> bool:
+        return True
+
+    def __str__(self) -> str:
+        return self.words
 
 
 class Separated(NamedTuple):
@@ -110,7 +129,8 @@ class Unconfounded(NamedTuple):
 
     def __str__(self) -> str:
         groups = abridged([f"{{{_names(self.dag, group)}}}" for group in self.groups], 12)
-        return f"no two of {groups} share a cause outside them{_once_cut(self.dag, self.cut)}"
+        where = _among(self.dag, sum(self.groups), self.cut)
+        return f"no two of {groups} have a hidden common cause{where}"
 
 
 class Fixable(NamedTuple):
@@ -137,10 +157,22 @@ class Fixable(NamedTuple):
 
     def __str__(self) -> str:
         dag = self.dag
-        fixed, district, parents, among = (_names(dag, nodes) for nodes in self[1:5])
-        own = f"is a district with {'the direct causes ' + parents if parents else 'no cause'}"
-        child = f" and holds no child of {fixed}" if self.district != self.fixed else ""
-        return f"among {among}, {{{district}}} {own}{child}{_once_cut(dag, self.cut)}"
+        fixed, parents = _names(dag, self.fixed), _names(dag, self.parents)
+        several = self.parents.bit_count() > 1
+        if self.district == self.fixed and gather(dag.parents, self.fixed) == self.parents:
+            if several:
+                return f"the only parents of {fixed} are {parents}"
+            return (
+                f"the only parent of {fixed} is {parents}" if parents else f"{fixed} has no parent"
+            )
+        causes = f"no direct cause{f' but {parents}' if parents else ''}"
+        where = _among(dag, self.among, self.cut)
+        if self.district != self.fixed:
+            return (
+                f"{fixed} has no child in its district, {{{_names(dag, self.district)}}}, "
+                f"which has {causes} outside it{where}"
+            )
+        return f"{fixed} has {causes}, and shares no hidden cause with another node here{where}"
 
 
 class NoCollusion(NamedTuple):
@@ -159,8 +191,9 @@ class NoCollusion(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"among {_names(self.dag, self.among)}, no district with its parents holds both one "
-            f"of {_names(self.dag, self.indicators)} and the variable that it hides"
+            f"no colluding path joins an indicator ({_names(self.dag, self.indicators)}) to its "
+            "own variable: no edge, no hidden cause, and no path of colliders alone"
+            f"{_among(self.dag, self.among, 0)}"
         )
 
 
@@ -193,9 +226,9 @@ class Bridgeable(NamedTuple):
         dag, name = self.dag, _names(self.dag, self.indicator)
         variables, changed, near = (_names(dag, nodes & ~dag.hidden) for nodes in self.parts())
         return (
-            f"the districts of the children of {name}, {{{changed}}}, hang on nothing unseen but "
-            f"{variables}, and {name} lies outside those that either bears on, {{{near}}}"
-            f"{_once_cut(dag, self.cut)}"
+            f"{name} acts on this term only through {changed}, whose only direct cause that the "
+            f"term lacks is {variables}; and {name} is no child of {variables}, and shares no "
+            f"hidden cause with {near}{_once_cut(dag, self.cut)}"
         )
 
 
@@ -220,4 +253,4 @@ class Switchable(NamedTuple):
     def __str__(self) -> str:
         dag = self.dag
         name, changed = _names(dag, self.indicator), _names(dag, self.parts()[0] & ~dag.hidden)
-        return f"{name} lies outside the districts of its children, {{{changed}}}"
+        return f"{name} acts on this term only through {changed}, and shares no hidden cause there"

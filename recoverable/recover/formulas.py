@@ -1,6 +1,7 @@
 """From a query to its formula."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from recoverable.kernel.bits import Nodes, gather
 from recoverable.kernel.dag import Dag, Target
@@ -9,6 +10,7 @@ from recoverable.kernel.pieces import pieces
 from recoverable.recover.rewrite.choose import Chooser
 from recoverable.recover.rewrite.derivation import Derivation
 from recoverable.recover.rewrite.districts import factorise
+from recoverable.recover.rewrite.elementary import elementary
 from recoverable.recover.rewrite.follow import Follower
 from recoverable.recover.rewrite.identities import conditioning, total_probability
 from recoverable.recover.rewrite.naming import Naming
@@ -72,7 +74,8 @@ class Finder:
 
     def _named(self, found: Derivation | None, terms: Terms) -> Iterator[Naming]:
         if found:
-            yield Naming(found, self.dag.index, terms.general)
+            retold = partial(elementary, terms, self.target, found)
+            yield Naming(found, self.dag.index, terms.general, retold)
 
     def obstacle(self, budget: int) -> Target | None:
         """The first factor of the query that has no plan, or None if they all have."""

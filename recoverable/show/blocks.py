@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sympy import Expr
 
+    from recoverable.formula.nodes import Named
     from recoverable.formula.notation import Notation
     from recoverable.model.query import Query
 
@@ -68,7 +69,7 @@ Text = Inline | tuple[Inline, ...]
 class Section:
     """A heading with what stands under it. A terminal writes `title: badge`."""
 
-    title: str
+    title: Text
     body: Iterable[Block] = ()
     badge: Badge | None = None
     anchor: str = ""
@@ -127,10 +128,13 @@ class Equation:
 
 @dataclass(frozen=True)
 class Rewriting:
-    """The equation `before` = `after`, without the definitions of their named parts."""
+    """The equation `before` = `after`, or that of their odds ratios. It defines only `where`."""
 
     before: Expr
     after: Expr
+    of_odds_ratios: bool = False
+    where: Sequence[Named] = ()
+    responses: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,10 @@ from recoverable.show.blocks import Equation, Rewriting
 
 
 def spelled(block: Equation | Rewriting, notation: Notation) -> str:
-    if isinstance(block, Rewriting):
-        return notation.lines([Printer(notation, {}).rewriting(block.before, block.after)])
-    return notation.lines(Printer(notation, block.responses).statements(block.formula, block.query))
+    """Return the block's lines as markup."""
+    printer = Printer(notation, block.responses)
+    if isinstance(block, Equation):
+        return notation.lines(printer.statements(block.formula, block.query))
+    lines = [printer.rewriting(block.before, block.after, block.of_odds_ratios)]
+    lines += [printer.definition(use, "and" if i else "where") for i, use in enumerate(block.where)]
+    return notation.lines(lines)

@@ -53,7 +53,7 @@ def _block(block: b.Block, level: int) -> h.Node:
     match block:
         case b.Section(title, body, badge, anchor):
             heading = getattr(h, f"h{min(level, 6)}")[
-                _text((title, " ", badge) if badge else title)
+                _text((*b.inlines(title), " ", badge) if badge else title)
             ]
             return h.section(id=anchor or None)[heading, _all(body, level + 1)]
         case b.Folded(summary, body, is_open):

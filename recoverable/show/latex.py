@@ -18,7 +18,7 @@ def to_latex(blocks: Iterable[b.Block]) -> str:
 def _lines(block: b.Block) -> Iterator[str]:
     match block:
         case b.Section(title, body, badge):
-            yield rf"\noindent {_text((title, ': ', badge) if badge else title)}"
+            yield rf"\noindent {_text((*b.inlines(title), ': ', badge) if badge else title)}"
             yield from (to_latex(body), r"\par\medskip")
         case b.Folded(summary, body):
             yield to_latex([b.Prose(summary), *body])

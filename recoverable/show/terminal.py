@@ -66,7 +66,10 @@ class Terminal:
     def _block(self, block: b.Block) -> Iterator[str]:
         match block:
             case b.Section(title, body, badge):
-                yield self._text((title, ": ", badge) if badge else b.Span(title, b.Tone.STRONG))
+                heading = self._text(title)
+                yield self._text(
+                    (heading, ": ", badge) if badge else b.Span(heading, b.Tone.STRONG)
+                )
                 yield from self._indented(body, 2)
             case b.Folded(summary, body):
                 yield from self._wrapped(summary)

@@ -87,7 +87,7 @@ def _evidence(shared: Drawing, i: int, with_drawing: bool, is_brief: bool) -> It
     yield from evidence
     if answer.formula is not None and (count := len(answer.derivation)):
         summary = f"Derivation in {plural(count, 'step')}"
-        yield b.Folded(summary, [answer.steps()], is_open=count <= _FEW_STEPS)
+        yield b.Folded(summary, answer.steps(), is_open=count <= _FEW_STEPS)
     own = Drawing(shared.model, (answer,))
     if with_drawing and own.blame and set(own.blame) != set(shared.blame):
         yield b.Folded("The edges to blame for this query alone", [own.picture])

@@ -88,11 +88,11 @@ def _steps_of_reading(terms: Terms, term: Expr, end: Target) -> Derivation:
 def move(terms: Terms, term: Expr, end: Target) -> Derivation:
     """Rewrite `term` into an equal probability with the same head, a fact at a time."""
     found = Derivation(term)
-    if _approach(terms, found, end):
+    if approach(terms, found, end):
         return found
     # Equal probabilities differ only in idle actions, once all the conditions that can be are set.
     stops = [_most_acted(terms, terms.target[found.expr]), _most_acted(terms, end), end]
-    if not all(_approach(terms, found, stop) for stop in stops):
+    if not all(approach(terms, found, stop) for stop in stops):
         raise UnlicensedError(f"the do-calculus does not lead from {term} to {terms.term(end)}")
     return found
 
@@ -104,7 +104,8 @@ def _most_acted(terms: Terms, p: Target) -> Target:
     return p._replace(given=p.given ^ acted, do=p.do | acted)
 
 
-def _approach(terms: Terms, found: Derivation, end: Target) -> bool:
+def approach(terms: Terms, found: Derivation, end: Target) -> bool:
+    """Carry `found` towards `end` by no detour, and say whether it got there."""
     last = terms.term(end)
     while found.expr != last:
         if (step := next(filter(None, _towards(terms, found.expr, end)), None)) is None:

@@ -10,6 +10,8 @@ from typing import NamedTuple, Self
 from sympy import Expr
 
 from recoverable.answer.derivation import Step
+from recoverable.formula.nodes import Term
+from recoverable.recover.facts import Separated
 from recoverable.recover.rewrite.terms import substituted
 
 Context = Callable[[Expr], Expr]  # puts a part back into the whole expression
@@ -95,6 +97,11 @@ def steps_of(derivation: Derivation) -> list[Step]:
             return
         for change, expr in part.history:
             if isinstance(change, Step):
+                if change.before == change.after:
+                    continue
+                if len(steps) >= first and (both := _as_one(steps[-1], change)):
+                    steps.pop()
+                    change = both
                 steps.append(replace(change, whole=partial(context, expr)))
             elif isinstance(change, dict):
                 parts = list(change.values())
@@ -107,6 +114,19 @@ def steps_of(derivation: Derivation) -> list[Step]:
 
     walk(derivation, _itself)
     return steps
+
+
+def _as_one(first: Step, second: Step) -> Step | None:
+    """Return one step that drops conditions and adds others, by one separation."""
+    facts = [fact for fact in first.facts + second.facts if isinstance(fact, Separated)]
+    if first.rule != "drop a condition" or first.after != second.before or len(facts) != 2:
+        return None
+    dropped, added = facts
+    if not isinstance(second.after, Term) or dropped._replace(right=0) != added._replace(right=0):
+        return None
+    rule = "change the conditions" if dropped.right & ~added.right else second.rule
+    both = added._replace(right=dropped.right | added.right)
+    return Step(rule, first.before, second.after, (both,))
 
 
 def _itself(expr: Expr) -> Expr:

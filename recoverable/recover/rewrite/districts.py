@@ -10,10 +10,12 @@ from recoverable.formula.nodes import Plus, Ratio, Solution, Times
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Target
 from recoverable.kernel.pieces import scope
+from recoverable.model.names import listed
 from recoverable.recover.facts import (
     Bridgeable,
     Fixable,
     NoCollusion,
+    Said,
     Separated,
     Switchable,
     Unconfounded,
@@ -153,4 +155,6 @@ def switch(terms: Terms, term: Expr, indicator: Nodes) -> Step | None:
 
 def average(terms: Terms, constant: Expr, law: Target) -> Step:
     """c = Σ_v c P(v), for what is written with v but does not depend on it."""
-    return Step("average", constant, terms.total(Times(constant, terms.term(law)), law.of))
+    fact = Said(f"by the steps above, this does not vary with {listed(terms.dag.named(law.of))}")
+    after = terms.total(Times(constant, terms.term(law)), law.of)
+    return Step("average", constant, after, (fact,))

@@ -7,6 +7,7 @@ from sympy import Expr, S
 from recoverable.answer.derivation import Step
 from recoverable.formula.nodes import Plus, Ratio, Times
 from recoverable.kernel.bits import Nodes
+from recoverable.recover.facts import Said
 from recoverable.recover.rewrite.terms import Terms, times
 
 
@@ -73,4 +74,5 @@ def by_cases(terms: Terms, term: Expr, indicator: Nodes) -> Step:
 def special_case(terms: Terms, term: Expr, general: Expr) -> Step:
     """What `term` equals at every value of its indicators, `general`, it equals at its own."""
     p = terms.target[term]
-    return Step("take a special case", term, terms.held(general, p.true, p.false))
+    fact = Said("the steps above hold at every value of the indicators, so at these")
+    return Step("take a special case", term, terms.held(general, p.true, p.false), (fact,))

@@ -1,7 +1,7 @@
 """Name the parts of a formula that are repeated or would crowd it."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import partial
 from itertools import count
 
@@ -9,7 +9,7 @@ from sympy import Expr
 
 from recoverable.answer.derivation import Step
 from recoverable.formula.nodes import Events, Is, Named, Ratio, Solution, SumOver, Term, Times
-from recoverable.formula.walk import parts_of
+from recoverable.formula.walk import definitions, nodes_in, parts_of
 from recoverable.recover.rewrite.derivation import Derivation, steps_of
 from recoverable.recover.rewrite.terms import divides, powers, rebuilt, reweighted_rows
 
@@ -38,7 +38,8 @@ def length(formula: Expr) -> int:
 class Naming:
     """`formula` is the derivation's result, with names that are not `taken`.
 
-    `general` says which sums are others with some indicators held: they share a name.
+    `general` says which sums are others with some indicators held: they share a name. `retold`
+    gives plainer steps to the same result.
     """
 
     def __init__(
@@ -46,7 +47,9 @@ class Naming:
         derivation: Derivation,
         taken: Container[str],
         general: Mapping[Expr, tuple[Expr, Events]],
+        retold: Callable[[], Derivation] | None = None,
     ) -> None:
+        self._retold = retold
         self._derivation, self._taken, self._last = derivation, taken, 0
         self._written: dict[Expr, Expr] = {}
         self._uses: Counter[Expr] = Counter()
@@ -63,6 +66,7 @@ class Naming:
         if self._special:
             self._uses.clear()
             self._count(derivation.expr)
+        self._solutions = {part.witness: part for part in self._uses if isinstance(part, Solution)}
         self.formula = self._write(derivation.expr, 0)
 
     def _count(self, expr: Expr) -> None:
@@ -88,6 +92,8 @@ class Naming:
             return rebuilt(expr, [self._write(part, depth + divides(expr)) for part in parts])
         if isinstance(expr, Term | Is) or not expr.args:
             return expr
+        if isinstance(expr, Solution) and not self._uses[expr]:
+            expr = self._solutions.setdefault(expr.witness, expr)
         if expr not in self._written:
             self._written[expr] = self._factor(expr, depth)
         return self._written[expr]
@@ -118,14 +124,33 @@ class Naming:
 
     def steps(self) -> tuple[Step, ...]:
         """The derivation, in the formula's names. The last step's whole is the formula."""
-        steps = steps_of(self._derivation)
+        steps = steps_of(self._retold() if self._retold else self._derivation)
+        defined = set(definitions(self.formula))
         for step in steps:
+            step.where = tuple(self._new_solutions(step))
             after = self._write(step.after, 0)
             step.before = self._write(step.before, 0)
             spelled = isinstance(after, Named) and not after.at and step.rule != "repeat"
             step.after = after.meaning if spelled else after  # type: ignore[attr-defined]
             step.whole = partial(self._whole, step.whole if step is not steps[-1] else None)
-        return tuple([step for step in steps if step.before != step.after])
+            used = definitions(Times(step.before, step.after, *[use.meaning for use in step.where]))
+            defined |= {use.name for use in step.where}
+            step.where += tuple([Named(*item) for item in used.items() if item[0] not in defined])
+            defined |= used.keys()
+        return tuple(steps)
+
+    def _new_solutions(self, step: Step) -> Iterator[Named]:
+        """Yield the equation of each unknown function that the step brings in.
+
+        Later steps only rewrite that equation's terms, so the function keeps one name.
+        """
+        old = {part.witness for part in nodes_in(step.before) if isinstance(part, Solution)}
+        for part in dict.fromkeys(nodes_in(step.after)):
+            if isinstance(part, Solution) and part.witness not in old:
+                meaning = rebuilt(part, [self._write(side, 0) for side in parts_of(part)])
+                use = self._write(part, 0)
+                if isinstance(use, Named) and use.meaning != meaning:
+                    yield Named(use.name, meaning)
 
     def _whole(self, unnamed: Callable[[], Expr] | None) -> Expr:
         return self._write(unnamed(), 0) if unnamed else self.formula
