@@ -84,7 +84,7 @@ class CounterexampleView:
             )
         if of:
             yield self._prose(
-                f"That is the query summed over {of}; where two sums differ, so do their terms."
+                f"The query is that times the probability of {of}, which is the same in both."
             )
 
     def _said(self, sentence: str) -> tuple[b.Inline, ...]:

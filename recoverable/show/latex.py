@@ -1,13 +1,18 @@
 """Blocks as LaTeX, for the body of a document that loads amsmath. Pictures are left out."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from recoverable.formula.boxes import break_lines
+from recoverable.formula.boxes import row as in_a_row
 from recoverable.formula.latex import PAGE_WIDTH, Latex, running_text
 from recoverable.show import blocks as b
 from recoverable.show.equations import spelled
 from recoverable.support.wording import visible
 
 _NOTATION = Latex(PAGE_WIDTH, displayed=True)
+_COLUMN_GAP = 2  # half ems
+_LONG_PARAGRAPH = 300  # characters of markup; TeX cannot justify a run of long names
 _ROWS_A_PAGE = 36  # an array cannot break across pages
 
 
@@ -23,7 +28,9 @@ def _lines(block: b.Block) -> Iterator[str]:
         case b.Folded(summary, body):
             yield to_latex([b.Prose(summary), *body])
         case b.Prose(text):
-            yield rf"\par\noindent {_text(text)}"
+            words = rf"\noindent {_text(text)}"
+            is_long = len(words) > _LONG_PARAGRAPH
+            yield rf"\par{{\raggedright{words}\par}}" if is_long else rf"\par{words}"
         case b.Verbatim(lines):
             yield to_latex(map(b.Prose, lines))
         case b.Items(items, numbered):
@@ -39,14 +46,36 @@ def _lines(block: b.Block) -> Iterator[str]:
 
 def _table(table: b.Table) -> Iterator[str]:
     grid = [row for row in (table.header, *table.rows) if row]
-    rows = [" & ".join(map(_cell, row)) for row in grid]
+    cells = [list(map(_cell, row)) for row in grid]
+    room = _room_for_a_cell(cells)
+    rows = [" & ".join(_within(room, cell) for cell in row) for row in cells]
+    at_once = max(1, _ROWS_A_PAGE // max([1 + row.count(r"\\") for row in rows], default=1))
     columns = "".join("lr"[i in table.right] for i in range(max(map(len, grid), default=0)))
     header = rf" {rows.pop(0)} \\ \hline" if table.header else ""
     if table.caption:
         yield from _lines(b.Prose(table.caption))
-    for i in range(0, len(rows), _ROWS_A_PAGE):
+    for i in range(0, len(rows), at_once):
         yield rf"\[\begin{{array}}{{{columns}}}{header}"
-        yield from (" \\\\\n".join(rows[i : i + _ROWS_A_PAGE]), r"\end{array}\]")
+        yield from (" \\\\\n".join(rows[i : i + at_once]), r"\end{array}\]")
+
+
+def _room_for_a_cell(cells: list[list[str]]) -> float:
+    """Return the width past which cells must break, if the table is to fit the page."""
+    widths = [max(map(_NOTATION.measure, column)) for column in zip(*cells, strict=False)]
+    left = PAGE_WIDTH - _COLUMN_GAP * len(widths)
+    for done, width in enumerate(sorted(widths)):
+        if width > (share := left / (len(widths) - done)):
+            return share
+        left -= width
+    return PAGE_WIDTH
+
+
+def _within(room: float, cell: str) -> str:
+    """Break a cell of mathematics at its commas, into lines that are no wider than `room`."""
+    if _NOTATION.measure(cell) <= room or cell.startswith(r"\text"):
+        return cell
+    lines = break_lines(in_a_row(list(map(_NOTATION.word, re.split("(?<=,) ", cell)))), room, 1)
+    return r"\begin{array}[t]{@{}l@{}}" + r" \\ ".join(x.markup for x in lines) + r"\end{array}"
 
 
 def _cell(text: b.Text) -> str:
