@@ -5,7 +5,7 @@ function, which weighs each residual by the inverse chance of having that treatm
 being followed (Westling et al. 2023; Rytgaard et al. 2022).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,18 +15,11 @@ from recoverable.statistics.learners.predictors import Predictors, Settings
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
 from recoverable.statistics.survival.hazards import Chances, Hazard
+from recoverable.statistics.survival.roles import Roles
 
 _MOST_STEPS = 100  # a step then holds a hundredth of the events, and its error is far below noise
 _CHUNK = 1024  # rows, so that their curves stay in the cache
 _NEVER = 0.005  # a chance of being seen, relative to the mean, below which nobody stands for a row
-
-
-class Roles(NamedTuple):
-    """What the events, the loss and the treatment are each regressed on."""
-
-    events: Sequence[str]
-    loss: Sequence[str]
-    treatment: Sequence[str]
 
 
 class Group(NamedTuple):
