@@ -62,6 +62,7 @@ estimate_options = common.stacked(*_OPTIONS)
     metavar="FILE",
     help="Write the rows with the weights that make the complete ones stand for everyone.",
 )
+@click.option("--plot", metavar="FILE", help="Draw the curves or the cells, as .svg, .png or .pdf.")
 @common.timeout_option
 @common.format_option()
 @common.model_options
@@ -71,6 +72,7 @@ def command(
     query_texts: tuple[str, ...],
     output_format: str,
     save_weights: str | None,
+    plot: str | None,
     load_model: common.LoadModel,
     **options: Any,
 ) -> None:
@@ -81,9 +83,10 @@ def command(
     Stata, SPSS or SAS.
     """
     from recoverable.commands.estimate.estimate import estimate_query, prepare
-    from recoverable.commands.estimate.text import section
+    from recoverable.commands.estimate.text import section, write_plot
     from recoverable.commands.estimate.weights import write_weights
     from recoverable.data.weights import check_weights_path
+    from recoverable.show.plot_files import check_plot_path
     from recoverable.show.terminal import echo
     from recoverable.support.files import input_files
 
@@ -92,6 +95,10 @@ def command(
         check_weights_path(save_weights, inputs)
     model = load_model(path)
     queries = common.queries_of(model, query_texts)
+    if plot:
+        check_plot_path(plot, inputs)
+        if queries[1:]:
+            raise click.UsageError("--plot draws one query: choose it with -q")
     results = []
     with StageBars() as bars:
         sample, settings = prepare(
@@ -111,6 +118,9 @@ def command(
     if save_weights:
         note = write_weights(save_weights, model, results, sample, settings, inputs)
         click.echo(f"note: {note}\nwrote {save_weights}", err=True)
+    if plot:
+        write_plot(plot, results[0], inputs)
+        click.echo(f"wrote {plot}", err=True)
     if any(result.verdict == "undecided" for result in results):
         raise click.exceptions.Exit(common.UNDECIDED)
 

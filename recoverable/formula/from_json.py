@@ -9,6 +9,7 @@ from recoverable.formula.nodes import (
     Is,
     Named,
     Plus,
+    ProductLimit,
     Ratio,
     Solution,
     SumOver,
@@ -29,6 +30,7 @@ _KEYS = {
     "ratio": set(),
     "number": set(),
     "sum": {"over"},
+    "limit": {"of"},
     "is": set(),
     "ref": {"at"},
     "solve": {"over", "per", "equals", "witness"},
@@ -96,6 +98,9 @@ class _FormulaDecoder:
             return Ratio(self._read(above, deeper), self._read(below, deeper))
         if kind == "sum":
             return SumOver(self._read(content, deeper), _bound(expr.get("over"), '"over"'))
+        if kind == "limit":
+            time = Event(shaped(expr.get("of"), str, '"of"'))
+            return ProductLimit(self._read(content, deeper), time)
         if kind == "number":
             number: Expr = Rational(*fraction(content, '"number"').as_integer_ratio())
             return number

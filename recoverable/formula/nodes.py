@@ -222,6 +222,23 @@ class SumOver(Node):
         return SumOver(body.subs(old, new), cast("Events", over))
 
 
+class ProductLimit(Node):
+    """ProductLimit(body, event): the law of a true time, from the law `body` of what was recorded.
+
+    It is Kaplan and Meier's product over the hazards of the recorded events.
+    """
+
+    __slots__ = ()
+
+    @property
+    def body(self) -> Expr:
+        return self._part(0)
+
+    @property
+    def time(self) -> str:
+        return cast("Event", self.args[1]).name
+
+
 class Is(Node):
     """Is(event): 1 where the indicator has the event's value, and 0 elsewhere."""
 

@@ -15,6 +15,7 @@ from recoverable.formula.nodes import (
     Named,
     Plus,
     Printed,
+    ProductLimit,
     Ratio,
     Solution,
     SumOver,
@@ -22,7 +23,7 @@ from recoverable.formula.nodes import (
     Times,
 )
 from recoverable.formula.notation import Notation
-from recoverable.formula.walk import Names, arguments, definitions, free_names
+from recoverable.formula.walk import Names, arguments, definitions, free_names, nodes_in
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 
@@ -120,6 +121,7 @@ class Printer:
         return self._said(lead, box) if lead else box
 
     def _answer(self, formula: Expr, query: Query, free: Names) -> list[Box]:
+        query = query.distribution(free)
         asked = dict.fromkeys((*query.of, *query.given, *query.do))
         self._enter([*asked, *free], query.values)
         left = self._box(query_term(query))
@@ -134,6 +136,9 @@ class Printer:
         found = [self._equation(left, right)]
         if spare := [self._name(name) for name in free if name not in asked]:
             found.append(self._said("for any value of", self.notation.listing("", spare, "")))
+        if any(isinstance(node, ProductLimit) for node in nodes_in(formula)):
+            words = "with PL the product limit, as far as the follow-up reaches"
+            found.append(self.notation.word(self.notation.prose(words)))
         return found
 
     def _definition(self, name: str, meaning: Expr) -> Box:
@@ -172,6 +177,8 @@ class Printer:
             return self._sum(expr)
         if isinstance(expr, Plus):
             return self._addition(expr.parts)
+        if isinstance(expr, ProductLimit):
+            return prefixed(notation.prose("PL"), 2, notation.bracketed(self._box(expr.body)))
         if isinstance(expr, Ratio):
             above, below = _factors(expr.above), _factors(expr.below)
             enclose = (_runs_on(above), len(below) > 1 or _runs_on(below))

@@ -9,6 +9,7 @@ from recoverable.formula.nodes import (
     Is,
     Named,
     Plus,
+    ProductLimit,
     Ratio,
     Solution,
     SumOver,
@@ -39,6 +40,8 @@ def _written(expr: Expr, named: list[Named]) -> Json:
         return {"product" if isinstance(expr, Times) else "add": parts}
     if isinstance(expr, SumOver):
         return {"sum": _written(expr.body, named), "over": atoms(expr.over)}
+    if isinstance(expr, ProductLimit):
+        return {"limit": _written(expr.body, named), "of": expr.time}
     if isinstance(expr, Ratio):
         return {"ratio": [_written(expr.above, named), _written(expr.below, named)]}
     if isinstance(expr, Named):

@@ -12,6 +12,7 @@ from recoverable.formula.nodes import (
     Is,
     Named,
     Plus,
+    ProductLimit,
     Ratio,
     Solution,
     SumOver,
@@ -26,7 +27,7 @@ def parts_of(expr: Expr) -> tuple[Expr, ...]:
     """The expressions directly inside `expr`, without meanings and witnesses."""
     if isinstance(expr, Times | Plus):
         return expr.parts
-    if isinstance(expr, SumOver):
+    if isinstance(expr, SumOver | ProductLimit):
         return (expr.body,)
     if isinstance(expr, Ratio):
         return (expr.above, expr.below)

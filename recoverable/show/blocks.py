@@ -217,7 +217,30 @@ class Surface:
     log_axes: bool = False
 
 
-Chart = Forest | Curves | Surface
+@dataclass(frozen=True)
+class Steps:
+    """A step function that runs until `end`, in a band. With no `values` the band is bounds."""
+
+    label: str
+    times: Sequence[float]
+    values: Sequence[float] | None
+    low: Sequence[float]
+    high: Sequence[float]
+    end: float
+    at_risk: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Survival:
+    """Survival curves, above a table of the numbers at risk."""
+
+    x_axis: str
+    y_axis: str
+    curves: Sequence[Steps]
+    level: float = 0.95
+
+
+Chart = Forest | Curves | Surface | Survival
 
 
 @dataclass(frozen=True)

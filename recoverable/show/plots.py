@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from io import BytesIO
 from math import nan
 from threading import Lock
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
-from recoverable.show.blocks import Chart, CurvePoint, Curves, Forest, Surface
+from recoverable.show.blocks import Chart, CurvePoint, Curves, Forest, Surface, Survival
 from recoverable.show.rounding import interval_title
 from recoverable.support.wording import visible
 
@@ -65,11 +66,13 @@ def to_bytes(chart: Chart, file_type: str) -> bytes:
                 _curves(axes, chart)
             case Surface():
                 _surface(axes, chart)
+            case Survival():
+                _survival(axes, chart)
         if axes.get_legend_handles_labels()[0]:
             axes.legend(
                 loc="lower left",
                 bbox_to_anchor=(0, 1),
-                ncols=4 if isinstance(chart, Forest) else 2,
+                ncols=4 if isinstance(chart, Forest | Survival) else 2,
                 borderaxespad=0.2,
             )
         file, metadata = BytesIO(), _UNDATED.get(file_type)
@@ -136,6 +139,34 @@ def _curves(axes: Axes, chart: Curves) -> None:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.minorticks_off()
     axes.grid()
+
+
+def _survival(axes: Axes, chart: Survival) -> None:
+    def below(text: str, x: float, line: float, across: str = "data", **style: Any) -> None:
+        place = {"xycoords": (across, "axes fraction"), "textcoords": "offset points"}
+        shift = (0 if across == "data" else -24, -46 - 12 * line)
+        axes.annotate(text, (x, 0), shift, **{"annotation_clip": False, **place, **style})
+
+    end = max(curve.end for curve in chart.curves) or 1
+    for i, curve in enumerate(chart.curves):
+        (colour, dashes), label = _LINES[i % len(_LINES)], _label(curve.label)
+        x = [*curve.times, max(curve.end, curve.times[-1])]
+        low, high, values = ([*y, *y[-1:]] for y in (curve.low, curve.high, curve.values or ()))
+        axes.fill_between(x, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
+        for line, name in [(values, label)] if values else [(low, label), (high, "")]:
+            axes.step(x, line, where="post", color=colour, ls=dashes, label=name and f" {name}")
+        below(label, 0, i + 1, "axes fraction", ha="right", color=colour)
+        for time, count in curve.at_risk.items():
+            if float(time) <= end:
+                below(f"{count:,}", float(time), i + 1, ha="center", color=colour)
+    band = interval_title(chart.level) if chart.curves[0].values else "bounds"
+    axes.fill([], color=_GREY, alpha=0.2, linewidth=0, label=band)
+    below("Number at risk", 0, 0, "axes fraction", ha="right", weight="bold")
+    axes.set_xticks(sorted({float(time) for curve in chart.curves for time in curve.at_risk}))
+    top = max(max(curve.high) for curve in chart.curves)
+    axes.set(xlabel=_label(chart.x_axis), ylabel=_upright(chart.y_axis), xlim=(0, end))
+    axes.set_ylim(0, min(1.1 * top, 1.02) or 1)
+    axes.grid(axis="y")
 
 
 def _surface(axes: Axes, chart: Surface) -> None:

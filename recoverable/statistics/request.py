@@ -241,12 +241,13 @@ def _points(name: str, sample: Sample, written: list[str]) -> Column:
         )
         if low_end == high_end:
             low_end, high_end = values[seen].min(), values[seen].max()
-        points = _round_numbers(low_end, high_end, not (values[seen] % 1).any())
+        points = round_numbers(low_end, high_end, not (values[seen] % 1).any(), _CURVE_POINTS)
     return Column(np.zeros(0, int), None, np.unique(np.array(points, float)))
 
 
-def _round_numbers(low: float, high: float, are_whole: bool) -> list[Any]:
-    least = max((high - low) / _CURVE_POINTS, float(are_whole))
+def round_numbers(low: float, high: float, are_whole: bool, steps: int) -> list[Any]:
+    """Return the multiples of a round step from `low` to `high`, in at most so many `steps`."""
+    least = max((high - low) / steps, float(are_whole))
     unit = 10.0 ** floor(log10(least))
     step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= least)
     multiples = np.arange(np.ceil(low / step), np.floor(high / step) + 1)

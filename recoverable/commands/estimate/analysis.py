@@ -30,15 +30,31 @@ _SEARCH_BUDGET = 2
 
 
 def analyse(request: Request, progress: Stages) -> Estimate:
-    model, sample = request.model, request.sample
-    answer = check(model, request.query, request.options.timeout)
+    answer = check(request.model, request.query, request.options.timeout)
+    method, found = findings_of(answer, request, progress)
+    complete = _on_complete_rows(request, method, found, progress)
+    found.notes += _on_agreement(request, method, found, complete)
+    return as_estimate(answer, request, found, complete)
+
+
+def findings_of(
+    answer: Answer, request: Request, progress: Stages
+) -> tuple[Method | None, Findings]:
+    """Return the method that suits the formula, and its estimates, or else bounds."""
     method = None if answer.formula is None else _method(answer, request, progress)
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
     if np.isnan(found.estimates).any() and not found.bounds:
         _add_bounds(request, found)
-    complete = _on_complete_rows(request, method, found, progress)
-    found.notes += _on_agreement(request, method, found, complete)
+    return method, found
+
+
+def as_estimate(
+    answer: Answer, request: Request, found: Findings, complete: Floats | None = None
+) -> Estimate:
+    """`complete` has each cell's figure from the complete rows."""
+    model, sample = request.model, request.sample
+    complete = np.full(request.count, np.nan) if complete is None else complete
     contrasts = contrasts_of(request, found, complete)
     is_binary = len(contrasts) == 2 == len(request.levels[-1])
     return Estimate(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from recoverable.commands.estimate.analysis import analyse
 from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.estimate.text import write_plot
 from recoverable.commands.estimate.weights import write_weights
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.data.weights import check_weights_path
@@ -18,6 +19,7 @@ from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
+from recoverable.show.plot_files import check_plot_path
 from recoverable.statistics.learners.crossfit import Learners
 from recoverable.statistics.request import (
     Options,
@@ -41,6 +43,7 @@ def estimate(
     query: str | Query | None = None,
     *,
     save_weights: PathLike | None = None,
+    plot: PathLike | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Evaluate the recovery formula of `query`, or of the model's one query, on `data`.
@@ -56,6 +59,8 @@ def estimate(
     inputs = input_files(model, data, options)
     if save_weights:
         check_weights_path(save_weights, inputs)
+    if plot:
+        check_plot_path(plot, inputs)
     model = as_model(model)
     if query is None and len(model.queries) > 1:
         raise ModelError(f"the model has {len(model.queries)} queries", "pass one of them")
@@ -68,6 +73,8 @@ def estimate(
     if save_weights:
         note = write_weights(save_weights, model, [result], sample, settings, inputs)
         result = replace(result, notes=(*result.notes, note))
+    if plot:
+        write_plot(plot, result, inputs)
     return result.to_frame()
 
 

@@ -27,8 +27,6 @@ from recoverable.statistics.scores import (
     LinearEstimate,
     combined,
     interval,
-    ratio_interval,
-    result_of,
 )
 from recoverable.statistics.strata import MOST_NAMED, Gaps, Stratum
 from recoverable.support.errors import DataError
@@ -93,15 +91,7 @@ class Regressions:
         if request.query.odds_ratio:
             found.intervals = np.exp(found.intervals.clip(-300, 300))
             cells = [cell and _exponential(cell) for cell in cells]
-        for place, (first, second) in enumerate(request.pairs):
-            if (one := cells[first]) and (other := cells[second]):
-                difference = result_of(sample, combined([1, -1], [one, other]))
-                (ends,), (found.p_values[place],) = (
-                    difference.intervals(level),
-                    difference.p_values(),
-                )
-                found.difference_intervals[place] = np.clip(ends, *self._widest_difference)
-                found.ratio_intervals[place] = ratio_interval(sample, one, other, level) or np.nan
+        found.set_contrasts(request, cells, 1 if request.is_probability else np.inf)
         self._withdraw_unstable(found)
         if any(estimator.regions):
             found.gaps = self._gaps(estimator.regions)
@@ -139,10 +129,6 @@ class Regressions:
             for one in estimator.regressions
             if request.contrast[0] in one.given and not one.propensity
         ) and any(request.contrast[0] in one.given for one in estimator.regressions)
-
-    @property
-    def _widest_difference(self) -> tuple[float, float]:
-        return (-1, 1) if self._request.is_probability else (-np.inf, np.inf)
 
     @cached_property
     @one_thread()
@@ -193,10 +179,7 @@ class Regressions:
             return
         is_unstable = found.intervals[:, 1] - found.intervals[:, 0] > scale.high - scale.low
         if is_unstable.any() and any(one.propensity for one in estimator.regressions):
-            found.estimates[is_unstable] = found.intervals[is_unstable] = np.nan
-            pairs = is_unstable[self._request.pairs].any(axis=1)
-            found.difference_intervals[pairs] = found.ratio_intervals[pairs] = np.nan
-            found.p_values[pairs] = np.nan
+            found.withhold(self._request, is_unstable)
             found.notes.append(
                 "Where there is no estimate, the formula's weights are too unstable on these rows: "
                 f"the interval would be wider than the whole range of {quote(scale.name)}."

@@ -48,6 +48,23 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class SurvivalCurve:
+    """A group's step function, from each of `times` on and until `end`, within its intervals.
+
+    It is the chance of no event yet, or the cumulative incidence if one cause was asked for. With
+    no `values`, `low` and `high` are bounds. `at_risk` counts the people at round times.
+    """
+
+    at: dict[str, str]
+    times: tuple[float, ...]
+    values: tuple[float, ...] | None
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    end: float
+    at_risk: dict[str, int]
+
+
+@dataclass(frozen=True)
 class Estimate:
     """`contrast` is the one contrast, or of a two-level outcome that for its second level.
 
@@ -80,6 +97,7 @@ class Estimate:
     replicates: int
     notes: tuple[str, ...]
     reading: tuple[str, ...] = field(default=())
+    survival: tuple[SurvivalCurve, ...] = ()
 
     @property
     def query(self) -> str:

@@ -1,12 +1,15 @@
 """An estimate as blocks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import floor, isfinite, log10
 
 from recoverable.commands.estimate.results import Estimate, Pair, Row
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.show.plot_files import save_plot
 from recoverable.show.rounding import interval_title, p_value_text
+from recoverable.support.errors import DataError
+from recoverable.support.files import PathLike
 from recoverable.support.wording import plural
 
 _MOST_PLOTTED = 32
@@ -53,7 +56,17 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
             yield b.Items([item.strip() for item in items])
 
 
+def write_plot(path: PathLike, result: Estimate, inputs: Iterable[object]) -> None:
+    """Draw the survival curves, the curve along a number, or else the cells."""
+    if all(row.estimate is None and row.bounds is None for row in result.rows):
+        raise DataError(f"--plot: {result.query} has no estimate and no bounds to draw")
+    save_plot(next(plots(result)).chart, path, inputs)
+
+
 def plots(result: Estimate) -> Iterator[b.Plot]:
+    if result.survival:
+        yield _survival_plot(result)
+        return
     yield _plot(result.rows, result.query, result, None)
     if result.contrasts:
         rows = [
@@ -61,6 +74,20 @@ def plots(result: Estimate) -> Iterator[b.Plot]:
         ]
         name, (first, second) = quote(result.contrasts[0].variable), result.contrasts[0].values
         yield _plot(rows, f"{name}={first} minus {name}={second}", result, 0)
+
+
+def _survival_plot(result: Estimate) -> b.Plot:
+    query, shown = result.answer.query, result.survival[:_MOST_CURVES]
+    curves = [
+        b.Steps(_label(one.at), one.times, one.values, one.low, one.high, one.end, one.at_risk)
+        for one in shown
+    ]
+    axis = "survival" if query.cause is None else f"cumulative incidence of cause {query.cause}"
+    axis = f"adjusted {axis}" if result.method == "hazards" else axis
+    caption = f"The plot has the first {len(shown)} curves." * (len(shown) < len(result.survival))
+    return b.Plot(
+        b.Survival(query.of[0], axis[0].upper() + axis[1:], curves, result.level), caption
+    )
 
 
 def _plot(rows: Sequence[Row], axis: str, result: Estimate, null: float | None) -> b.Plot:

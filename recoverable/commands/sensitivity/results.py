@@ -1,8 +1,7 @@
 """What `sensitivity` finds for one query."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from recoverable.commands.sensitivity.departure import Departure
 from recoverable.commands.sensitivity.findings import Departures, Point, Tipping
 from recoverable.show import blocks as b
 from recoverable.show import terminal
-from recoverable.support.errors import DataError, ModelError
-from recoverable.support.files import PathLike, refuse_overwriting, write_atomically
-
-_PLOT_TYPES = (".svg", ".png", ".pdf")
+from recoverable.show.plot_files import save_plot
+from recoverable.support.errors import DataError
+from recoverable.support.files import PathLike
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,12 +55,10 @@ class Sensitivity:
 
     def save_plot(self, path: PathLike) -> None:
         """The curve or the grid, as the path's suffix says: SVG, PNG or PDF."""
-        from recoverable.show.plots import to_bytes
-
         if self.departures is None:
             raise DataError("there is nothing to plot, as edges remain")
         chart = charts.chart(self.departure, self.departures)
-        write_atomically(path, to_bytes(chart, check_plot_path(path, self.inputs)))
+        save_plot(chart, path, self.inputs)
 
     def to_dict(self) -> dict[str, Any]:
         departure, found = self.departure, self.departures
@@ -118,15 +114,6 @@ class Sensitivity:
         from recoverable.show.html import fragment
 
         return fragment([self.section()])
-
-
-def check_plot_path(path: PathLike, inputs: Iterable[object] = ()) -> str:
-    """The type of file that it names."""
-    refuse_overwriting(path, inputs)
-    if (suffix := Path(path).suffix.lower()) not in _PLOT_TYPES:
-        known = ", ".join(_PLOT_TYPES)
-        raise ModelError("not a type of plot", f"end the name in one of {known}", file=str(path))
-    return suffix[1:]
 
 
 def _plain(record: Point | Tipping) -> dict[str, Any]:

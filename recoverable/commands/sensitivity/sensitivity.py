@@ -16,7 +16,7 @@ from recoverable.commands.sensitivity.departure import (
     split_options,
 )
 from recoverable.commands.sensitivity.estimand import Estimand
-from recoverable.commands.sensitivity.results import Sensitivity, check_plot_path
+from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.commands.sensitivity.sweeps import Sweeps
 from recoverable.data.reading import Data, Sample
 from recoverable.decide import check, query_for
@@ -26,6 +26,7 @@ from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
+from recoverable.show.plot_files import check_plot_path
 from recoverable.statistics.request import Options, silent
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike, input_files

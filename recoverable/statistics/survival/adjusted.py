@@ -6,6 +6,7 @@ being followed (Westling et al. 2023; Rytgaard et al. 2022).
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,22 @@ from recoverable.statistics.learners.predictors import Predictors, Settings
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
 from recoverable.statistics.survival.hazards import Chances, Hazard
-from recoverable.statistics.survival.roles import Roles
 
 _MOST_STEPS = 100  # a step then holds a hundredth of the events, and its error is far below noise
 _CHUNK = 1024  # rows, so that their curves stay in the cache
 _NEVER = 0.005  # a chance of being seen, relative to the mean, below which nobody stands for a row
+
+
+class Roles(NamedTuple):
+    """What the events, the loss and the treatment are each regressed on.
+
+    `adjusted` are the covariates beyond the query's own names.
+    """
+
+    events: tuple[str, ...]
+    loss: tuple[str, ...]
+    treatment: tuple[str, ...]
+    adjusted: tuple[str, ...] = ()
 
 
 class Group(NamedTuple):
@@ -33,17 +45,20 @@ class Group(NamedTuple):
 class Adjustment:
     """The regressions are fitted once, and serve every group and every completed table."""
 
-    def __init__(self, sample: Sample, follow_up: FollowUp, roles: Roles, points: Floats) -> None:
+    def __init__(
+        self, sample: Sample, follow_up: FollowUp, roles: Roles, points: Floats, bends: bool
+    ) -> None:
         self.grid = Grid.of(follow_up, points, _MOST_STEPS)
-        self._roles, self._predictors = roles, Predictors(sample)
+        self._roles, self._predictors, self._bends = roles, Predictors(sample), bends
+        hazard = partial(Hazard, sample, steps=len(self.grid.ends), bends=bends)
         self._passed, self._has_event = passed, has_event = self.grid.exits(follow_up)
         self._has_cause, steps = has_event & follow_up.has_cause, len(self.grid.ends)
-        self._hazard = Hazard(sample, roles.events, passed, self._has_cause, steps)
+        self._hazard = hazard(roles.events, passed, self._has_cause)
         others = has_event & ~self._has_cause
-        self._rivals = Hazard(sample, roles.events, passed, others, steps) if others.any() else None
+        self._rivals = hazard(roles.events, passed, others) if others.any() else None
         # The loss at a step is that which comes before the step's events.
         is_lost = ~has_event & (passed < steps)
-        self._loss = Hazard(sample, roles.loss, passed + is_lost, is_lost, steps)
+        self._loss = hazard(roles.loss, passed + is_lost, is_lost)
         self._propensities: dict[Settings, PenalisedFit] = {}
 
     def risks(
@@ -103,6 +118,7 @@ class Adjustment:
                     group.treated.astype(float),
                     chances,
                     logistic=True,
+                    bends=self._bends,
                 )
             predictors = self._predictors.with_columns(sample.columns)
             chances = self._propensities[group.at].predict((), predictors).clip(1e-9)

@@ -29,10 +29,16 @@ class Hazard:
     """
 
     def __init__(
-        self, sample: Sample, names: Sequence[str], exposed: Codes, happens: Mask, steps: int
+        self,
+        sample: Sample,
+        names: Sequence[str],
+        exposed: Codes,
+        happens: Mask,
+        steps: int,
+        bends: bool,
     ) -> None:
         self._counts, self._exposed, self._happens = sample.counts, exposed, happens
-        self._steps = steps
+        self._steps, self._bends = steps, bends
         events = self._by_step(sample.cases * happens)
         wanted = int(np.clip(events.sum() // _EVENTS_A_PERIOD, 1, _MOST_PERIODS))
         middles = (events.cumsum() - events / 2) / max(events.sum(), 1)
@@ -93,7 +99,9 @@ class Hazard:
         )
         predictors, given = Predictors(rows), [*[_PERIOD] * (self._periods > 1), *names]
         response = (is_last & happens[person]).astype(float)
-        return PenalisedFit(predictors, given, response, weight, logistic=True), predictors
+        return PenalisedFit(
+            predictors, given, response, weight, logistic=True, bends=self._bends
+        ), predictors
 
     def _subsample(self) -> tuple[Codes, Floats]:
         """Return the rows to fit, and how many each stands for."""
