@@ -19,7 +19,8 @@ from recoverable import ModelError, check, draw, load, parse
 from recoverable.cli import main
 from recoverable.commands.draw.draw import Drawing
 from recoverable.commands.draw.figure import SHARED, EdgeSupport, figure_of
-from recoverable.commands.draw.layout import lay_out, point
+from recoverable.commands.draw.frames import with_frames
+from recoverable.commands.draw.layout import lay_out, lay_out_frames, point
 from tests.odd_names import MARKUP, NAMES, PLAIN, chain
 
 ROOT = Path(__file__).parent.parent
@@ -189,7 +190,7 @@ def cohort(random):
 @pytest.mark.parametrize("seed", range(3))
 def test_frames_stand_for_exactly_the_arrows_that_they_replace(seed):
     model = cohort(Random(seed))
-    figure = Drawing(model).within_limits()
+    figure = with_frames(Drawing(model).within_limits())
     boxes = {v: v.label.replace("\n", " ").split(", ") for v in figure.vertices if v.look is SHARED}
     edges = {
         (tail, head)
@@ -197,7 +198,7 @@ def test_frames_stand_for_exactly_the_arrows_that_they_replace(seed):
         for tail, head in product(boxes.get(a, [a.name]), boxes.get(b, [b.name]))
     }
     assert edges == set(model.graph.edges) and len(figure.arrows) < 0.6 * len(edges)
-    lay_out(figure, {})
+    assert lay_out_frames(figure)
     assert_legible(figure)
     for frame in [vertex for vertex in figure.vertices if vertex.members]:
         held = {v for v in figure.vertices if not v.members and inside(frame, v.at, 0)}

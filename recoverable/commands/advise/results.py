@@ -8,6 +8,7 @@ from typing import Any
 from sympy import Expr
 
 from recoverable.answer.answer import Answer, Verdict
+from recoverable.answer.shadows import shadow_notes
 from recoverable.commands.advise.absent import Assumption, assumption_blocks, timeline_note
 from recoverable.commands.facts.timelines import unjoined
 from recoverable.formula.printer import to_text
@@ -212,5 +213,6 @@ class Advice:
         query = self.answer.query
         yield _BOUNDS + " A measurement needs its --range." * query.mean
         blame = self.answer.counterexample.blame if self.answer.counterexample else ()
+        yield from shadow_notes(self.answer.model, blame)
         if not query.odds_ratio and any(end in self.answer.model.indicators for _, end in blame):
             yield _SENSITIVITY

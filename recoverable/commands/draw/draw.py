@@ -118,14 +118,17 @@ class Drawing:
                 drop_long_arrows(figure)
                 drop_inherited_arrows(figure)
         layout.refuse_past(layout.MOST_ARROWS, len(figure.arrows), "arrows")
-        if self.abridge and self.key and not model.positions and len(figure.arrows) > CROWDED:
-            return with_frames(figure)
         return figure
 
     @cached_property
     def _placed(self) -> Figure:
         figure = self.within_limits()
-        layout.lay_out(figure, self.model.positions)
+        is_crowded = len(figure.arrows) > CROWDED and not self.model.positions
+        framed = with_frames(figure) if is_crowded and self.abridge and self.key else None
+        if framed and layout.lay_out_frames(framed):
+            figure = framed
+        else:
+            layout.lay_out(figure, self.model.positions)
         if self.key:
             add_key(figure, [a.query.text for a in self.answers if a.counterexample])
         return figure

@@ -37,6 +37,9 @@ class Look(NamedTuple):
     stretch: float = 1
     margin: float = 14
 
+    def __deepcopy__(self, memo: object) -> Look:
+        return self  # looks are told apart by identity
+
 
 OBSERVED = Look("observed", "fully observed", "box", "filled", "#f1f2f4")
 PARTLY = Look("partly", "partly observed", "box", "filled,rounded", "#c9e2f6", margin=18)
@@ -65,6 +68,9 @@ class Stroke(NamedTuple):
     name: str
     colour: str
     width: float
+
+    def __deepcopy__(self, memo: object) -> Stroke:
+        return self
 
 
 PLAIN = Stroke("plain", INK, 0.8)

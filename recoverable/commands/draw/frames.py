@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import deepcopy
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,12 +23,12 @@ class _End(NamedTuple):
     dashed: bool
 
 
-def with_frames(figure: Figure) -> Figure:
-    """Return the figure with frames, or as it is if too many arrows would be left."""
-    framed = replace(figure, vertices=list(figure.vertices))
+def with_frames(figure: Figure) -> Figure | None:
+    """Return a copy with frames, or None if none helps or too many arrows would be left."""
+    framed = deepcopy(figure)
     if len(figure.vertices) <= _MOST_ARROWS:
         _add_frames(framed)
-    return framed if len(framed.arrows) <= _MOST_ARROWS else figure
+    return framed if len(framed.arrows) < min(len(figure.arrows), _MOST_ARROWS) else None
 
 
 def _add_frames(figure: Figure) -> None:

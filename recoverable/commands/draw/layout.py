@@ -21,7 +21,7 @@ from recoverable.commands.draw.figure import (
     Figure,
     Vertex,
 )
-from recoverable.commands.draw.routes import route_arrows
+from recoverable.commands.draw.routes import THROUGH_NODE, route_arrows
 
 MOST_NODES = 300
 MOST_ARROWS = 600
@@ -49,9 +49,7 @@ def lay_out(figure: Figure, positions: Positions) -> None:
             f"the arrows of a picture may cross at most {MOST_LAYERS_CROSSED:,} layers in all",
             _NO_LIMIT,
         )
-    if any(vertex.members for vertex in figure.vertices):
-        _place_with_frames(figure)
-    elif wishes := hints(figure, positions):
+    if wishes := hints(figure, positions):
         _place(figure, wishes)
         if figure.steps and not positions and figure.size.real > _WIDEST:
             _place(figure, timeline_hints(figure, "TB"))
@@ -188,11 +186,14 @@ def _layers_crossed(figure: Figure) -> int:
     layer = {v: i for i, row in enumerate(nx.topological_generations(graph)) for v in row}
     for root in [vertex for vertex in graph if not layer[vertex]]:
         layer[root] = min((layer[child] for child in graph[root]), default=1) - 1
-    return sum(abs(layer[a.head.leaves[0]] - layer[a.tail.leaves[0]]) for a in figure.arrows)
+    return sum(abs(layer[arrow.head] - layer[arrow.tail]) for arrow in figure.arrows)
 
 
-def _place_with_frames(figure: Figure) -> None:
-    """Try both directions and several orders of the nodes, and keep the easiest to follow."""
+def lay_out_frames(figure: Figure) -> bool:
+    """Place a figure with frames, and return whether its arrows keep clear of its nodes.
+
+    Both directions and several orders of the nodes are tried, and the easiest to follow is kept.
+    """
     causal, layers = figure.causal_graph(), {}
     clusters = ["newrank=true"]
     for vertex in figure.vertices:
@@ -224,6 +225,7 @@ def _place_with_frames(figure: Figure) -> None:
     curves = [point(word) for arrow in figure.arrows for word in arrow.route.split()]
     xs, ys = zip(*((at.real, at.imag) for at in [figure.low, figure.high, *curves]), strict=True)
     figure.low, figure.high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+    return route_arrows(figure) < THROUGH_NODE
 
 
 def _cluster(frame: Vertex) -> str:

@@ -16,7 +16,7 @@ _HEAD, _DOT = 7, 5  # the lengths of an arrowhead, and of the mark where an arro
 _APART = 14  # between the ends of arrows on a frame, and from its corners
 
 # What a reader minds, in points of an arrow's length.
-_THROUGH_NODE, _THROUGH_FRAME, _CROSSING, _BEND = 5000, 300, 60, 150
+THROUGH_NODE, _THROUGH_FRAME, _CROSSING, _BEND = 10**5, 300, 60, 150
 
 
 def route_arrows(figure: Figure) -> float:
@@ -53,11 +53,11 @@ def _border(frame: Vertex) -> Places:
     across, down = frame.width / 2, frame.height / 2
     xs, ys = (np.arange(_APART - half, half - _APART, 2) for half in (across, down))
     sides = xs + 1j * down, xs - 1j * down, 1j * ys + across, 1j * ys - across
-    return np.concatenate(sides) + (frame.at or 0j)
+    return np.asarray(np.concatenate(sides) + (frame.at or 0j), complex)
 
 
 def _quadratic(start: complex, control: Places, end: complex, t: NDArray[np.float64]) -> Places:
-    return (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
+    return np.asarray((1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end, complex)
 
 
 def _inside(vertex: Vertex, places: Places, margin: float = -0.1) -> NDArray[np.bool_]:
@@ -76,7 +76,7 @@ def _obstructions(figure: Figure, arrow: Arrow, curves: Places) -> NDArray[np.fl
             if vertex.members:
                 cost += _THROUGH_FRAME * _inside(vertex, curves, -1).any(1)
         elif not vertex.members:
-            cost += _THROUGH_NODE * _inside(vertex, curves, _CLEARANCE).any(1)
+            cost += THROUGH_NODE * _inside(vertex, curves, _CLEARANCE).any(1)
         elif arrow.tail not in vertex.members and arrow.head not in vertex.members:
             cost += _THROUGH_FRAME * _inside(vertex, curves, _CLEARANCE).any(1)
     return cost

@@ -1,18 +1,13 @@
-"""Whether bounds rest on a shadow variable (d'Haultfoeuille 2010; Miao et al. 2015).
+"""Whether bounds rest on a shadow variable."""
 
-That is one that varies with a value that decides its own blanks, and has no other say in them.
-"""
-
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from recoverable.data.sample import Range
-from recoverable.graph.separation import connected
-from recoverable.kernel.bits import Nodes, members
-from recoverable.kernel.dag import Dag
+from recoverable.graph.shadows import shadow_variables
+from recoverable.kernel.bits import Nodes
 from recoverable.model.edit import with_edges
 from recoverable.statistics.bounds.from_graph import FromGraph
 from recoverable.statistics.bounds.patterns import MisfitError
@@ -36,7 +31,7 @@ def shadow_of(question: Question, found: FromGraph, seed: int) -> Shadow | None:
     """Search again with the edges whose absence makes a shadow, and see if the bounds widen."""
     dag, edges = question.dag, list[tuple[str, str]]()
     variables = hidden = gates = 0
-    for gate, own, shadows in _candidates(dag, found.reduction.kept):
+    for gate, own, shadows in shadow_variables(dag, found.reduction.kept):
         edges += [(name, dag.names[gate]) for name in dag.named(shadows)]
         variables, hidden, gates = variables | shadows, hidden | own, gates | 1 << gate
     if not edges:
@@ -62,14 +57,3 @@ def shadow_of(question: Question, found: FromGraph, seed: int) -> Shadow | None:
         return None
     low, high = wider.on_own_scale(wider.found)[-1].tolist()
     return Shadow(variables, hidden, gates, place, (low, high))
-
-
-def _candidates(dag: Dag, kept: Nodes) -> Iterator[tuple[int, Nodes, Nodes]]:
-    """Each gate, the causes that it hides, and their shadows."""
-    variables = kept & ~(dag.indicators | dag.selection) & ~dag.descendants(dag.indicators)
-    for gate in members(kept & dag.indicators):
-        causes = dag.parents[gate] & ~dag.hidden
-        if hidden := causes & dag.masked_by[gate]:
-            related = connected(dag, hidden, causes & ~hidden) & ~connected(dag, 1 << gate, causes)
-            if shadows := related & variables & ~causes & ~dag.masked_by[gate]:
-                yield gate, hidden, shadows
