@@ -43,19 +43,22 @@ class Answer(Claim):
         return self.to_latex()
 
     def to_latex(self, convention: Convention = "M") -> str | None:
+        """Return the query and its formula as an equation for math mode, or None if there is no
+        formula.
+        """
         if self.formula is None:
             return None
         return printer.to_latex(self.formula, self.query, responses=self.responses(convention))
 
     def to_text(self, convention: Convention = "M", width: float = inf) -> str | None:
-        """The query and its formula as an equation, in lines of at most `width` columns."""
+        """Return the query and its formula as an equation, in lines of at most `width` columns."""
         if self.formula is None:
             return None
         responses = self.responses(convention)
         return printer.to_text(self.formula, self.query, width=width, responses=responses)
 
     def responses(self, convention: Convention) -> dict[str, str]:
-        """The printers' `responses` for a convention."""
+        """Return the new name of each indicator under a convention, as the printers take it."""
         if convention not in ("M", "R"):
             raise ValueError(f'the convention must be "M" or "R", not {convention!r}')
         return printer.response_names(self.model) if convention == "R" else {}
@@ -63,7 +66,7 @@ class Answer(Claim):
     def section(
         self, explain: bool = False, convention: Convention = "M", earlier: Sequence[Self] = ()
     ) -> b.Section:
-        """The verdict over its evidence. `explain` adds the derivation, and every table."""
+        """Return the verdict over its evidence. `explain` adds the derivation, and every table."""
         body = list(self.evidence(explain, convention, earlier))
         if explain and self.formula is not None:
             body += [b.Gap(), *self.steps(convention)]
@@ -73,7 +76,9 @@ class Answer(Claim):
     def evidence(
         self, in_full: bool = False, convention: Convention = "M", earlier: Sequence[Self] = ()
     ) -> Iterator[b.Block]:
-        """The formula or the counterexample, but not what an `earlier` answer has shown of it."""
+        """Yield the formula or the counterexample, but not what an `earlier` answer has shown of
+        it.
+        """
         responses = self.responses(convention)
         if not earlier:
             yield from self.caveats()
@@ -87,7 +92,9 @@ class Answer(Claim):
             yield b.Prose(self.note)
 
     def caveats(self) -> Iterator[b.Prose]:
-        """A forgotten `missing` makes any query look easy."""
+        """Yield a warning if nothing is missing, since a forgotten `missing` makes any query look
+        easy.
+        """
         if not self.model.indicators and self.model.selection is None:
             yield b.Prose("Nothing in this model is missing.", b.Tone.MUTED)
 
@@ -110,7 +117,7 @@ class Answer(Claim):
         yield b.Items(items, numbered=True, rest=", which `recoverable check --explain` prints")
 
     def to_dict(self, explain: bool = False) -> Json:
-        """The answer as JSON, which `verify` can check. `explain` adds the derivation."""
+        """Return the answer as JSON, which `verify` can check. `explain` adds the derivation."""
         saved = claim_to_json(self)
         if explain:
             saved["derivation"] = [step.to_dict() for step in self.derivation]
@@ -118,7 +125,10 @@ class Answer(Claim):
 
     @classmethod
     def from_dict(cls, data: object) -> Self:
-        """The answer that `to_dict` wrote, less its derivation. Only `verify` says if it holds."""
+        """Return the answer that `to_dict` wrote, less its derivation.
+
+        Only `verify` says if it holds.
+        """
         return cls(**vars(claim_from_json(data)))
 
     def __str__(self) -> str:
@@ -135,7 +145,7 @@ class Answer(Claim):
         return fragment([b.Section(self.query.text, self.evidence(True), self.badge)])
 
     def _repr_latex_(self) -> str | None:
-        """For notebooks that are exported through LaTeX."""
+        """Return the equation for a notebook that is exported through LaTeX."""
         return self.latex and f"$${self.latex}$$"
 
 

@@ -51,7 +51,9 @@ class CounterexampleView:
     def blocks(
         self, in_full: bool, shown: Sequence[tuple[Query, Counterexample]]
     ) -> Iterator[b.Block]:
-        """`shown` are those that the reader has seen already."""
+        """Yield the reason, the edges to blame and the two worlds, but not what is
+        `shown` already.
+        """
         found = self.found
         same = next(((q, other) for q, other in shown if other.worlds == self.worlds), None)
         if found.reason and not (same and same[1].reason == found.reason):
@@ -136,7 +138,7 @@ class CounterexampleView:
         return prod(patterns.values()) <= _MOST_LAW_ROWS
 
     def _tables(self, caption: str) -> b.Table:
-        """Each row of each table, with the two worlds side by side."""
+        """Return each row of each table, with the two worlds side by side."""
         rows = []
         for node in self.nodes:
             first, second = (dict(self._rows(world, node)) for world in self.worlds)
@@ -149,7 +151,7 @@ class CounterexampleView:
     def _rows(
         self, world: World, node: str
     ) -> Iterator[tuple[tuple[Setting, int], Sequence[Fraction]]]:
-        """The table's rows, on the node's parents in either world so that they line up."""
+        """Yield the table's rows, on the node's parents in either world so that they line up."""
         if node not in world:
             return
         own, rows = world[node]
@@ -183,7 +185,7 @@ class CounterexampleView:
         return b.Table(["", "world 1", "world 2"], rows, caption=self._said(caption))
 
     def _asked(self, notation: Notation) -> str:
-        """The query where the worlds differ, on the nodes that they have."""
+        """Return the query where the worlds differ, on the nodes that they have."""
         query, point = self.query, self.checked.point(self.query)
         of, given, do = (
             self._settings([(node, point[node]) for node in nodes if node in point], notation)
@@ -225,7 +227,7 @@ class CounterexampleView:
 
 
 def edges_in_words(model: Model, counterexample: Counterexample) -> list[str]:
-    """The edges to blame as the model language writes them, so with `A <-> B` as one."""
+    """Return the edges to blame as the model language writes them, so with `A <-> B` as one."""
     words = []
     confounded: dict[str, list[str]] = {}
     for tail, head in counterexample.blame:
@@ -246,7 +248,9 @@ def _roughly(decimal: str, notation: Notation) -> str:
 
 
 def _told_apart(first: Fraction, second: Fraction) -> list[str]:
-    """Decimals with four significant digits, or as many more as it takes for them to differ."""
+    """Return decimals with four significant digits, or as many more as it takes for them
+    to differ.
+    """
     digits = 4
     while True:
         rounded = [

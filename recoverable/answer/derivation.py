@@ -14,7 +14,8 @@ from recoverable.formula.shapes import Json
 class Fact(Protocol):
     """A statement about the graph. `str` says it in words."""
 
-    def holds(self) -> bool: ...
+    def holds(self) -> bool:
+        """Say whether the statement is true of the graph."""
 
 
 @dataclass(slots=True)
@@ -46,7 +47,7 @@ class Step:
         return hash((self.rule, self.before, self.after))
 
     def to_dict(self) -> Json:
-        """The step in words. Only `before` and `after` are kept: they are what changes."""
+        """Return the rule, the fact and the two sides, each as text."""
         before, after = to_text(self.before, where=False), to_text(self.after, where=False)
         if not self.is_equation:
             before, after = f"the odds ratio of {before}", f"the odds ratio of {after}"

@@ -68,7 +68,7 @@ def _ending_in_good_order() -> Iterator[None]:
 
 
 def _drop_unwritten_output() -> None:
-    """Python flushes once more on its way out, and would complain again."""
+    """Discard what cannot be written, or Python would flush it again at exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -48,6 +48,7 @@ class Job:
     names_files: bool
 
     def outcomes(self, path: str) -> Iterator[Outcome]:
+        """Check each query of one file, and yield what became of it."""
         file = display_name(path)
         try:
             model = self.load_model(path)
@@ -162,7 +163,7 @@ def _files(path: str) -> list[str]:
 
 @contextmanager
 def _outcomes(job: Job, files: Sequence[str]) -> Iterator[Iterable[Iterable[Outcome]]]:
-    """Each file's outcomes, in the order of the files."""
+    """Give each file's outcomes, in the order of the files, from several processes if that pays."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, len(files))
     found: Iterable[Iterable[Outcome]] = map(job.outcomes, files)

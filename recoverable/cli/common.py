@@ -30,17 +30,17 @@ LoadModel = Callable[[str], "Model"]
 
 
 def examples(*commands: str) -> str:
-    """An `epilog` that lists commands, each without the leading `recoverable`."""
+    """Return an `epilog` that lists commands, each without the leading `recoverable`."""
     return "\b\nExamples:\n" + "\n".join(f"  recoverable {command}" for command in commands)
 
 
 def stacked(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
-    """Several options as one decorator, in the order of the help page."""
+    """Return several options as one decorator, in the order of the help page."""
     return lambda callback: reduce(lambda inner, option: option(inner), options[::-1], callback)
 
 
 def format_option(*more: str) -> Callable[[Callback], Callback]:
-    """`--format`, passed as `output_format`: text, json, or one of `more`."""
+    """Return the option `--format`, passed as `output_format`: text, json, or one of `more`."""
     return click.option(
         "--format",
         "output_format",
@@ -69,6 +69,7 @@ def _refuse_nan(
 
 
 def seconds_option(default: float | None, meaning: str) -> Callable[[Callback], Callback]:
+    """Return the option `--timeout`, with this default and this help."""
     return click.option(
         "--timeout",
         type=click.FloatRange(min=0),
@@ -84,7 +85,10 @@ timeout_option = seconds_option(10.0, "Time for one query, after which it is und
 
 
 def model_options(callback: Callback) -> Callback:
-    """The options for other tools' graphs. Passes `load_model`, which can be pickled."""
+    """Add the options for other tools' graphs.
+
+    They are passed as `load_model`, which can be pickled.
+    """
 
     @click.option(
         "--indicator",
@@ -137,20 +141,23 @@ def _read_indicators(
 
 
 def queries_of(model: Model, query_texts: Sequence[str]) -> tuple[Query, ...]:
-    """The queries given with `-q`, or else the model's own."""
+    """Return the queries given with `-q`, or else the model's own."""
     from recoverable.language.parse import parse_query
 
     return tuple(parse_query(model, text) for text in query_texts) or model.queries
 
 
 def echo_json(record: object) -> None:
+    """Print a record as one line of JSON."""
     # Naming the stream lets a progress bar route the line above itself.
     click.echo(json.dumps(record, ensure_ascii=False), sys.stdout)
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Gives `report(done, total)`. The bar shows on standard error, if that is a terminal."""
+    """Give a function `report(done, total)`, whose bar shows on standard error if it is
+    a terminal.
+    """
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -173,18 +180,20 @@ class StageBars(ExitStack):
     _stage: str | None = None
 
     def report(self, stage: str, done: int, total: int | None) -> None:
+        """Show progress, on a new bar if the stage has changed."""
         if stage != self._stage:
             self.close()
             self._stage, self._report = stage, self.enter_context(progress_bar(stage))
         self._report(done, total)
 
     def close(self) -> None:
+        """Remove the bar, so that results can be printed."""
         self._stage = None
         super().close()
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """The items, counted on a progress bar as they are used."""
+    """Yield the items, counted on a progress bar as they are used."""
     with progress_bar(label) as report:
         report(0, total)
         for done, item in enumerate(items, 1):

@@ -65,7 +65,7 @@ def command(paths: tuple[str, ...], output_format: str) -> None:
 
 
 def _saved_answers(path: str) -> Iterator[tuple[int, object]]:
-    """Each answer with the line it starts on. They may be indented, or stand in a list."""
+    """Yield each answer with the line it starts on. They may be indented, or stand in a list."""
     file, text = display_name(path), _text(path)
     decoder, line, start, end, is_empty = json.JSONDecoder(), 1, 0, 0, True
     while found := _CONTENT.search(text, end):

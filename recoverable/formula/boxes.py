@@ -11,6 +11,7 @@ class Word(NamedTuple):
     width: float = 0
 
     def then(self, other: "Word") -> "Word":
+        """Return this word with `other` joined to its end."""
         return Word(self.markup + other.markup, self.width + other.width)
 
 
@@ -41,6 +42,7 @@ class Line(NamedTuple):
 
 
 def row(parts: Sequence[Box], gap: str = " ", lead: str = "") -> Box:
+    """Return the parts as one box, `gap` apart. A line that starts inside it begins with `lead`."""
     if len(parts) == 1:
         return parts[0]
     width = sum([part.width for part in parts]) + len(parts) - 1
@@ -48,7 +50,7 @@ def row(parts: Sequence[Box], gap: str = " ", lead: str = "") -> Box:
 
 
 def prefixed(markup: str, width: float, box: Box) -> Box:
-    """`box` after markup that no line break may separate from it."""
+    """Return `box` after markup that no line break may separate from it."""
     opening = Word(markup, width).then(box.opening)
     return box._replace(flat=markup + box.flat, width=width + box.width, opening=opening)
 

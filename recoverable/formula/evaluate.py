@@ -42,7 +42,7 @@ def evaluate(
     at: Levels | None = None,
     dtype: np.dtype[Any] = FLOAT,
 ) -> Potential:
-    """The formula's table over those of its free names that `at` does not hold.
+    """Return the formula's table over those of its free names that `at` does not hold.
 
     `sizes` has the number of levels of each name that is summed; an indicator's level 1 is true.
     An axis that is no name, such as REPLICATE, passes through. A name on which the value turns
@@ -59,7 +59,7 @@ def evaluate_factors(
     at: Levels | None = None,
     dtype: np.dtype[Any] = FLOAT,
 ) -> list[Potential]:
-    """As `evaluate`, but as a product that is not multiplied out."""
+    """Return what `evaluate` does, as factors that are not multiplied out."""
     evaluator = _Evaluator(formula, term_tables, sizes, dtype)
     stack = [evaluator.work(formula, at or {})]
     factors: Any = None
@@ -74,7 +74,7 @@ def evaluate_factors(
 
 
 def network_terms(network: Network, undefined: int | None = None) -> TermTables:
-    """The terms' true tables in a known network, whose nodes include the indicators.
+    """Return the terms' true tables in a known network, whose nodes include the indicators.
 
     Where a condition cannot occur, a term is `undefined`. Without that, it may have any value, be
     NaN in floats, or raise ZeroDivisionError in exact numbers.
@@ -172,7 +172,7 @@ def _held(events: Sequence[Event]) -> dict[str, int]:
 
 
 def _compact(factors: list[Potential]) -> list[Potential]:
-    """One factor for each set of axes, so that names built on names do not pile them up."""
+    """Return one factor for each set of axes, so that names built on names do not pile them up."""
     alike: dict[frozenset[str], list[Potential]] = {}
     for table in factors:
         alike.setdefault(frozenset(table.axes), []).append(table)

@@ -38,6 +38,7 @@ _KEYS = {
 
 
 def formula_from_json(data: object) -> Expr:
+    """Return the formula that `formula_to_json` wrote, or raise `ModelError`."""
     formula = shaped(data, dict, "the formula")
     decoder = _FormulaDecoder(shaped(formula.get("definitions", {}), dict, '"definitions"'))
     return decoder.whole(shaped(formula.get("body"), dict, 'the formula\'s "body"'))

@@ -50,7 +50,7 @@ _WIDTHS = {
 
 @lru_cache(maxsize=1 << 16)
 def escaped(text: str, upright: bool = False) -> str:
-    """Math-mode markup that prints `text` as itself, whatever it holds."""
+    """Return math-mode markup that prints `text` as itself, whatever it holds."""
     if len(text) == 1 and text.isascii() and text.isalnum() and not upright:
         return text
     in_math, in_text = (r"\mathrm", r"\text") if upright else (r"\mathit", r"\textit")
@@ -68,7 +68,7 @@ def escaped(text: str, upright: bool = False) -> str:
 
 
 def running_text(text: str) -> str:
-    """Text-mode markup for a sentence, in which names and arrows print as themselves."""
+    """Return text-mode markup for a sentence, in which names and arrows print as themselves."""
 
     def spelled(found: re.Match[str]) -> str:
         word = found[0]
@@ -95,7 +95,7 @@ class Latex(Notation):
         return _width(seen) - 0.25 * _width("".join(_SUBSCRIPT.findall(seen)))
 
     def text(self, text: str, upright: bool = False) -> str:
-        """A user's text, as itself."""
+        """Return a user's text, as itself."""
         return escaped(text, upright)
 
     def prose(self, words: str) -> str:
@@ -144,7 +144,7 @@ class Latex(Notation):
         return whole._replace(flat=rf"\left[ {box.flat} \right]") if is_tall else whole
 
     def ratio(self, above: Box, below: Box, enclose: tuple[bool, bool]) -> Box:
-        """A fraction, with its sides on several lines if need be. Failing that, a slash."""
+        """Return a fraction, with its sides on several lines if need be. Failing that, a slash."""
         flat, width = rf"\frac{{{above.flat}}}{{{below.flat}}}", max(above.width, below.width)
         # The narrower stack leaves room for a Σ in front.
         for room in (0.75 * self.width, self.width - 4 * _INDENT):
@@ -161,6 +161,7 @@ class Latex(Notation):
         return super().bracketed(ratio)._replace(flat=ratio.flat, width=ratio.width)
 
     def broken(self, statements: Sequence[Box]) -> list[str]:
+        """Return the statements as lines that fit the width."""
         return [
             r"\quad " * line.depth + line.markup
             for statement in statements

@@ -15,7 +15,9 @@ class Mean(Term):
 
 
 def mean_of(name: str, formula: Expr) -> Expr:
-    """Σ over `name` of its value times `formula`, as an expectation inside if that is possible."""
+    """Return σ over `name` of its value times `formula`, as an expectation inside if that is
+    possible.
+    """
     inside = _moved_inside(name, formula, arguments(definitions(formula)))
     return SumOver(Times(Event(name), formula), [Event(name)]) if inside is None else inside
 

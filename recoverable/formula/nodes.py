@@ -78,6 +78,7 @@ class Events(Basic):
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> Events:
+        """Return these events as an `Events`."""
         return events if isinstance(events, Events) else _new(cls, *events)
 
     def __iter__(self) -> Any:
@@ -102,10 +103,13 @@ class Node(Printed, Expr):
         return free[id(self)]
 
     def has(self, *patterns: Any) -> bool:
+        """Say whether any part matches a pattern, as sympy does, however deep the
+        definitions go.
+        """
         return bool(self._has(_inside_out, *patterns))  # type: ignore[no-untyped-call]
 
     def subs(self, *args: Any, simultaneous: bool = False, **options: Any) -> Any:
-        """As in sympy. A summed variable that would capture a new one gets a prime."""
+        """Substitute as sympy does. A summed variable that would capture a new one gets a prime."""
         if not simultaneous or len(args) != 1:
             return super().subs(*args, **options)
         # sympy's own way puts products where only symbols can stand.
@@ -119,7 +123,7 @@ class Node(Printed, Expr):
         return None
 
     def _free(self, inside: set[Basic]) -> set[Basic]:
-        """Its free symbols, given those of its arguments."""
+        """Return its free symbols, given those of its arguments."""
         return inside
 
     def _part(self, index: int) -> Expr:
@@ -326,7 +330,9 @@ class Solution(Node):
 
 
 def _inside_out(whole: Basic) -> Iterator[Basic]:
-    """Each distinct object in `whole`, after its arguments, however deep the definitions go."""
+    """Yield each distinct object in `whole`, after its arguments, however deep the
+    definitions go.
+    """
     seen, stack = {id(whole)}, [(whole, iter(whole.args))]
     while stack:
         for arg in stack[-1][1]:
@@ -339,7 +345,7 @@ def _inside_out(whole: Basic) -> Iterator[Basic]:
 
 
 def _varies(node: Node, symbol: Symbol) -> bool:
-    """Whether the symbol is a free variable of the node's terms."""
+    """Say whether the symbol is a free variable of the node's terms."""
     events = (part for part in _inside_out(node) if isinstance(part, Event))
     return symbol in node.free_symbols and any(event.symbol == symbol for event in events)
 

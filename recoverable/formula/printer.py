@@ -39,7 +39,7 @@ def to_text(
     responses: Mapping[str, str] = _NONE,
     where: bool = True,
 ) -> str:
-    """The formula or, with `query`, the equation that answers it.
+    """Return the formula or, with `query`, the equation that answers it.
 
     `responses` is from `response_names`. Without `where`, named parts are not spelled out.
     """
@@ -55,7 +55,10 @@ def to_latex(
     responses: Mapping[str, str] = _NONE,
     where: bool = True,
 ) -> str:
-    """As `to_text`, for math mode. `width` is in half ems; several lines come as `aligned`."""
+    """Return what `to_text` does, for math mode.
+
+    `width` is in half ems; several lines come as `aligned`.
+    """
     notation = Latex(width)
     return notation.lines(Printer(notation, responses).statements(formula, query, where))
 
@@ -66,12 +69,13 @@ def definition_text(use: Named) -> str:
 
 
 def query_term(query: Query) -> Term:
+    """Return the query as a term, to print on the left of its formula."""
     parts = [map(Event, names) for names in (query.of, query.given, query.do)]
     return Mean(*parts) if query.mean else Term(*parts)
 
 
 def response_names(model: Model) -> dict[str, str]:
-    """For each indicator M_V, the name R_V of its opposite, which is 1 when V is observed."""
+    """Return the name R_V for each indicator M_V: its opposite, which is 1 when V is observed."""
     names: dict[str, str] = {}
     taken = set(model.graph)
     for indicator in model.indicators:
@@ -91,7 +95,7 @@ class Printer:
         self.primes: dict[str, int] = {}  # the names in scope, with how often each is shadowed
 
     def statements(self, formula: Expr, query: Query | None, where: bool = True) -> list[Box]:
-        """The formula's line, and a line for each of its definitions."""
+        """Return the formula's line, and a line for each of its definitions."""
         if isinstance(formula, Solution):
             formula = Named("g", formula)
         meanings = definitions(formula)
@@ -220,7 +224,10 @@ class Printer:
         return row(boxes, self.notation.product_gap, self.notation.product_lead)
 
     def _as_factor(self, factor: Expr, box: Box, is_first: bool, is_last: bool) -> Box:
-        """The factor's box, in brackets if it needs them. A Σ reaches to the end of its product."""
+        """Return the factor's box, in brackets if it needs them.
+
+        A Σ reaches to the end of its product.
+        """
         if isinstance(factor, Ratio):
             return self.notation.as_factor(box)
         if isinstance(factor, SumOver):
@@ -264,7 +271,7 @@ class Printer:
         return self.notation.name(self.responses.get(name, name), primes, proxy)
 
     def _value(self, name: str) -> str | None:
-        """The value that the query gives the name, unless a sum shadows it here."""
+        """Return the value that the query gives the name, unless a sum shadows it here."""
         return None if self.primes.get(name) else self.values.get(name)
 
     def _event(self, event: Event) -> str:
@@ -281,7 +288,7 @@ class Printer:
 
 
 def _factors(expr: Expr) -> list[Expr]:
-    """The factors of an expression, with products inside products opened."""
+    """Return the factors of an expression, with products inside products opened."""
     found, stack = [], [expr]
     while stack:
         part = stack.pop()
@@ -293,7 +300,7 @@ def _factors(expr: Expr) -> list[Expr]:
 
 
 def _runs_on(factors: Sequence[Expr]) -> bool:
-    """Whether a slash beside these factors could be taken to split them."""
+    """Say whether a slash beside these factors could be taken to split them."""
     if len(factors) == 1 and isinstance(factors[0], Rational):
         return bool(factors[0].q != 1)
     ends_open = bool(factors) and isinstance(factors[-1], SumOver)

@@ -23,6 +23,7 @@ TRUTH = {True: "true", False: "false"}
 
 
 def formula_to_json(formula: Expr) -> Json:
+    """Return the formula's body and definitions as JSON."""
     named: list[Named] = []
     body = _written(formula, named)
     meanings = definitions(Times(*named), witnesses=True) if named else {}
@@ -64,6 +65,7 @@ def _written(expr: Expr, named: list[Named]) -> Json:
 
 
 def atoms(events: tuple[Event, ...]) -> list[str]:
+    """Return each event as JSON writes it: `X`, `X*` or `M_X=false`."""
     return [
         (e.name + "*" if e.proxy else e.name) if e.value is None else f"{e.name}={TRUTH[e.value]}"
         for e in events

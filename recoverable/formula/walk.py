@@ -24,7 +24,7 @@ Names = tuple[str, ...]
 
 
 def parts_of(expr: Expr) -> tuple[Expr, ...]:
-    """The expressions directly inside `expr`, without meanings and witnesses."""
+    """Return the expressions directly inside `expr`, without meanings and witnesses."""
     if isinstance(expr, Times | Plus):
         return expr.parts
     if isinstance(expr, SumOver | ProductLimit):
@@ -37,7 +37,7 @@ def parts_of(expr: Expr) -> tuple[Expr, ...]:
 
 
 def nodes_in(expr: Expr, witnesses: bool = False) -> Iterator[Expr]:
-    """`expr` and everything written inside it, in reading order."""
+    """Yield `expr` and everything written inside it, in reading order."""
     stack = [expr]
     while stack:
         node = stack.pop()
@@ -49,7 +49,7 @@ def nodes_in(expr: Expr, witnesses: bool = False) -> Iterator[Expr]:
 
 
 def definitions(formula: Expr, witnesses: bool = False) -> dict[str, Expr]:
-    """The meaning of each name that the formula uses. A meaning uses only earlier names."""
+    """Return the meaning of each name that the formula uses. A meaning uses only earlier names."""
     found: dict[str, Expr] = {}
     stack: list[tuple[Named | None, Iterator[Expr]]] = [(None, nodes_in(formula, witnesses))]
     while stack:
@@ -73,13 +73,13 @@ def _define(found: dict[str, Expr], use: Named) -> None:
 
 
 def terms(formula: Expr) -> list[Term]:
-    """The distinct terms that evaluating the formula needs."""
+    """Return the distinct terms that evaluating the formula needs."""
     written = [formula, *definitions(formula).values()]
     return list({node: None for part in written for node in nodes_in(part) if type(node) is Term})
 
 
 def arguments(meanings: Mapping[str, Expr]) -> dict[str, Names]:
-    """The free names of each of a formula's `definitions`."""
+    """Return the free names of each of a formula's `definitions`."""
     found: dict[str, Names] = {}
     for name, meaning in meanings.items():
         found[name] = free_names(meaning, found)
@@ -87,7 +87,10 @@ def arguments(meanings: Mapping[str, Expr]) -> dict[str, Names]:
 
 
 def free_names(expr: Expr, known: Mapping[str, Names] | None = None) -> Names:
-    """The names whose values `expr` depends on, in reading order. `known` is from `arguments`."""
+    """Return the names whose values `expr` depends on, in reading order.
+
+    `known` is from `arguments`.
+    """
     if known is None:
         known = arguments(definitions(expr))
     if isinstance(expr, Term):

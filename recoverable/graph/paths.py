@@ -13,13 +13,18 @@ from recoverable.model.names import quote
 def open_path(
     dag: Dag, left: Nodes, right: Nodes, given: Nodes = 0, no_in: Nodes = 0, no_out: Nodes = 0
 ) -> list[int] | None:
-    """The nodes of a short open path from `left` to `right`, or None if they are d-separated."""
+    """Return the nodes of a short open path from `left` to `right`, or None if they are
+    d-separated.
+    """
     walk = shortest_walk(bayes_ball(dag, given, no_in, no_out), (left, 0), (right, right))
     return None if walk is None else _without_loops([node for node, _ in walk])
 
 
 def _without_loops(walk: list[int]) -> list[int]:
-    """A walk goes down to a given node and back; a path just has a collider there."""
+    """Return the path that a walk follows.
+
+    Where a walk goes down to a given node and back, a path has a collider.
+    """
     last = {node: step for step, node in enumerate(walk)}
     path, step = [], 0
     while step < len(walk):
@@ -29,7 +34,9 @@ def _without_loops(walk: list[int]) -> list[int]:
 
 
 def collider_path(dag: Dag, variables: Nodes, indicator: int, colliders: Nodes) -> list[int] | None:
-    """A shortest path from one of `variables` to `indicator`, through latents and `colliders`."""
+    """Return a shortest path from one of `variables` to `indicator`, through latents and
+    `colliders`.
+    """
     colliders &= ~dag.hidden & ~(1 << indicator)
     moves = [
         (0, dag.hidden | 1 << indicator, dag.children, colliders, 0),
@@ -41,7 +48,10 @@ def collider_path(dag: Dag, variables: Nodes, indicator: int, colliders: Nodes) 
 
 
 def path_text(dag: Dag, path: Sequence[int], most_steps: int | None = None) -> str:
-    """Such as `Y <- X <-> Z -> M_Y`. A path of more than `most_steps` loses its middle."""
+    """Return a path as text, such as `Y <- X <-> Z -> M_Y`.
+
+    One of more than `most_steps` loses its middle.
+    """
     steps = []
     for before, node in pairwise(path):
         if not dag.confounders >> node & 1:
@@ -57,7 +67,8 @@ def path_text(dag: Dag, path: Sequence[int], most_steps: int | None = None) -> s
 def minimal_separator(
     dag: Dag, left: Nodes, right: Nodes, allowed: Nodes = -1, required: Nodes = 0
 ) -> Nodes | None:
-    """A separator that holds `required`, and otherwise only `allowed` nodes that it cannot spare.
+    """Return a separator that holds `required`, and otherwise only `allowed` nodes that it cannot
+    spare.
 
     None if there is none. Hidden nodes are never used (van der Zander and Liśkiewicz 2019).
     """
@@ -71,7 +82,7 @@ def minimal_separator(
 
 
 def minimal_separators(dag: Dag, one: int, other: int) -> Iterator[Nodes]:
-    """Every minimal separator of two nodes, with polynomial delay (Takata 2010).
+    """Yield every minimal separator of two nodes, with polynomial delay (Takata 2010).
 
     They are the minimal cuts of the moral graph of the two nodes' ancestors. Each step takes a
     node of the cut nearest to one's side, and either adds it to that side or pins it in the cut.
@@ -96,7 +107,9 @@ def minimal_separators(dag: Dag, one: int, other: int) -> Iterator[Nodes]:
 
 
 def _moral_graph(dag: Dag, nodes: Nodes) -> list[Nodes]:
-    """Families are joined, and so are the visible nodes that hidden ones link."""
+    """Return each node's neighbours in the moral graph, with hidden nodes replaced by the links
+    that they make.
+    """
     neighbours = [0] * len(dag.names)
     for node in members(nodes):
         family = dag.parents[node] | 1 << node

@@ -16,7 +16,7 @@ ANY: Nodes = -1
 
 
 def rounds(moves: Sequence[Move], start: Frontier) -> Iterator[Frontier]:
-    """`start`, then what each further move reaches for the first time."""
+    """Yield `start`, then what each further move reaches for the first time."""
     frontier, seen = start, list(start)
     while any(frontier):
         yield frontier
@@ -30,7 +30,7 @@ def rounds(moves: Sequence[Move], start: Frontier) -> Iterator[Frontier]:
 
 
 def reachable(moves: Sequence[Move], start: Frontier) -> Nodes:
-    """The nodes that are reached in any state."""
+    """Return the nodes that are reached in any state."""
     found = 0
     for frontier in rounds(moves, start):
         for nodes in frontier:
@@ -41,7 +41,7 @@ def reachable(moves: Sequence[Move], start: Frontier) -> Nodes:
 def shortest_walk(
     moves: Sequence[Move], start: Frontier, goal: Frontier
 ) -> list[tuple[int, int]] | None:
-    """Each node of a shortest walk from `start` to `goal`, with its state."""
+    """Return each node of a shortest walk from `start` to `goal`, with its state."""
     earlier: list[Frontier] = []
     for frontier in rounds(moves, start):
         for state, wanted in enumerate(goal):
@@ -65,7 +65,7 @@ def _step_back(moves: Sequence[Move], before: Frontier, node: int, state: int) -
 
 
 def shortest_tree(edges: Sequence[Nodes], start: Nodes, within: Nodes) -> dict[int, int]:
-    """For each node that `edges` lead to inside `within`, its next node on a shortest way back.
+    """Map each node that `edges` lead to inside `within` to its next node on a shortest way back.
 
     >>> shortest_tree([0b010, 0b100, 0], start=0b001, within=ANY)
     {1: 0, 2: 1}
@@ -80,7 +80,7 @@ def shortest_tree(edges: Sequence[Nodes], start: Nodes, within: Nodes) -> dict[i
 
 
 def way_back(tree: dict[int, int], node: int) -> list[int]:
-    """The path from `node` to the start of a `shortest_tree`."""
+    """Return the path from `node` to the start of a `shortest_tree`."""
     path = [node]
     while path[-1] in tree:
         path.append(tree[path[-1]])

@@ -8,7 +8,7 @@ RISING, FALLING = 0, 1  # a walk came from a child, or from a parent
 
 
 def bayes_ball(dag: Dag, given: Nodes, no_in: Nodes = 0, no_out: Nodes = 0) -> list[Move]:
-    """The moves of a walk that is open given `given` (Shachter 1998).
+    """Return the moves of a walk that is open given `given` (Shachter 1998).
 
     Edges into `no_in` and out of `no_out` are cut, as the do-calculus needs.
     """
@@ -22,11 +22,16 @@ def bayes_ball(dag: Dag, given: Nodes, no_in: Nodes = 0, no_out: Nodes = 0) -> l
 
 
 def connected(dag: Dag, source: Nodes, given: Nodes, no_in: Nodes = 0, no_out: Nodes = 0) -> Nodes:
-    """The nodes that an open path joins to `source`, and those of `given` that one reaches."""
+    """Return the nodes that an open path joins to `source`, and those of `given` that
+    one reaches.
+    """
     return reachable(bayes_ball(dag, given, no_in, no_out), (source, 0))
 
 
 def separated(
     dag: Dag, left: Nodes, right: Nodes, given: Nodes = 0, no_in: Nodes = 0, no_out: Nodes = 0
 ) -> bool:
+    """Say whether `given` d-separates `left` from `right`, with edges into `no_in` and out of
+    `no_out` cut.
+    """
     return not connected(dag, left, given, no_in, no_out) & right

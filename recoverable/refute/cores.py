@@ -53,7 +53,10 @@ class CoreSearch:
         self._sources: dict[int, Part | None] = {}
 
     def candidates(self, effort: int) -> Iterator[Counterexample]:
-        """Those with a chain may turn out not to be counterexamples."""
+        """Yield worlds for the kernel to check.
+
+        Those with a chain may turn out not to be counterexamples.
+        """
         draws, most_nodes, counts = _EFFORTS[effort]
         if not effort and len(self.dag.names) > SMALL:  # a long chain is slow to shrink
             heads = filter(self._heads_a_chain, self._roots())
@@ -74,7 +77,7 @@ class CoreSearch:
                 yield from self._from_core(core, spent)
 
     def needs_more(self, budget: int) -> bool:
-        """Whether a core has no formula at this budget. Then the whole graph seldom has one."""
+        """Say whether a core has no formula at this budget. Then the whole graph seldom has one."""
         problems = [core.problem for core in self._smallest()[:2]]
         if not problems:
             # More draws come first, but a large core is seldom solved.
@@ -86,7 +89,9 @@ class CoreSearch:
         return sorted(cores, key=lambda core: (len(core.origin), len(core.problem.edges())))
 
     def _from_core(self, core: Part, effort: int) -> Iterator[Counterexample]:
-        """One on the declared numbers of levels comes first."""
+        """Yield the counterexamples found numerically for a core, first on the declared numbers of
+        levels.
+        """
         problem, origin = core
         roomy = [2 if all_gates(self.dag) >> node & 1 else self.most_levels for node in origin]
         allowed = [
@@ -108,7 +113,9 @@ class CoreSearch:
         )
 
     def _from_upstream(self, roots: Iterable[int], effort: int) -> Iterator[Counterexample]:
-        """A large core is often a small one for some ancestor, with a chain hanging from it."""
+        """Yield counterexamples made of a small core for one of `roots`, and a chain from there to
+        the query.
+        """
         dag, deadline = self.dag, self.deadline
         for root in roots:
             if root not in self._sources:

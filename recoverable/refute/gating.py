@@ -17,23 +17,24 @@ _FORCED = (Fraction(0), Fraction(1))
 
 
 def all_gates(dag: Dag) -> Nodes:
+    """Return the nodes that decide what a row shows: the indicators, and the selection node."""
     return dag.indicators | dag.selection
 
 
 def blanked_by(dag: Dag, closed: Nodes) -> Nodes:
-    """The nodes that no row shows once these gates are closed."""
+    """Return the nodes that no row shows once these gates are closed."""
     if closed & dag.selection:
         return dag.all & ~dag.hidden & ~dag.selection
     return gather(dag.masked_by, dag.implied(closed))
 
 
 def closable(dag: Dag, target: Target) -> Nodes:
-    """The gates that may be closed in the rows that the query is about."""
+    """Return the gates that may be closed in the rows that the query is about."""
     return all_gates(dag) & ~dag.implying(target.false)
 
 
 def mixes_rows(dag: Dag, target: Target) -> bool:
-    """Whether the query holds one end of a `=>` without the other, or acts on one.
+    """Say whether the query holds one end of a `=>` without the other, or acts on one.
 
     Its rows then mix forced blanks with free ones, and a difference between worlds may cancel.
     """
@@ -42,7 +43,9 @@ def mixes_rows(dag: Dag, target: Target) -> bool:
 
 
 def restored(dag: Dag, target: Target, found: Counterexample) -> Counterexample:
-    """With every indicator that `=>` ties to the worlds, and selection at its true levels."""
+    """Return the counterexample with every indicator that `=>` ties to it, and with selection at
+    its true levels.
+    """
     present = dag.nodes(found.worlds[0])
     if not present & (dag.coupled | dag.selection):
         return found

@@ -14,7 +14,9 @@ from recoverable.support.deadline import Deadline
 
 
 def projected(dag: Dag) -> Dag:
-    """The same nodes, with an edge for each directed path through latents, and none into one."""
+    """Return the same nodes, with an edge for each directed path through latents, and none into
+    one.
+    """
     if not gather(dag.parents, dag.hidden):
         return dag
     sources: list[int] = []  # the parents that a node has once its latent parents pass theirs on
@@ -26,7 +28,9 @@ def projected(dag: Dag) -> Dag:
 
 
 def restored(dag: Dag, found: Counterexample, deadline: Deadline) -> Counterexample:
-    """A counterexample for `projected(dag)`, as one for `dag`: latents carry exact copies."""
+    """Return a counterexample for `projected(dag)`, as one for `dag`: latents carry
+    exact copies.
+    """
     first, second = (_restored(dag, world, deadline) for world in found.worlds)
     return replace(found, worlds=(first, second))
 

@@ -17,7 +17,7 @@ Owners = Sequence[int]  # for each new level, the old level that it is a part of
 
 
 def short_of_levels(model: Model, found: Counterexample) -> list[str]:
-    """The variables that have more levels in the worlds than the model declares."""
+    """Return the variables that have more levels in the worlds than the model declares."""
     return [
         node
         for node, table in found.worlds[0].items()
@@ -56,7 +56,7 @@ def with_levels(model: Model, query: Query, found: Counterexample) -> Counterexa
 
 
 def _invented(value: str, size: int) -> tuple[str, ...]:
-    """Names for the levels of a variable of which the query names one."""
+    """Return names for the levels of a variable of which the query names one."""
     numbers = tuple([str(level) for level in range(size)])
     if value in numbers:
         return numbers
@@ -68,7 +68,9 @@ def _invented(value: str, size: int) -> tuple[str, ...]:
 
 
 def _arrangements(size: int, count: int, level: int, place: int) -> Iterator[Owners]:
-    """Ways to spread `size` old levels over `count` new ones, with `level` whole at `place`."""
+    """Yield ways to spread `size` old levels over `count` new ones, with `level` whole
+    at `place`.
+    """
     for others in permutations([old for old in range(size) if old != level]):
         padded = [*others, *[others[-1]] * (count - size)]
         yield [*padded[:place], level, *padded[place:]]

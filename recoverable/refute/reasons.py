@@ -15,6 +15,7 @@ _MOST_NAMED = 8
 
 
 def hedge(dag: Dag, treatment: int, inner: Nodes) -> str:
+    """Return the sentence that explains a hedge."""
     cause = quote(dag.names[treatment])
     return (
         f"A hedge: hidden causes tie {cause} to {_listed(_names(dag, inner))}, so that no data, "
@@ -23,7 +24,7 @@ def hedge(dag: Dag, treatment: int, inner: Nodes) -> str:
 
 
 def censoring(dag: Dag, path: list[int]) -> str:
-    """For a directed path into a gate."""
+    """Return the sentence that explains a directed path into an indicator or the selection node."""
     name, gate = quote(dag.names[path[0]]), 1 << path[-1]
     if gate & dag.selection:
         if dag.hidden >> path[0] & 1:
@@ -43,6 +44,7 @@ def censoring(dag: Dag, path: list[int]) -> str:
 
 
 def colluding_path(dag: Dag, path: list[int]) -> str:
+    """Return the sentence that explains a colluding path."""
     name, is_selection = quote(dag.names[path[0]]), dag.selection >> path[-1] & 1
     inner = [node for node in path[1:-1] if not dag.hidden >> node & 1]
     drawn = _drawn(dag, _to_own_indicator(dag, path))
@@ -60,7 +62,7 @@ def colluding_path(dag: Dag, path: list[int]) -> str:
 
 
 def _to_own_indicator(dag: Dag, path: list[int]) -> list[int]:
-    """A path from a variable to one of its gates, taken on along `=>`."""
+    """Return a path from a variable to one of its gates, taken on along `=>`."""
     if not dag.indicator_of[path[0]] or dag.selection >> path[-1] & 1:
         return path
     implying = shortest_tree(dag.forced_by, dag.indicator_of[path[0]], ANY)
@@ -68,7 +70,9 @@ def _to_own_indicator(dag: Dag, path: list[int]) -> list[int]:
 
 
 def chain_root(dag: Dag, root: int, gate: int, via: int) -> str:
-    """What first confines a difference between the worlds to the rows with blanks."""
+    """Return the sentence on what first confines a difference between the worlds to the rows with
+    blanks.
+    """
     path = [root, gate] if via in (root, gate) else [root, via, gate]
     if blanked_by(dag, 1 << gate) >> root & 1:
         return colluding_path(dag, path)
@@ -77,6 +81,7 @@ def chain_root(dag: Dag, root: int, gate: int, via: int) -> str:
 
 
 def chain(dag: Dag, unseen: Nodes) -> str:
+    """Return the sentence that explains a chain through the rows that lack `unseen`."""
     return (
         " A chain of missingness carries that to the answer, through the rows that lack "
         f"{_listed(_names(dag, unseen))}."
@@ -84,7 +89,9 @@ def chain(dag: Dag, unseen: Nodes) -> str:
 
 
 def core(dag: Dag, target: Target) -> str:
-    """For a core that was solved by numbers: a known pattern in it, or else what it tangles."""
+    """Return the sentence for a core that was solved numerically: a known pattern in it, if there
+    is one.
+    """
     pattern = _selection(dag, target) if dag.selection else next(_patterns(dag), None)
     if pattern is None:
         hiding = dag.partly & gather(dag.parents, dag.all) or dag.partly
@@ -137,7 +144,9 @@ def _causes(dag: Dag, *edges: tuple[int, int]) -> bool:
 
 
 def ignored(dag: Dag, used: Sequence[Edge]) -> str:
-    """A sentence on the drawn edges that touch the worlds' variables and have no effect in them."""
+    """Return a sentence on the drawn edges that touch the worlds' variables and have no effect in
+    them.
+    """
     nodes = dag.nodes([node for edge in used for node in edge]) & ~dag.hidden
     known, unused = set(used), []
     for node in members(nodes):

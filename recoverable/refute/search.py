@@ -38,7 +38,8 @@ class OtherLevelsError(Exception):
 def find_counterexample(
     model: Model, query: Query, deadline: Deadline, effort: int = 0, most_levels: int = 12
 ) -> Counterexample | None:
-    """Two worlds that no data can tell apart and that differ on `query`, by the exact checker.
+    """Return two worlds that no data can tell apart and that differ on `query`, by the exact
+    checker.
 
     A low `most_levels` shortens the numerical part. None is no evidence of a formula.
     """
@@ -67,16 +68,20 @@ class Refuter:
         self.other_levels = ""
 
     def constructed(self) -> Iterator[Counterexample]:
+        """Yield the counterexamples that the constructions give."""
         built = (build(self.dag, self.target, self.deadline) for build in _CONSTRUCTIONS)
         return self._in_the_model(chain.from_iterable(built))
 
     def solved(self, effort: int) -> Iterator[Counterexample]:
-        """Each `effort` is a bounded search that takes up where the one before stopped."""
+        """Yield the counterexamples found numerically.
+
+        Each `effort` takes up where the one before stopped.
+        """
         return self._in_the_model(self.cores.candidates(effort))
 
     @staticmethod
     def report(found: Counterexample, refusal: Refused) -> None:
-        """The search goes on after a fault in a construction, but warns, which fails a test."""
+        """Warn of a fault in a construction, which fails a test. The search goes on."""
         if not isinstance(found, Conjecture) and not isinstance(
             refusal, TooLargeToCheck | BreaksContext
         ):

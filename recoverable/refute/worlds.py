@@ -17,10 +17,12 @@ class Conjecture(Counterexample):
 
 
 def states(world: World, node: str) -> range:
+    """Return the numbers of a node's levels."""
     return range(len(world[node].rows[0]))
 
 
 def row_at(world: World, node: str, levels: Mapping[str, int]) -> tuple[Fraction, ...]:
+    """Return the row of a node's table where its parents have these `levels`."""
     number = 0
     for parent in world[node].parents:
         number = number * len(states(world, parent)) + levels[parent]

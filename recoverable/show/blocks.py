@@ -275,4 +275,5 @@ Block = (
 
 
 def inlines(text: Text) -> tuple[Inline, ...]:
+    """Return a text as a tuple of its parts, even if it has only one."""
     return text if isinstance(text, tuple) else (text,)

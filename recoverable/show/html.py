@@ -27,6 +27,7 @@ _COMMAND = re.compile(r"`([a-z -]+)`")
 
 
 def page(title: str, body: Iterable[b.Block], footer: Iterable[b.Block] = ()) -> str:
+    """Return a whole HTML document."""
     head = h.head[
         h.meta(charset="utf-8"),
         h.meta(http_equiv="Content-Security-Policy", content=_POLICY),
@@ -39,7 +40,7 @@ def page(title: str, body: Iterable[b.Block], footer: Iterable[b.Block] = ()) ->
 
 
 def fragment(blocks: Iterable[b.Block]) -> str:
-    """For a notebook's `_repr_html_`."""
+    """Return the blocks as one styled element, for a notebook's `_repr_html_`."""
     # The last two classes keep MathJax from reading a name such as "$5 to $9" as mathematics.
     classes = ".recoverable.tex2jax_ignore.mathjax_ignore"
     return str(h.div(classes)[h.style[Markup(style.BLOCKS)], _all(blocks, 4)])
@@ -85,7 +86,7 @@ def _block(block: b.Block, level: int) -> h.Node:
 def _long(
     block: b.Items | b.Table, entries: Sequence[T], write: Callable[[Sequence[T], int], h.Node]
 ) -> list[h.Node]:
-    """The first entries, with the others folded away."""
+    """Return the first entries, with the others folded away."""
     few = min(block.most or _FEW, _MOST)
     if len(entries) <= few + 2:
         return [write(entries, 0) if entries else None]
@@ -130,6 +131,8 @@ def _inline(part: b.Inline) -> h.Node:
 
 
 def _words(text: str) -> Iterator[h.Node]:
-    """With proper arrows between the names, and a command between backticks set as code."""
+    """Yield the text with proper arrows between names, and with a command in backticks set
+    as code.
+    """
     words = _ARROW.sub(lambda found: _ARROWS.get(found[0], found[0]), visible(text))
     return (h.code[piece] if i % 2 else piece for i, piece in enumerate(_COMMAND.split(words)))

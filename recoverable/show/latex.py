@@ -17,6 +17,7 @@ _ROWS_A_PAGE = 36  # an array cannot break across pages
 
 
 def to_latex(blocks: Iterable[b.Block]) -> str:
+    """Return the blocks as text for the body of a LaTeX document."""
     return "\n".join([line for block in blocks for line in _lines(block)])
 
 

@@ -32,5 +32,5 @@ class MathML(Latex):
 
 
 def math(markup: str) -> str:
-    """Markup of the notation, as an element."""
+    """Return markup of the notation, as an element."""
     return _CONVERTER.convert_with_local_state(markup, displaystyle=True).translate(_SHOWN)

@@ -49,12 +49,13 @@ _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def to_svg(chart: Chart) -> str:
-    """An element for a page."""
+    """Return the chart as an `<svg>` element, to stand in a page."""
     svg = to_bytes(chart, "svg").decode()
     return svg[svg.index("<svg") :]
 
 
 def to_bytes(chart: Chart, file_type: str) -> bytes:
+    """Return the chart as a file of this type: svg, png or pdf."""
     with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         if file_type == "svg":  # its reader's fonts set the text
             warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -208,7 +209,7 @@ def _ratios(low: float, high: float) -> list[float]:
 
 
 def _upright(text: str) -> str:
-    """A long label breaks at its first comma or colon."""
+    """Return the label of a vertical axis. A long one breaks at its first comma or colon."""
     return (
         re.sub("([,:]) ", "\\1\n", _label(text), count=1) if text[_UPRIGHT_WIDTH:] else _label(text)
     )

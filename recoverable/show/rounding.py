@@ -7,7 +7,8 @@ from recoverable.show.blocks import Interval
 
 
 def rounding_for(interval: Interval) -> Callable[[float], str]:
-    """The interval's width gets two or three digits.
+    """Return a function that writes numbers with enough decimals for the interval's width to get
+    two or three digits.
 
     >>> rounding_for((-5.1578, -0.6334))(-2.8956)
     '-2.90'
@@ -23,4 +24,5 @@ def interval_title(level: float) -> str:
 
 
 def p_value_text(p_value: float) -> str:
+    """Return a p-value as papers print it: to three decimals, or as "<0.001"."""
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"

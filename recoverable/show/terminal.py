@@ -25,7 +25,7 @@ _COLOURS = {b.Tone.GOOD: "green", b.Tone.BAD: "red", b.Tone.UNSURE: "yellow"}
 
 
 def to_text(blocks: Iterable[b.Block], width: int = WIDTH) -> str:
-    """Plain text, as for a result's `str`.
+    """Return the blocks as plain text, as for a result's `str`.
 
     >>> print(to_text([b.Section("P(Y)", [b.Prose("By weighting.")], b.Badge("recoverable"))]))
     P(Y): recoverable
@@ -48,10 +48,12 @@ class Terminal:
 
     @classmethod
     def of_stdout(cls) -> Self:
+        """Return a terminal with the width of standard output, in colour if that is welcome."""
         in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         return cls(max(shutil.get_terminal_size((WIDTH, 24)).columns, 40), in_colour)
 
     def lines(self, blocks: Iterable[b.Block]) -> Iterator[str]:
+        """Yield the blocks as lines, with a blank one around each section and table."""
         has_begun = wants_gap = False
         for block in blocks:
             stands_apart = isinstance(block, b.Section | b.Table | b.Folded)

@@ -27,10 +27,12 @@ class Budget(Deadline):
         return self.allowed - self.spent
 
     def spend(self, units: float) -> None:
+        """Count `units` of work as done, and raise `SpentError` once the budget is passed."""
         self._deadline.check()
         self.spent += units
         if self.spent > self.allowed:
             raise SpentError
 
     def check(self) -> None:
+        """Count one unit of work, as `spend` does."""
         self.spend(1)

@@ -12,6 +12,7 @@ class Deadline:
         self._end = monotonic() + seconds
 
     def check(self) -> None:
+        """Raise `OutOfTimeError` if the time is up."""
         if monotonic() >= self._end:
             raise OutOfTimeError
 

@@ -21,7 +21,10 @@ _taken: WeakSet[TextIO] = WeakSet()
 
 
 def standard_input() -> BinaryIO:
-    """A second reader would find it empty, and blame the file."""
+    """Return standard input as bytes, once.
+
+    A second reader would find it empty, and blame the file.
+    """
     if sys.stdin is None or sys.stdin.closed:
         raise ModelError("standard input is closed", "name a file in place of -")
     if sys.stdin in _taken:
@@ -31,11 +34,12 @@ def standard_input() -> BinaryIO:
 
 
 def display_name(path: PathLike) -> str:
+    """Return the name by which messages call a file."""
     return "<stdin>" if path == STANDARD_INPUT else os.fspath(path)
 
 
 def read_model_text(path: PathLike) -> str:
-    """The text of a model file, or of standard input for `-`."""
+    """Return the text of a model file, or of standard input for `-`."""
     try:
         if path == STANDARD_INPUT:
             content = standard_input().read(MAX_CHARACTERS + 1)
@@ -101,7 +105,7 @@ def require_suffix(path: PathLike, suffix: str, what: str) -> None:
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[object] = ()) -> Iterator[Path]:
-    """A scratch path, with the same suffix, that takes the place of `path` if all goes well."""
+    """Yield a scratch path, with the same suffix, that replaces `path` if the block ends well."""
     refuse_overwriting(path, inputs)
     if Path(path).exists() and not Path(path).is_file() and not Path(path).is_dir():
         yield Path(path)  # a pipe or a device is written to, never replaced

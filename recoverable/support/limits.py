@@ -16,4 +16,5 @@ MAX_CELLS = 4_000_000  # in all the tables of a BIF file
 
 
 def too_large(limit: int, what: str) -> ModelError:
+    """Return the error for a model that has more than `limit` of `what`."""
     return ModelError(f"the model is too large: the limit is {limit:,} {what}")

@@ -5,11 +5,12 @@ from unicodedata import combining, east_asian_width
 
 
 def plural(count: float, noun: str) -> str:
+    """Return a count with its noun, such as "1 row" or "2,000 rows"."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def abridged(items: Iterable[str], most: int = 8) -> str:
-    """A list with commas, which names at most `most` items and counts the rest.
+    """Return a list with commas, which names at most `most` items and counts the rest.
 
     >>> abridged("ABCDE", most=2)
     'A, B and 3 more'
@@ -21,14 +22,14 @@ def abridged(items: Iterable[str], most: int = 8) -> str:
 
 
 def visible(text: str) -> str:
-    """The text with control characters spelled out, so that a terminal shows them."""
+    """Return the text with control characters spelled out, so that a terminal shows them."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else " " if c == "\t" else ascii(c)[1:-1] for c in text)
 
 
 def display_width(text: str) -> int:
-    """The columns that the text takes in a terminal."""
+    """Return the columns that the text takes in a terminal."""
     if text.isascii() and text.isprintable():
         return len(text)
     return sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in visible(text))

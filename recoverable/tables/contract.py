@@ -23,7 +23,7 @@ _room = ContextVar("room", default=MOST_CELLS)
 
 @contextmanager
 def room_for(cells: int) -> Iterator[None]:
-    """Within this block, a table of more than `cells` raises `TooLargeError`."""
+    """Limit tables to `cells` cells within the block. A larger one raises `TooLargeError`."""
     before = _room.set(cells)
     try:
         yield
@@ -32,7 +32,7 @@ def room_for(cells: int) -> Iterator[None]:
 
 
 def multiply(tables: Sequence[Potential]) -> Potential:
-    """The product, over all the axes of its factors. With none it is the integer 1."""
+    """Return the product, over all the axes of its factors. With none it is the integer 1."""
     if len(tables) <= 1:
         return tables[0] if tables else Potential((), np.ones((), np.uint8))
     axes, dtype = _common_axes(tables), np.result_type(*{table.cells.dtype for table in tables})
@@ -47,7 +47,7 @@ def multiply(tables: Sequence[Potential]) -> Potential:
 
 
 def divide(above: Sequence[Potential], below: Sequence[Potential]) -> list[Potential]:
-    """The factors of a ratio of two products."""
+    """Return the factors of a ratio of two products."""
     inverses = [table.inverse() for table in below]
     gaps = [t for t in inverses if t.cells.dtype == FLOAT and np.isnan(t.cells.sum())]
     if not gaps:
@@ -61,12 +61,16 @@ def divide(above: Sequence[Potential], below: Sequence[Potential]) -> list[Poten
 
 
 def add(tables: Sequence[Potential]) -> Potential:
+    """Return the sum of the tables, over all of their axes."""
     axes, dtype = _common_axes(tables), np.result_type(*{table.cells.dtype for table in tables})
     return Potential(axes, settled(sum([table.along(axes) for table in tables]), dtype))
 
 
 def eliminate(tables: Sequence[Potential], summed: Iterable[str]) -> list[Potential]:
-    """The factors that are left once `summed` is summed out. An axis of no table is ignored."""
+    """Return the factors that are left once `summed` is summed out.
+
+    An axis of no table is ignored.
+    """
     merges, left = plan([t.axes for t in tables], sizes_of(tables), summed, _most_cells(tables))
     live = dict(enumerate(tables))
     for number, merge in enumerate(merges, len(tables)):
@@ -75,7 +79,9 @@ def eliminate(tables: Sequence[Potential], summed: Iterable[str]) -> list[Potent
 
 
 def contract(tables: Sequence[Potential], keep: Iterable[str] = ()) -> Potential:
-    """The product summed over every axis but `keep`, whose order the result's axes follow."""
+    """Return the product summed over every axis but `keep`, whose order the result's
+    axes follow.
+    """
     kept, sizes = dict.fromkeys(keep), sizes_of(tables)
     product = multiply(eliminate(tables, [axis for axis in sizes if axis not in kept]))
     axes = tuple([axis for axis in kept if axis in sizes])
@@ -83,6 +89,7 @@ def contract(tables: Sequence[Potential], keep: Iterable[str] = ()) -> Potential
 
 
 def sizes_of(tables: Iterable[Potential]) -> dict[str, int]:
+    """Return the length of each axis of the tables."""
     return {a: n for table in tables for a, n in zip(table.axes, table.cells.shape, strict=True)}
 
 

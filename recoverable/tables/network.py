@@ -18,7 +18,7 @@ def margin(
     do: Sequence[str] = (),
     at: Mapping[str, int] = _NOWHERE,
 ) -> Potential:
-    """P(keep | do(do)), with those of them that `at` names held at that level.
+    """Return P(keep | do(do)), with those of them that `at` names held at that level.
 
     The axes are `keep`, then the members of `do` that reach them, then any REPLICATE.
     """
@@ -34,7 +34,7 @@ def conditional(
     do: Sequence[str] = (),
     at: Mapping[str, int] = _NOWHERE,
 ) -> list[Potential]:
-    """The factors of P(of | do(do), given), with those of them that `at` names held."""
+    """Return the factors of P(of | do(do), given), with those of them that `at` names held."""
     nodes = _ancestors(network, (*of, *given), set(do))
     if given:
         nodes = _joined_to(network, of, nodes, {*given, *do})
@@ -66,7 +66,7 @@ def _ancestors(network: Network, start: Iterable[str], cut: Collection[str]) -> 
 def _joined_to(
     network: Network, of: Sequence[str], nodes: list[str], fixed: Collection[str]
 ) -> list[str]:
-    """The nodes whose tables a chain of free axes joins to `of`. The others cancel."""
+    """Return the nodes whose tables a chain of free axes joins to `of`. The others cancel."""
     tables_with: dict[str, list[str]] = {node: [] for node in nodes if node not in fixed}
     for node in nodes:
         for axis in network[node].axes:

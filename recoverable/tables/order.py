@@ -26,6 +26,7 @@ class Merge(NamedTuple):
 
 
 def require_room(cells: int, axes: Sequence[str], most: int) -> None:
+    """Raise `TooLargeError` if a table over `axes` would have more than `most` cells."""
     if cells > most:
         shown = abridged(axis for axis in axes if axis.isprintable())
         raise TooLargeError(f"this needs a table over {shown} with more than {most:,} cells")
@@ -34,7 +35,8 @@ def require_room(cells: int, axes: Sequence[str], most: int) -> None:
 def plan(
     scopes: Sequence[Axes], sizes: Mapping[str, int], summed: Iterable[str], most: int
 ) -> tuple[list[Merge], list[int]]:
-    """The merges that remove `summed`, smallest table first, and the tables that are then left.
+    """Return the merges that remove `summed`, smallest table first, and the tables that are then
+    left.
 
     No merge has more than `most` cells, or this raises before any arithmetic is done.
     """

@@ -34,6 +34,7 @@ class Potential:
 
     @classmethod
     def number(cls, value: Fraction | int, dtype: np.dtype[Any]) -> Potential:
+        """Return a table with no axes that holds `value`, in the arithmetic of `dtype`."""
         if dtype == RESIDUE:
             if value.denominator % PRIME == 0:
                 raise ZeroDivisionError
@@ -45,7 +46,7 @@ class Potential:
         return dict(zip(self.axes, self.cells.shape, strict=True))
 
     def at(self, values: Mapping[str, int]) -> Potential:
-        """The slice where axes have these values. Other names in `values` are ignored."""
+        """Return the slice where axes have these values. Other names in `values` are ignored."""
         left = tuple([axis for axis in self.axes if axis not in values])
         if len(left) == len(self.axes):
             return self
@@ -53,7 +54,9 @@ class Potential:
         return Potential(left, self.cells[index])
 
     def along(self, axes: Sequence[str]) -> Cells:
-        """The cells in the order of `axes`, with length 1 where the table lacks one of them."""
+        """Return the cells in the order of `axes`, with length 1 where the table lacks one
+        of them.
+        """
         if axes == self.axes:
             return self.cells
         place = {axis: i for i, axis in enumerate(self.axes)}
@@ -61,20 +64,27 @@ class Potential:
         return ordered[(*[slice(None) if axis in place else None for axis in axes], ...)]
 
     def spread(self, axes: Sequence[str], sizes: Mapping[str, int]) -> Cells:
-        """As `along`, but repeated to full length on the axes that the table lacks."""
+        """Return the cells in the order of `axes`, repeated to full length on those that the table
+        lacks.
+        """
         return np.broadcast_to(self.along(axes), [sizes[axis] for axis in axes])
 
     def renamed(self, names: Mapping[str, str]) -> Potential:
+        """Return the same cells, with the axes in `names` renamed."""
         return Potential(tuple([names.get(axis, axis) for axis in self.axes]), self.cells)
 
     def sum_out(self, axes: Iterable[str]) -> Potential:
+        """Return the table summed over `axes`."""
         gone = set(axes)
         total = self.cells.sum(tuple([i for i, axis in enumerate(self.axes) if axis in gone]))
         left = tuple([axis for axis in self.axes if axis not in gone])
         return Potential(left, settled(total, self.cells.dtype))
 
     def inverse(self) -> Potential:
-        """One over each cell. A zero gives NaN in floats, and ZeroDivisionError otherwise."""
+        """Return one over each cell.
+
+        A zero gives NaN in floats, and ZeroDivisionError otherwise.
+        """
         cells = self.cells
         if cells.dtype == EXACT:
             return Potential(self.axes, np.asarray(Fraction(1) / cells, EXACT))
@@ -86,12 +96,14 @@ class Potential:
 
 
 def settled(cells: Any, dtype: np.dtype[Any]) -> Cells:
-    """The result of one addition or multiplication, as an array in that arithmetic."""
+    """Return the result of one addition or multiplication, as an array in that arithmetic."""
     return np.asarray(cells % PRIME if dtype == RESIDUE else cells, dtype)
 
 
 def _inverse_residues(flat: Cells) -> Cells:
-    """Montgomery's trick: invert the products of pairs, then separate them again."""
+    """Invert many residues at once, by Montgomery's trick: invert products of pairs, then separate
+    them.
+    """
     if len(flat) <= 8:
         return np.array([pow(cell, -1, PRIME) for cell in flat.tolist()], RESIDUE)
     half = (len(flat) + 1) // 2

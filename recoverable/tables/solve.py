@@ -21,7 +21,7 @@ class NoSolutionError(ArithmeticError):
 def solve(
     kernel: Potential, equals: Potential, over: Axes, per: Axes, sizes: Mapping[str, int]
 ) -> Potential:
-    """A g(per, over) with Σ_over kernel · g = equals, at every level of the other axes.
+    """Return a g(per, over) with Σ_over kernel · g = equals, at every level of the other axes.
 
     Floats get the least-squares solution of least norm, or NaN where an equation is undefined.
     Exact numbers and residues get an arbitrary one, which exposes a result that depends on it.

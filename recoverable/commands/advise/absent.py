@@ -45,10 +45,12 @@ class Assumption:
         return common_cause(ends) if self.hidden else arrow(*ends)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the assumption as JSON."""
         return {"edge": self.edge, "text": self.text, "verdict": self.verdict}
 
 
 def in_words(dag: Dag, cause: int, effect: int, hidden: bool) -> str:
+    """Return the claim that an absent edge makes, or with `hidden` an absent `<->`."""
     one, other = _subject(dag, cause), _subject(dag, effect)
     if hidden:
         return f"nothing unmeasured affects both {one} and {other}"
@@ -56,7 +58,10 @@ def in_words(dag: Dag, cause: int, effect: int, hidden: bool) -> str:
 
 
 def assumption_blocks(dag: Dag, assumptions: Sequence[Assumption]) -> Iterator[Block]:
-    """A long list has a sentence for each node, and not a line for each edge."""
+    """Yield the assumptions as blocks.
+
+    A long list has a sentence for each node, and not a line for each edge.
+    """
     if not assumptions:
         yield Prose("No single absent edge was found that the formula hangs on.")
     elif len(assumptions) > _MOST_LINES:
@@ -72,6 +77,7 @@ def assumption_blocks(dag: Dag, assumptions: Sequence[Assumption]) -> Iterator[B
 
 
 def timeline_note(pairs: Sequence[tuple[str, str]]) -> Block:
+    """Return the warning that a timeline joins none of these pairs."""
     apart = abridged([f"{quote(one)} and {quote(other)}" for one, other in pairs], _MOST_LINES)
     return Prose(
         "A timeline does not join the names of one step. So the graph also assumes no edge and no "
@@ -81,7 +87,10 @@ def timeline_note(pairs: Sequence[tuple[str, str]]) -> Block:
 
 
 def _in_brief(dag: Dag, group: Sequence[Assumption]) -> Iterator[str]:
-    """A hidden cause of two variables goes with the earlier, which is usually the treatment."""
+    """Yield a sentence for each node.
+
+    A hidden cause of two variables goes with the earlier, which is usually the treatment.
+    """
     gates, affected = dag.indicators | dag.selection, 0
     others: dict[int, list[Nodes]] = {}  # for each node: its absent `->`, and its absent `<->`
     for each in group:

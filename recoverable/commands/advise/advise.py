@@ -42,7 +42,7 @@ def advise(
 
 
 def advise_on(answer: Answer, timeout: float = 10, progress: Progress = silent) -> Advice:
-    """As `advise`, for a query that has been checked."""
+    """Return what `advise` does, for a query that has been checked."""
     recoverable = answer.verdict == Verdict.RECOVERABLE
     stages = _ASSUMPTION_STAGES if recoverable else len(_REPAIRS)
     stage = partial(progress, f"Advising on {answer.query.text[:40]}")

@@ -57,7 +57,10 @@ class FullDataAnalysis:
         return variables_of(self.dag)
 
     def target(self, term: Term) -> Target:
-        """An indicator that implies one held false is false too, and so is a condition."""
+        """Return a term of the formula as sets of nodes.
+
+        An indicator that implies one held false is false too.
+        """
         dag, asked = self.dag, self.dag.target(self.query)
         of, given = (dag.nodes(e.name for e in side) for side in (term.head, term.given))
         false = dag.nodes(e.name for e in term.given if e.value is False) | asked.false & given
@@ -65,7 +68,7 @@ class FullDataAnalysis:
         return Target(of & ~false, given | false, false=false, odds=asked.odds)
 
     def rows(self, method: UsualMethod, term: Target) -> Nodes:
-        """The gates that are open in the rows from which the method estimates `term`."""
+        """Return the indicators and selection node that pick the method's rows for `term`."""
         needed = {
             UsualMethod.COMPLETE: self.variables,
             UsualMethod.AVAILABLE: term.of | term.given,
@@ -75,7 +78,7 @@ class FullDataAnalysis:
         return gates(self.dag, needed[method]) | self.dag.selection
 
     def proof(self, method: UsualMethod, term: Target, dag: Dag, columns: Nodes) -> Proof | None:
-        """Why the method, given `columns`, gets `term` right in `dag`, the graph or a subgraph."""
+        """Return why the method, given `columns`, gets `term` right in `dag`, or None."""
         if method is UsualMethod.IMPUTATION:
             return criteria.imputed(dag, term, columns)
         if method is UsualMethod.WEIGHTING:
@@ -83,7 +86,7 @@ class FullDataAnalysis:
         return criteria.unselected(dag, term, self.rows(method, term))
 
     def biases_cancel(self, method: UsualMethod) -> bool:
-        """For a method that drops rows: whether the whole is provably right, if not each term."""
+        """Say whether a method that drops rows provably gets the whole right, if not each term."""
         if definitions(self.formula):
             return False  # written out in full it could be huge
         dag = self.dag
@@ -102,6 +105,7 @@ class FullDataAnalysis:
 
 
 def is_proved(dag: Dag, query: Query, formula: Expr) -> bool:
+    """Say whether the kernel proves that `formula` equals the query."""
     try:
         prove_formula(dag, dag.target(query), formula)
     except Refused:
@@ -110,7 +114,7 @@ def is_proved(dag: Dag, query: Query, formula: Expr) -> bool:
 
 
 def usual_analysis(model: Model, query: Query, timeout: float) -> FullDataAnalysis | None:
-    """None for a causal query that has no formula even without blanks."""
+    """Return the analysis that would be run without blanks, or None if it has no formula."""
     formula: Expr | None = Term(map(Event, query.of), map(Event, query.given))
     if query.do:
         formula = _without_blanks(model, query, timeout).formula
@@ -118,7 +122,10 @@ def usual_analysis(model: Model, query: Query, timeout: float) -> FullDataAnalys
 
 
 def _without_blanks(model: Model, query: Query, timeout: float) -> Answer:
-    """Usual analyses ignore selection and indicators, so those that the query omits are latent."""
+    """Check the query as if nothing were missing.
+
+    Usual analyses ignore selection and indicators, so those that the query omits are latent.
+    """
     graph = model.graph.copy()
     for variable, indicator in model.indicator_of.items():
         graph.nodes[variable]["kind"] = Kind.OBSERVED

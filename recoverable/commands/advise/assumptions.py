@@ -71,7 +71,7 @@ def assumptions(answer: Answer, effort: Effort) -> tuple[Assumption, ...]:
 
 
 def _candidates(model: Model, query: Query, formula: Expr) -> Iterator[_Absent]:
-    """The absent edges that could matter, the likeliest first."""
+    """Yield the absent edges that could matter, the likeliest first."""
     dag = compile_model(model)
     target = dag.target(query)
     asked, visible = target.of | target.given | target.do, dag.all & ~dag.hidden

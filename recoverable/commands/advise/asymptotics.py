@@ -18,7 +18,7 @@ _CONVERGED = 1e-11
 def truth_and_limit(
     method: UsualMethod, analysis: FullDataAnalysis, law: Potential
 ) -> tuple[Potential, Potential] | None:
-    """The analysis's value on `law` and on what the method makes of it; None if EM is too slow.
+    """Return the analysis's true value under `law` and the method's limit; None if EM is slow.
 
     The axes of `law` are variables with their indicators. Other nodes are independent of them,
     and so are left out.
@@ -53,7 +53,7 @@ def _masks(analysis: FullDataAnalysis) -> tuple[str, ...]:
 
 
 def _among(law: Potential, analysis: FullDataAnalysis, gates: Nodes) -> Potential:
-    """The law with no mass where any of these is shut."""
+    """Return the law with no mass where any of these is shut."""
     dag = analysis.dag
     is_open = {name: int(name in dag.named(dag.selection)) for name in dag.named(gates)}
     kept = tuple([is_open.get(axis, slice(None)) for axis in law.axes])
@@ -83,7 +83,10 @@ def _conditional(law: Potential, term: Term) -> Potential:
 
 
 def _imputed(law: Potential, analysis: FullDataAnalysis) -> Potential | None:
-    """The completed data under the saturated model that EM fits. Its likelihood has one peak."""
+    """Return the completed data under the saturated model that EM fits.
+
+    Its likelihood has one peak.
+    """
     dag = analysis.dag
     bit = {axis: 1 << place for place, axis in enumerate(reversed(law.axes))}
     cell = np.arange(law.cells.size)

@@ -39,6 +39,7 @@ _VARIABLE_CHANCES, _INDICATOR_CHANCES = ((1, 2, 3), (7, 8, 9)), ((1, 2), (6, 7))
 
 
 def find_bias(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadline) -> Bias | None:
+    """Return a small model of the graph in which the method is biased, or None."""
     rng = Random(0)
     for edges in _subgraphs(method, analysis, deadline, rng):
         best, largest = None, _LEAST_BIAS
@@ -57,7 +58,9 @@ def find_bias(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadlin
 def _subgraphs(
     method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadline, rng: Random
 ) -> Iterator[Edges]:
-    """Least subgraphs in which the proof of validity fails, and then larger ones around them."""
+    """Yield least subgraphs in which the proof of validity fails, and then larger ones
+    around them.
+    """
     dag = analysis.dag
     target = dag.target(analysis.query)
 
@@ -133,7 +136,7 @@ def _bias_in(
 
 
 def _odds_ratios(joint: Floats, sides: list[int]) -> Floats:
-    """Both `sides` keep an axis of length one."""
+    """Return the odds ratios between the axes `sides`, each of which keeps a length of one."""
     logs = np.log(joint)
     for axis in sides:
         logs = np.diff(logs, axis=axis)
@@ -175,7 +178,9 @@ def _with_only(dag: Dag, edges: Edges) -> Dag:
 
 
 def _nodes(analysis: FullDataAnalysis, edges: Edges) -> Nodes:
-    """The ends of the edges with their indicators, and any of the query's that `=>` joins."""
+    """Return the ends of the edges with their indicators, and any of the query's that
+    `=>` joins.
+    """
     ends = sum({1 << node for edge in edges for node in edge})
     return ends | analysis.dag.indicators_for(ends) | analysis.named & analysis.dag.coupled
 

@@ -42,7 +42,10 @@ class _Distortion:
         return reduce(or_, self.scopes, self.selected)
 
     def add_weights(self, nodes: Nodes, step: WeightStep) -> None:
-        """Inverse weights undo the selection by each gate that the history parts from `nodes`."""
+        """Add one step of inverse probability weights.
+
+        They undo the selection by each indicator that the history separates from `nodes`.
+        """
         dag, given = self.dag, step.history | step.earlier
         left = _closure(nodes & ~given, lambda some: connected(dag, some, given), step.gates)
         self.proof.append(Independence(left, step.gates & ~left, given))
@@ -59,7 +62,7 @@ class _Distortion:
         return [*self.proof, last]
 
     def _changes_odds(self, term: Target) -> bool:
-        """Whether a piece of the law that holds both variables is changed, lost or gained.
+        """Say whether a piece of the law that holds both variables is changed, lost or gained.
 
         For complete rows this gives the cases of Bartlett, Harel and Carpenter (2015).
         """
@@ -81,12 +84,12 @@ class _Distortion:
 
 
 def unselected(dag: Dag, term: Target, gates: Nodes) -> Proof | None:
-    """Keeping only the rows where `gates` are open leaves the term as it was."""
+    """Return a proof that keeping only the rows where `gates` are open spares the term, or None."""
     return _Distortion(dag, gates).spares(term)
 
 
 def weighted(dag: Dag, term: Target, gates: Nodes, columns: Nodes) -> Proof | None:
-    """The rows where `gates` are open, each weighted by the inverse of its `propensities`."""
+    """Return a proof that weighting by the inverse `propensities` gets the term right, or None."""
     found = _Distortion(dag)
     for step in reversed(propensities(dag, gates, columns)):
         found.add_weights(term.of | term.given | found.nodes, step)
@@ -94,7 +97,7 @@ def weighted(dag: Dag, term: Target, gates: Nodes, columns: Nodes) -> Proof | No
 
 
 def propensities(dag: Dag, gates: Nodes, columns: Nodes) -> list[WeightStep]:
-    """The factors of the chance that `gates` are open, as far as `columns` show them.
+    """Return the factors of the chance that `gates` are open, as far as `columns` show them.
 
     Selection comes first, and only a population table shows it. Indicators joined by `=>` follow a
     visit at a time, each given what is seen by then (Robins, Rotnitzky and Zhao 1995).
@@ -109,14 +112,16 @@ def propensities(dag: Dag, gates: Nodes, columns: Nodes) -> list[WeightStep]:
 
 
 def population_table(dag: Dag) -> Nodes:
-    """The variables to post-stratify by: those of the table with the most causes of selection."""
+    """Return the variables to post-stratify by: those of the table with the most causes of
+    selection.
+    """
     causes = dag.ancestors(dag.selection)
     tables = [table & ~dag.partly for table in dag.population]
     return max(tables, key=lambda t: ((t & causes).bit_count(), t.bit_count()), default=0)
 
 
 def imputed(dag: Dag, term: Target, columns: Nodes) -> Proof | None:
-    """Blanks filled in from the law of `columns` that maximises the ignorable likelihood.
+    """Return a proof that imputing `columns` as if missing at random gets the term right, or None.
 
     That likelihood splits into independent blocks, and one that is missing at random is fitted
     rightly. Where a block's last variables are seen only if all the rest are, the rest is fitted
@@ -149,7 +154,7 @@ def imputed(dag: Dag, term: Target, columns: Nodes) -> Proof | None:
 
 
 def _doubtful_block(dag: Dag, needed: Nodes, partly: Nodes, fully: Nodes, proof: Proof) -> Nodes:
-    """Those of `partly` that bear on the fit of the `needed`, if that may be wrong.
+    """Return those of `partly` that bear on the fit of the `needed`, if that fit may be wrong.
 
     A block that is independent of all the indicators is fitted rightly, and its own indicators
     then have no bearing on the fit of the others.
@@ -170,7 +175,9 @@ def _doubtful_block(dag: Dag, needed: Nodes, partly: Nodes, fully: Nodes, proof:
 
 
 def _last_indicators(dag: Dag, indicators: Nodes) -> Nodes:
-    """What is left once each first indicator, which implies all the rest, has been set aside."""
+    """Return what is left once each first indicator, which implies all the rest, has been set
+    aside.
+    """
     for node in members(indicators)[:-1]:
         if indicators & ~dag.implied(1 << node):
             break
@@ -179,7 +186,9 @@ def _last_indicators(dag: Dag, indicators: Nodes) -> Nodes:
 
 
 def _visits(dag: Dag, block: Nodes, fully: Nodes) -> Iterator[WeightStep]:
-    """For a block in which each indicator implies the next."""
+    """Yield a step of weighting for each visit of a block in which each indicator implies
+    the next.
+    """
     history, earlier = fully & ~dag.selection, dag.selection
     for node in members(dag.indicators_for(block)):
         gates = dag.implying(1 << node) & ~earlier

@@ -39,7 +39,10 @@ class Effort:
 
     @contextmanager
     def stage(self, cut_short: Callable[[], str] | str | None = None) -> Iterator[None]:
-        """Ends the block quietly once its steps are spent, and notes `cut_short`."""
+        """Run one stage of the work.
+
+        End it quietly once its steps are spent, and note `cut_short`.
+        """
         try:
             yield
         except (SpentError, OutOfTimeError) as stop:
@@ -52,11 +55,12 @@ class Effort:
         self._report()
 
     def spend(self, steps: int = _EDIT_STEPS) -> None:
+        """Count steps against this stage's budget, and report progress."""
         self._budget.spend(steps)
         self._report()
 
     def promising(self, model: Model, query: Query, budget: int = 2) -> bool:
-        """Whether a quick search finds a formula. Only `check` can confirm it."""
+        """Say whether a quick search finds a formula. Only `check` can confirm it."""
         self.spend()
         dag, steps = compile_model(model), Budget(self._one_search, self.deadline)
         try:
@@ -67,13 +71,13 @@ class Effort:
             self._budget.spent += steps.spent * self._step_cost
 
     def check(self, model: Model, query: Query) -> Answer:
-        """For a problem that is `promising`. It is confirmed even with no steps left."""
+        """Return the verified answer to a `promising` problem, even with no steps left."""
         self.deadline.check()
         self._budget.spent += _CHECK_STEPS
         return check(model, query, self._timeout)
 
     def refuted(self, model: Model, query: Query) -> bool:
-        """Whether a quick search gives a counterexample that the verifier accepts."""
+        """Say whether a quick search gives a counterexample that the verifier accepts."""
         from recoverable.kernel.counterexample import check_counterexample
         from recoverable.refute.search import OtherLevelsError, find_counterexample
 

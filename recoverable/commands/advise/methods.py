@@ -31,6 +31,7 @@ _BECAUSE = {
 def assess(
     method: UsualMethod, answer: Answer, analysis: FullDataAnalysis | None, deadline: Deadline
 ) -> Assessment:
+    """Return whether the method is valid for the answer's query, with the reason."""
     try:
         return _assess(method, answer, analysis, deadline)
     except OutOfTimeError:
@@ -114,7 +115,7 @@ def _grounds(dag: Dag, method: UsualMethod, proof: Proof) -> str:
 
 
 def _instructions(method: UsualMethod, analysis: FullDataAnalysis, columns: Nodes) -> Iterator[str]:
-    """How to run a valid method, and what its working model must get right."""
+    """Yield how to run a valid method, and what its working model must get right."""
     dag = analysis.dag
 
     def names(nodes: Nodes) -> str:
@@ -145,7 +146,10 @@ def _instructions(method: UsualMethod, analysis: FullDataAnalysis, columns: Node
 
 
 def _given_anyway(method: UsualMethod, analysis: FullDataAnalysis) -> Nodes:
-    """Imputation works on all the analysis's variables, but weights need depend on none."""
+    """Return the variables that the method always uses.
+
+    Imputation works on all the analysis's variables, but weights need depend on none.
+    """
     return analysis.named & analysis.variables if method is UsualMethod.IMPUTATION else 0
 
 
@@ -156,7 +160,7 @@ def _to_include(method: UsualMethod, analysis: FullDataAnalysis, columns: Nodes)
 def _fewest(
     method: UsualMethod, analysis: FullDataAnalysis, columns: Nodes, deadline: Deadline
 ) -> Nodes:
-    """Those of `columns`, with which the method is valid, that it cannot spare."""
+    """Return those of `columns`, with which the method is valid, that it cannot spare."""
     dag, own = analysis.dag, _given_anyway(method, analysis)
 
     def enough(extra: list[int]) -> bool:
@@ -177,7 +181,10 @@ def _fewest(
 
 
 def _paths_settle(analysis: FullDataAnalysis) -> bool:
-    """For one term, some model makes any open path matter, unless `=>` can force a node on it."""
+    """Say whether an open path is proof of bias.
+
+    For one term it is, unless `=>` can force a node on it.
+    """
     term, *others = analysis.terms
     return not (others or term.odds or (term.of | term.given) & analysis.dag.coupled & ~term.false)
 
@@ -199,7 +206,10 @@ def _by_open_path(method: UsualMethod, analysis: FullDataAnalysis) -> Assessment
 
 
 def _covariates(method: UsualMethod, analysis: FullDataAnalysis) -> Nodes | None:
-    """Further conditions under which the rows are as good as any. None is caused by the others."""
+    """Return further conditions under which the rows are as good as any.
+
+    None is caused by the others.
+    """
     dag, (term,) = analysis.dag, analysis.terms
     if not term.given or analysis.named & dag.indicators:
         return None
@@ -209,7 +219,9 @@ def _covariates(method: UsualMethod, analysis: FullDataAnalysis) -> Nodes | None
 
 
 def _right_odds_ratios(method: UsualMethod, analysis: FullDataAnalysis) -> Nodes:
-    """The conditions whose coefficients a logistic regression on these rows still gets right."""
+    """Return the conditions whose coefficients a logistic regression on these rows still gets
+    right.
+    """
     dag, query, (term,) = analysis.dag, analysis.query, analysis.terms
     if query.do or query.mean or len(query.of) > 1 or analysis.named & dag.indicators:
         return 0
@@ -247,7 +259,7 @@ def _by_example(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadl
 def _restriction(
     method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadline
 ) -> Nodes | None:
-    """Some of the variables with which, and no others, the method is valid after all."""
+    """Return some of the variables with which, and no others, the method is valid after all."""
     dag, own, named = analysis.dag, _given_anyway(method, analysis), analysis.named
     causes = dag.ancestors(named | gates(dag, named))
     for extra in (0, named, causes & ~dag.partly, causes):

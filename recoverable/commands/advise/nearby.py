@@ -21,13 +21,13 @@ _MOST_FROM_ONE_EDIT = 5
 
 
 def ask_nearly(answer: Answer, effort: Effort) -> Iterator[Repair]:
-    """Queries with one name added, moved or dropped."""
+    """Yield queries with one name added, moved or dropped."""
     nearby = _Nearby(answer, effort)
     return islice(nearby.confirmed(nearby.one_edit()), _MOST_FROM_ONE_EDIT)
 
 
 def ask_less(answer: Answer, effort: Effort) -> Iterator[Repair]:
-    """Queries that give up the intervention, several variables or part of the population."""
+    """Yield queries that give up the intervention, several variables or part of the population."""
     nearby = _Nearby(answer, effort)
     return nearby.confirmed(nearby.last_resorts())
 
@@ -108,7 +108,7 @@ class _Nearby:
         do: Sequence[str] | None = None,
         false: Sequence[str] = (),
     ) -> Query | None:
-        """The query with these parts replaced, or None if that is no query."""
+        """Return the query with these parts replaced, or None if that is no query."""
         query = self.query
         text = query_text(
             query.of if of is None else of,

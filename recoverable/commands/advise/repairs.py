@@ -27,6 +27,7 @@ _GATES = (Kind.INDICATOR, Kind.SELECTION)
 
 
 def assume_away(answer: Answer, effort: Effort) -> Iterator[Repair]:
+    """Yield the smallest sets of edges without which the query is recoverable."""
     model, query = answer.model, answer.query
     edges = _removable(model)
     blamed = {_canonical(model, edge) for edge in blame(answer)}
@@ -52,6 +53,9 @@ def assume_away(answer: Answer, effort: Effort) -> Iterator[Repair]:
 
 
 def measure(answer: Answer, effort: Effort) -> Iterator[Repair]:
+    """Yield the smallest sets of variables which, measured in everyone, make the
+    query recoverable.
+    """
     model, query = answer.model, answer.query
     is_full = query.text == "full"
     asked = () if is_full else {*query.of, *query.given, *query.do}
@@ -70,7 +74,10 @@ def measure(answer: Answer, effort: Effort) -> Iterator[Repair]:
 
 
 def add_population(answer: Answer, effort: Effort) -> Iterator[Repair]:
-    """Tables to find in a census or a register. One that holds the answer itself is no repair."""
+    """Yield the smallest population tables that make the query recoverable.
+
+    One that holds the answer itself is no repair.
+    """
     model, query = answer.model, answer.query
     if model.selection is None:
         return
@@ -94,6 +101,7 @@ def add_population(answer: Answer, effort: Effort) -> Iterator[Repair]:
 
 
 def blame(answer: Answer) -> tuple[Edge, ...]:
+    """Return the edges that the answer's counterexample blames, if it has one."""
     return answer.counterexample.blame if answer.counterexample else ()
 
 
@@ -105,7 +113,7 @@ def _smallest(
     effort: Effort,
     is_poor: Callable[[list[T]], bool] = lambda chosen: False,
 ) -> Iterator[tuple[list[T], Answer]]:
-    """Confirmed cures: one found quickly within `enough`, then all that are as small or smaller.
+    """Yield confirmed repairs: one found quickly within `enough`, then all that are no larger.
 
     The quick one stands when the effort runs out first. A poor cure does not end the search.
     """
@@ -146,7 +154,10 @@ _SUBSTANTIVE = 3
 
 
 def _rank(model: Model, edge: Edge) -> int:
-    """Users doubt the causes of missingness first, and the edges between variables last."""
+    """Return an edge's place in the order of doubt.
+
+    Users doubt the causes of missingness first, and the edges between variables last.
+    """
     cause, effect = map(model.kind, edge)
     if effect in _GATES:
         return 0
@@ -156,21 +167,21 @@ def _rank(model: Model, edge: Edge) -> int:
 
 
 def _censors(model: Model, edge: Edge) -> bool:
-    """Whether the edge leads to an indicator from something that it would leave unseen."""
+    """Say whether the edge leads to an indicator from something that it would leave unseen."""
     dag = compile_model(model)
     cause, effect = (1 << dag.index[name] for name in edge)
     return bool(effect & dag.indicators and (cause & dag.hidden or effect & gates(dag, cause)))
 
 
 def _removable(model: Model) -> list[Edge]:
-    """A `=>` and a skip are facts of the study's design, and not assumptions."""
+    """Return the edges that are assumptions. A `=>` and a skip are facts of the study's design."""
     fixed = set(model.implications).union(*[s.edges(model.indicator_of) for s in model.skips])
     edges = dict.fromkeys([_canonical(model, e) for e in model.graph.edges if e not in fixed])
     return sorted(edges, key=lambda edge: _rank(model, edge))
 
 
 def _canonical(model: Model, edge: Edge) -> Edge:
-    """One edge stands for both halves of a `<->`."""
+    """Return the one edge that stands for both halves of a `<->`, or else the edge itself."""
     cause = edge[0]
     if model.kind(cause) is Kind.CONFOUNDER and len(group := list(model.graph[cause])) == 2:
         return cause, max(group, key=lambda node: model.kind(node) in _GATES)

@@ -61,6 +61,7 @@ class Bias:
     world: World
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the bias and its model as JSON."""
         world = {
             node: {"parents": list(parents), "rows": [list(map(str, row)) for row in rows]}
             for node, (parents, rows) in self.world.items()
@@ -84,6 +85,7 @@ class Assessment:
     bias: Bias | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the evidence as JSON."""
         return {
             "reason": self.reason,
             "include": None if self.include is None else list(self.include),
@@ -92,6 +94,7 @@ class Assessment:
         }
 
     def item(self) -> Item:
+        """Return the method, its validity and the reason, as an item of a list."""
         meaning = Span(f" ({_MEANINGS[self.method]}): ", Tone.MUTED)
         badge = Badge(self.validity, _TONES[self.validity])
         return Item((Span(self.method, Tone.STRONG), meaning, badge), [Prose(self.reason)])
@@ -117,6 +120,7 @@ class Repair:
     answer: Answer
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the repair, with its answer, as JSON."""
         return {
             "kind": str(self.kind),
             "items": list(self.items),
@@ -125,7 +129,7 @@ class Repair:
         }
 
     def item(self) -> Item:
-        """With its formula, if that is short and more than the query over again."""
+        """Return the repair as an item of a list, with its formula if that is short and telling."""
         answer, text = self.answer, self.answer.to_text(width=terminal.WIDTH) or ""
         is_telling = text.count("\n") < _LONGEST_FORMULA and (
             "*" in text or answer.query.do or answer.model.selection
@@ -157,6 +161,7 @@ class Advice:
         return {each.method: each.validity for each in self.assessments}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the advice as the command's JSON."""
         recoverable = self.verdict == Verdict.RECOVERABLE
         return {
             "query": self.answer.query.text,
@@ -171,7 +176,7 @@ class Advice:
         }
 
     def blocks(self) -> Iterator[Block]:
-        """The advice, for a place that has given the verdict."""
+        """Yield the advice as blocks, for a place that has given the verdict."""
         yield Section("Methods", self._methods())
         if self.answer.formula is None:
             repairs = Items(repair.item() for repair in self.repairs)
@@ -182,6 +187,7 @@ class Advice:
         yield from (Prose(note, Tone.MUTED) for note in self.notes)
 
     def blocks_with_verdict(self) -> Iterator[Block]:
+        """Yield the verdict and then the advice, as the command prints them."""
         answer = self.answer
         why = Prose(answer.counterexample.reason if answer.counterexample else answer.note)
         evidence = why if answer.formula is None else Equation(answer.formula, answer.query)
@@ -209,7 +215,10 @@ class Advice:
         yield Items(each.item() for each in self.assessments)
 
     def _ways_on(self) -> Iterator[str]:
-        """No dial helps with confounding or selection."""
+        """Yield the commands that still help.
+
+        A sensitivity analysis is no help with confounding or selection.
+        """
         query = self.answer.query
         yield _BOUNDS + " A measurement needs its --range." * query.mean
         blame = self.answer.counterexample.blame if self.answer.counterexample else ()

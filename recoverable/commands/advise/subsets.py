@@ -7,9 +7,10 @@ T = TypeVar("T")
 
 
 def minimal(items: Sequence[T], holds: Callable[[list[T]], bool]) -> list[T]:
-    """A subset that holds and can spare no member, of `items` which hold. Early ones are preferred.
+    """Return a subset that holds and can spare no member, of `items` which hold.
 
-    It halves as it goes, so k members of n take about k log n trials (Junker's QuickXplain).
+    Early ones are preferred. It halves as it goes, so k members of n take about k log n trials
+    (Junker's QuickXplain).
     """
 
     def needed(kept: list[T], rest: Sequence[T], untried: bool) -> list[T]:
@@ -30,7 +31,7 @@ def cures(
     suspects: Sequence[T],
     most: Callable[[], int],
 ) -> Iterator[list[T]]:
-    """The minimal subsets that work, smallest first, with up to `most()` members.
+    """Yield the minimal subsets that work, smallest first, with up to `most()` members.
 
     An *obstacle* is a set of which every cure holds a member, as `suspects` is if not empty. Each
     subset that fails grows only by the members of one obstacle that it misses (Reiter 1987).

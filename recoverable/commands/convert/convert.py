@@ -16,7 +16,7 @@ from recoverable.support.files import PathLike
 
 
 def convert(model: Model | PathLike, to: str = "mg") -> str:
-    """The model as `mg`, as `dagitty` text, or as an R script that calls `dosearch`."""
+    """Return the model as `mg`, as `dagitty` text, or as an R script that calls `dosearch`."""
     model = as_model(model)
     if to == "mg":
         return to_text(model, queries=_has_queries(model))
@@ -34,7 +34,10 @@ def _has_queries(model: Model) -> bool:
 
 
 def _pairwise(model: Model) -> tuple[list[str], list[Edge], list[Edge]]:
-    """Latents, `->` and `<->`. A larger group gets a latent: `<->` for each pair would say less."""
+    """Return the latents, the `->` and the `<->`.
+
+    A larger group gets a latent: `<->` for each pair would say less.
+    """
     latents, edges, pairs = list(model.latents), directed_edges(model), []
     for group in confounded_groups(model):
         if len(group) == 2:
@@ -146,7 +149,9 @@ def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
 
 
 def _dosearch_names(model: Model, latents: list[str]) -> dict[str, str]:
-    """dosearch splits at signs and spaces, and takes `do` for the operator even inside a name."""
+    """Return dosearch splits at signs and spaces, and takes `do` for the operator even inside a
+    name.
+    """
     nodes = [*model.variables, *latents, *filter(None, [model.selection])]
     name = {n: n for n in nodes if re.fullmatch(r"(?!.*do)[A-Za-z][\w.]*", n, re.ASCII)}
     taken = set(name)

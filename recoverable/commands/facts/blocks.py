@@ -13,6 +13,7 @@ _FEW_VARIABLES = 6  # of more, only those that are not MAR get their reasons
 
 
 def mechanism_blocks(facts: Facts) -> Iterator[Block]:
+    """Yield the mechanism of missingness, for the model and for each variable, with the reasons."""
     if selection := facts.selection:
         heading = f"The sample holds only the rows where {quote(selection.node)} is true"
         yield _headed(heading, selection.reasons)
@@ -38,6 +39,8 @@ def _headed(heading: str, reasons: Iterable[str]) -> Block:
 
 
 def separation_block(facts: Facts, minimal: bool) -> Block:
+    """Return the section that lists a basis of the separations, or all the `minimal` ones."""
+
     def lines() -> Iterator[str]:
         found = None
         for found in facts.separations(minimal=minimal):
@@ -50,6 +53,7 @@ def separation_block(facts: Facts, minimal: bool) -> Block:
 
 
 def answer_line(separation: Separation) -> str:
+    """Return the line that says whether a separation holds, with an open path if it does not."""
     if not separation.holds:
         return f"{separation.text()} does not hold: {separation.path} is open"
     return f"{separation.text()} holds{_mark(separation)}"
@@ -61,6 +65,7 @@ def _mark(separation: Separation, most: int | None = None) -> str:
 
 
 def graph_blocks(facts: Facts) -> Iterator[Block]:
+    """Yield every node with its parents, and then each proxy's table."""
     nodes = list(facts.nodes())
     names = {node.name: _label(node) for node in nodes}
     yield Table(

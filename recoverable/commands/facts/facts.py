@@ -44,20 +44,23 @@ class Facts:
         return selection_fact(compile_model(self.model)) if self.model.selection else None
 
     def separations(self, *, minimal: bool = False) -> Iterator[Separation]:
-        """A basis; or all minimal separations of two nodes, which may be exponentially many."""
+        """Yield a basis of the separations, or all the minimal ones of two nodes.
+
+        Those may be exponentially many.
+        """
         return (all_minimal if minimal else basis)(compile_model(self.model))
 
     def ask(self, text: str) -> Separation:
-        """Whether a separation such as `Y _||_ M_Y | X` holds, with an open path if not."""
+        """Return whether a separation such as `Y _||_ M_Y | X` holds, with an open path if not."""
         dag = compile_model(self.model)
         return asked(dag, *map(dag.nodes, parse_separation(self.model, text)))
 
     def nodes(self) -> Iterator[NodeFact]:
-        """The whole m-graph, proxies included."""
+        """Yield each node of the whole m-graph, proxies included."""
         return whole_graph(self.model)
 
     def records(self, *, minimal: bool = False) -> Iterator[dict[str, Any]]:
-        """The mechanisms and then the separations, as `--format json` prints them."""
+        """Yield the mechanisms and then the separations, as `--format json` prints them."""
         yield self.mechanism.to_dict()
         yield from (mechanism.to_dict() for mechanism in self.variables.values())
         yield from [self.selection.to_dict()] if self.selection else ()
@@ -69,7 +72,7 @@ class Facts:
 
 
 def facts(model: Model | PathLike) -> Facts:
-    """The model's d-separations, and whether its missingness is MCAR, MAR or MNAR.
+    """Return the model's d-separations, and whether its missingness is MCAR, MAR or MNAR.
 
     >>> from recoverable import parse
     >>> found = facts(parse("X -> Y; missing Y given X"))

@@ -77,6 +77,7 @@ class Mechanism:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the mechanism as JSON."""
         return {
             "fact": "model" if self.variable is None else "variable",
             "variable": self.variable,
@@ -103,15 +104,18 @@ class SelectionFact:
     reasons: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fact as JSON."""
         lists = {key: list(vars(self)[key]) for key in ("depends_on", "unbiased", "reasons")}
         return {"fact": "selection", "node": self.node, **lists}
 
 
 def variables_of(dag: Dag) -> Nodes:
+    """Return the fully and the partly observed variables."""
     return dag.all & ~(dag.hidden | dag.indicators | dag.selection)
 
 
 def selection_fact(dag: Dag) -> SelectionFact:
+    """Return what selection depends on, and which variables it leaves as they are."""
     variables = variables_of(dag)
     blanket = connected(dag, dag.selection, variables) & variables
     unbiased = variables & ~connected(dag, dag.selection, 0)
@@ -125,7 +129,7 @@ def selection_fact(dag: Dag) -> SelectionFact:
 
 
 def mar_conditions(dag: Dag, partly: Nodes, indicators: Nodes, given: Nodes) -> list[Independence]:
-    """Separations that make `partly` missing at random. All but the last are known to hold.
+    """Return separations that make `partly` missing at random. All but the last are known to hold.
 
     The indicators' joint chance is split into factors, the last indicator's first. Each may depend
     on what is seen wherever that indicator is not forced.
@@ -149,17 +153,22 @@ def mar_conditions(dag: Dag, partly: Nodes, indicators: Nodes, given: Nodes) -> 
 
 
 def is_mar(dag: Dag) -> bool:
+    """Say whether the whole model is missing at random."""
     return separated(dag, *_last_mar_condition(dag))
 
 
 def model_mechanism(dag: Dag) -> Mechanism:
+    """Return the mechanism of the model as a whole."""
     mcar_path = _shown_path(dag, variables_of(dag), dag.indicators, dag.selection)
     mar_path = _shown_path(dag, *_last_mar_condition(dag))
     return Mechanism(None, None, mcar_path, mar_path, bool(dag.coupled), bool(dag.selection))
 
 
 def variable_mechanisms(dag: Dag) -> Iterator[Mechanism]:
-    """Under `=>`, a variable must be separated from each indicator that could blank it."""
+    """Yield the mechanism of each partly observed variable.
+
+    Under `=>`, it must be separated from each indicator that could blank it.
+    """
     fully, is_all_mar = _fully_observed(dag), is_mar(dag)
 
     @cache

@@ -30,6 +30,7 @@ class NodeFact:
         return [[int(column == value) for column in range(count + 1)] for value in shown]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the node as JSON."""
         return {
             "fact": "node",
             "name": self.name,
@@ -41,6 +42,7 @@ class NodeFact:
 
 
 def whole_graph(model: Model) -> Iterator[NodeFact]:
+    """Yield each node of the model, and then each proxy."""
     for name, parents in model.graph.pred.items():
         yield NodeFact(name, str(model.kind(name)), tuple(parents), model.levels.get(name))
     for name, indicator in model.indicator_of.items():

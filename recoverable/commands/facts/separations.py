@@ -62,12 +62,18 @@ class Separation:
         return self.dag.named(self.testable_nodes)
 
     def text(self, most: int | None = None) -> str:
-        """With `most`, a longer right side is cut to that many names and a count."""
+        """Return the separation as `A ⟂ B | C`.
+
+        With `most`, a longer right side is cut to that many names and a count.
+        """
         right = some_names(self.dag, self.nodes[1], most)
         given = f" | {listed(self.given)}" if self.nodes[2] else ""
         return f"{listed(self.left)} ⟂ {right}{given}"
 
     def mark(self, most: int | None = None) -> str:
+        """Return the words that say how far it can be tested, and whether it may fail in the
+        sample.
+        """
         rest, marks = self.nodes[1] & ~self.testable_nodes, []
         if not rest:
             marks.append("testable")
@@ -80,6 +86,7 @@ class Separation:
         return "; ".join(marks)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the separation as JSON."""
         return {
             "fact": "separation",
             "left": list(self.left),
@@ -97,6 +104,7 @@ class Separation:
 
 
 def asked(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Separation:
+    """Return the separation `left ⟂ right | given`, with an open path if it does not hold."""
     path = open_path(dag, left, right, given)
     if path is None:
         return _holding(dag, left, right, given)
@@ -104,7 +112,7 @@ def asked(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Separation:
 
 
 def basis(dag: Dag) -> Iterator[Separation]:
-    """Each node's separation from the earlier ones, given its parents.
+    """Yield each node's separation from the earlier ones, given its parents.
 
     These imply all the others (the ordered Markov property). For a child of a hidden node, the
     parents become its Markov blanket among its ancestors, and each earlier node that this leaves
@@ -130,7 +138,7 @@ def basis(dag: Dag) -> Iterator[Separation]:
 
 
 def all_minimal(dag: Dag) -> Iterator[Separation]:
-    """For each pair of nodes, every set that separates them and has no member to spare."""
+    """Yield, for each pair of nodes, every set that separates them and has no member to spare."""
     for node in members(dag.all & ~dag.hidden):
         bit = 1 << node
         for other in members((bit - 1) & ~dag.hidden & ~_adjacent(dag, node)):
@@ -140,7 +148,7 @@ def all_minimal(dag: Dag) -> Iterator[Separation]:
 
 
 def _adjacent(dag: Dag, node: int) -> Nodes:
-    """The parents, and the other children of the hidden ones."""
+    """Return the parents, and the other children of the hidden ones."""
     return dag.parents[node] | gather(dag.children, dag.parents[node] & dag.hidden)
 
 

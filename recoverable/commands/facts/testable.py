@@ -17,7 +17,7 @@ from recoverable.kernel.observable import gates
 
 
 def held_false(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Nodes | None:
-    """The gates held open to test `left ⟂ right | given`, or None if it is not testable."""
+    """Return the gates held open to test `left ⟂ right | given`, or None if it is not testable."""
     nodes = left | right | given
     needed = gates(dag, nodes)
     if nodes & dag.hidden or needed & (left | right):
@@ -26,7 +26,7 @@ def held_false(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Nodes | Non
 
 
 def testable_part(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Nodes:
-    """The members r of `right` for which `left ⟂ r | given` is testable."""
+    """Return the members r of `right` for which `left ⟂ r | given` is testable."""
     needed = gates(dag, left | given)
     if (left | given) & dag.hidden or needed & left:
         return 0
@@ -54,7 +54,7 @@ def testable_part(dag: Dag, left: Nodes, right: Nodes, given: Nodes) -> Nodes:
 
 @lru_cache(maxsize=1)
 def _descendants(dag: Dag) -> tuple[list[Nodes], list[Nodes]]:
-    """For each node: it and its descendants, and the variables that those hide."""
+    """Return two lists by node: it with its descendants, and the variables that those hide."""
     below, masked = [1 << node for node in range(len(dag.names))], list(dag.masked_by)
     for node in reversed(range(len(dag.names))):
         for child in members(dag.children[node]):

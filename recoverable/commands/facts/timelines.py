@@ -7,7 +7,7 @@ from recoverable.model.mgraph import Model
 
 
 def unjoined(model: Model) -> Iterator[tuple[str, str]]:
-    """The pairs in one step of a timeline that have no edge and no hidden cause in common."""
+    """Yield the pairs in one step of a timeline that have no edge and no hidden cause in common."""
     hidden, graph = {*model.latents, *model.confounders}, model.graph
     for step in dict.fromkeys(step for timeline in model.timelines for step in timeline):
         causes = {name: hidden.intersection(graph.pred[name]) for name in step}

@@ -9,7 +9,7 @@ from recoverable.support.wording import abridged
 
 
 def some_names(dag: Dag, nodes: Nodes, most: int | None = 12) -> str:
-    """At most `most` of the names, or with None all of them."""
+    """Return at most `most` of the names, or with None all of them."""
     return abridged(map(quote, dag.named(nodes)), most or len(dag.names))
 
 
@@ -21,16 +21,18 @@ def independence(
     most: int | None = 12,
     held: Iterable[str] = (),
 ) -> str:
-    """`A ⟂ B | C`, and then any further conditions that are `held`."""
+    """Return the text `A ⟂ B | C`, with any further conditions that are `held`."""
     one, other, names = [some_names(dag, side, most) for side in (left, right, given)]
     conditions = ", ".join(filter(None, [names, *held]))
     return f"{one} ⟂ {other}" + f" | {conditions}" * bool(conditions)
 
 
 def arrow(cause: str, effect: str) -> str:
+    """Return an edge as the model language writes it."""
     return f"{quote(cause)} -> {quote(effect)}"
 
 
 def common_cause(group: Iterable[str]) -> str:
+    """Return the statement that gives these names a hidden common cause."""
     names = list(group)
     return " <-> ".join(map(quote, names)) if len(names) == 2 else f"associated {listed(names)}"

@@ -20,7 +20,10 @@ def read_for_all(
     progress: Progress = lambda done, total: None,
     **reading: Unpack[ReadingOptions],
 ) -> tuple[list[Model], Sample]:
-    """The models come back with only the population tables that are given."""
+    """Read the data once for all the models.
+
+    Return the models, with only the population tables that are given, and the sample.
+    """
     common = _common_model(models)
     sample = read_data(data, common, progress=progress, **reading)
     sample.require_classes(common.variables)
@@ -46,7 +49,7 @@ def read_for_all(
 
 
 def as_counts(sample: Sample, names: Sequence[str]) -> Sample:
-    """These columns, with weights that a likelihood can take for counts."""
+    """Return these columns, with weights that a likelihood can take for counts."""
     counts, notes = sample.counts, sample.notes
     if sample.has_sampling_weights:
         counts = counts * (effective_size(sample) / counts.sum())
@@ -70,7 +73,7 @@ def _label(model: Model, position: int) -> str:
 
 
 def _common_model(models: Sequence[Model]) -> Model:
-    """The first model, with the levels that any of them declares."""
+    """Return the first model, with the levels that any of them declares."""
     if not models:
         raise ModelError("there is no model to fit")
     first, levels = models[0], dict[str, tuple[str, ...]]()
@@ -93,7 +96,7 @@ def _common_model(models: Sequence[Model]) -> Model:
 
 
 def _check_blanks(model: Model, position: int, sample: Sample) -> None:
-    """Every model must be able to produce the blanks that the data have."""
+    """Raise `DataError` unless the model can produce the blanks that the data have."""
     first_hidden_by: dict[str, str] = {}
     for name in model.variables:
         blank = ~sample.seen([name])

@@ -12,19 +12,22 @@ from recoverable.model.mgraph import Model
 
 
 def family_counts(sample: Sample, family: Sequence[str]) -> Floats:
-    """N_ijk, from the rows where the child and all its parents are seen."""
+    """Return the count of each cell of a table, from the rows that show the whole family."""
     shape, seen = shape_of(family, levels_of(sample, family)), sample.seen(family)
     cells = cell_numbers([sample.codes(node)[seen] for node in family], shape)
     return np.bincount(cells, sample.counts[seen], prod(shape)).astype(float).reshape(shape)
 
 
 def bdeu(counts: Floats, ess: float) -> float:
-    """One table's log marginal likelihood, with `ess` imagined rows spread evenly over it."""
+    """Return one table's BDeu score.
+
+    That is its log marginal likelihood, with `ess` imagined rows spread evenly over it.
+    """
     return float(bde_rows(counts, np.full(counts.shape[-1], ess / counts.size)).sum())
 
 
 def bde_rows(counts: Floats, prior: Floats) -> Floats:
-    """Each row's part in that, with `prior` imagined rows in each cell."""
+    """Return the log marginal likelihood of each row of a table, with `prior` rows in each cell."""
     row = prior.sum(axis=-1)
     cells: Floats = (gammaln(prior + counts) - gammaln(prior)).sum(axis=-1)
     cells += gammaln(row) - gammaln(row + counts.sum(axis=-1))
@@ -32,7 +35,9 @@ def bde_rows(counts: Floats, prior: Floats) -> Floats:
 
 
 def with_indicators(sample: Sample, model: Model, blanks: Sample | None = None) -> Sample:
-    """Adds the selection, and the indicators as the sample's blanks or else `blanks` show them."""
+    """Return adds the selection, and the indicators as the sample's blanks or else `blanks` show
+    them.
+    """
     added = {
         indicator: Column.indicator(~(blanks or sample).seen([name]))
         for name, indicator in model.indicator_of.items()
@@ -43,7 +48,7 @@ def with_indicators(sample: Sample, model: Model, blanks: Sample | None = None) 
 
 
 def blanks_as_values(sample: Sample) -> Sample:
-    """A last level for each variable that has blanks, under a name that none of its levels has."""
+    """Return the sample with "missing" as one more level of each variable that has blanks."""
     columns = {}
     for node, column in sample.columns.items():
         if column.codes.min() == MISSING:

@@ -33,7 +33,10 @@ class Dimension(NamedTuple):
 
 
 def dimension(model: Model, families: Families, levels: Levels, deadline: Deadline) -> Dimension:
-    """The rank adds over groups of linked tables, and a recoverable table counts in full."""
+    """Return the number of the model's parameters that the observed law can tell apart.
+
+    The rank adds over groups of linked tables, and a recoverable table counts in full.
+    """
     hidden = {*model.indicator_of, *model.latents, *model.confounders}
     hidden.update(outside_rows(families, model.selection, model.population))
     free_rows = {n: forced_rows(model, family, levels) == MISSING for n, family in families.items()}
@@ -56,7 +59,10 @@ def dimension(model: Model, families: Families, levels: Levels, deadline: Deadli
 def _rank(
     model: Model, group: Families, levels: Levels, free_rows: dict[str, Mask], deadline: Deadline
 ) -> int:
-    """Rows of the Jacobian are folded into a few random sums, which keeps its rank."""
+    """Return the rank of a group's Jacobian.
+
+    Its rows are folded into a few random sums, which keeps the rank.
+    """
     rng = np.random.default_rng(0)
     layout = StackedTables([shape_of(family, levels) for family in group.values()])
     weights = layout.split(rng.exponential(size=layout.size) ** 2 + 0.05)
@@ -101,7 +107,10 @@ def _rank(
 def _probes(
     model: Model, group: Families, levels: Levels, count: int, rng: np.random.Generator
 ) -> tuple[dict[str, Codes], bool]:
-    """Rows that data could hold: all there are if those are few, or else `count` at random."""
+    """Return rows that data could hold, and whether they are all there are.
+
+    If not, there are `count` at random.
+    """
     nodes = {node for family in group.values() for node in family}
     nodes |= {model.indicator_of[node] for node in nodes if node in model.indicator_of}
     nodes -= {*model.latents, *model.confounders}

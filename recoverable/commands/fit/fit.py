@@ -59,6 +59,8 @@ def fit(
 def rank_models(
     models: Sequence[Model], sample: Sample, options: FitOptions, progress: Progress
 ) -> list[Fit]:
+    """Fit and score each model on the sample, and return the fits, best first."""
+
     def tick(done: float) -> None:
         progress("Fitting", round(1000 * done), 1000)
 

@@ -34,7 +34,7 @@ _PLAIN_BIAS = 1e-4
 
 
 def covering_families(compared: Iterable[Families], levels: Levels) -> Families:
-    """A model of the variables in `levels` that has every law of the models compared.
+    """Return a model of the variables in `levels` that has every law of the models compared.
 
     It is the union of their edges. Where that has cycles, the variables on them are joined into
     cliques that hold each model's families, which takes no side on directions.
@@ -60,7 +60,7 @@ def covering_families(compared: Iterable[Families], levels: Levels) -> Families:
 def impute(
     cover: Families, sample: Sample, ess: float, starts: int, seed: int, tick: Tick, times: int = 1
 ) -> tuple[Sample, Sample]:
-    """The rows filled in so many `times` each, and the same rows as they were."""
+    """Return the rows filled in so many `times` each, and the same rows as they were."""
     counts = maximise(
         cover, sample, starts=starts, seed=seed, prior=ess, tolerance=0.01, tick=tick
     ).counts
@@ -80,7 +80,9 @@ def impute(
 
 
 def shown_biased(model: Model, families: Families, cover: Families, levels: Levels) -> set[str]:
-    """The tables that come out wrong on unlimited data from some random model of the graph."""
+    """Return the tables that come out wrong on unlimited data from some random model of
+    the graph.
+    """
     nodes = (*model.variables, *model.indicators)
     shape = [len(levels[node]) for node in nodes]
     if prod(shape) > _MOST_WITNESS_CELLS or len(shape) > 30 or model.selection:

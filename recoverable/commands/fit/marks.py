@@ -37,7 +37,7 @@ ALL_SEEN = Mark(Trust.TRUSTWORTHY, "none of its values can be missing")
 
 
 def obstacle(model: Model, family: Family, deadline: Deadline) -> Mark | None:
-    """Why no method can be vouched for on this table; None if it is recoverable."""
+    """Return why no method can be vouched for on this table; None if it is recoverable."""
     dag = compile_model(model)
     if hidden := dag.named(dag.nodes(family) & dag.hidden):
         name = hidden_name(model, hidden[-1])
@@ -60,12 +60,16 @@ def obstacle(model: Model, family: Family, deadline: Deadline) -> Mark | None:
 
 
 def own_gates(dag: Dag, family: Family) -> Nodes:
-    """The indicators that are false, and the selection that is true, in the rows that show it."""
+    """Return the indicators that are false, and the selection that is true, in the rows that show
+    it.
+    """
     return dag.indicators_for(dag.nodes(family)) | dag.selection
 
 
 def on_seen_rows(dag: Dag, family: Family, indicators: Nodes) -> Mark:
-    """The mark for counting only the rows that these indicators, or the selection, let by."""
+    """Return the mark for counting only the rows that these indicators, or the selection,
+    let by.
+    """
 
     def some(nodes: Nodes) -> str:
         return abridged(map(quote, dag.named(nodes)), 6)
@@ -85,4 +89,5 @@ def on_seen_rows(dag: Dag, family: Family, indicators: Nodes) -> Mark:
 
 
 def hidden_name(model: Model, node: str) -> str:
+    """Return a hidden node's name as a sentence writes it."""
     return node if node in model.confounders else quote(node)

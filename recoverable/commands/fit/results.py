@@ -49,6 +49,7 @@ class FittedTables:
         return iter(self.marks)
 
     def keys(self) -> list[str]:
+        """Return the names of the nodes that have tables."""
         return list(self.marks)
 
     @property
@@ -58,7 +59,7 @@ class FittedTables:
         return pd.DataFrame(rows, index=self.keys(), columns=["trust", "reason"])
 
     def to_bif(self, path: PathLike | None = None) -> str:
-        """The tables as BIF text, which is also written to `path` if one is given."""
+        """Return the tables as BIF text, which is also written to `path` if one is given."""
         text = to_bif(self.network)
         if path is not None:
             require_suffix(path, ".bif", "BIF")
@@ -66,6 +67,7 @@ class FittedTables:
         return text
 
     def to_dict(self) -> dict[str, Any]:
+        """Return each table, with its counts and its mark of trust, as JSON."""
         return {
             node: {
                 "parents": list(table.axes[:-1]),
@@ -103,6 +105,7 @@ class Fit:
 
     @classmethod
     def of(cls, scored: Scored, marks: Mapping[str, Mark]) -> Self:
+        """Return the fit of a scored model, with its tables made from the counts."""
         counts, sample = scored.counts, scored.sample
         tables = {
             node: Potential(family, normalised(counts[node] + scored.prior / counts[node].size))
@@ -120,15 +123,20 @@ class Fit:
         return fit
 
     def to_record(self) -> dict[str, Any]:
+        """Return the fit as a row for a DataFrame."""
         first = ("file", "method", "score", "probability", "rank", "tied", "tables")
         return {key: getattr(self, key) for key in (*first, *vars(self))}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fit as JSON."""
         return self.to_record() | {"tables": self.tables.to_dict()}
 
 
 def ranked(fits: list[Fit]) -> list[Fit]:
-    """Best first. Models that tie share a rank and a probability, and keep their given order."""
+    """Return the fits, best first.
+
+    Those that tie share a rank and a probability, and keep their given order.
+    """
     for position, fit in enumerate(fits):
         fit.position = position
     fits.sort(key=lambda fit: -fit.score)
@@ -146,7 +154,10 @@ def ranked(fits: list[Fit]) -> list[Fit]:
 
 
 def _empty_rows(scored: Scored) -> list[str]:
-    """A mark speaks of unlimited data, so say where these data leave a table's row empty."""
+    """Return a note on the rows of tables that these data leave empty.
+
+    A mark speaks only of unlimited data.
+    """
     sample, found = scored.sample, []
     hidden = {*scored.model.latents, *scored.model.confounders}
     for node, family in scored.families.items():

@@ -31,6 +31,7 @@ class FitMethod(StrEnum):
 
 
 def method_named(name: str, methods: Sequence[FitMethod] = tuple(FitMethod)) -> FitMethod:
+    """Return the method of this name, or raise an error that suggests one."""
     if name not in methods:
         raise ModelError(f"there is no method {name}", suggestion(name, methods))
     return FitMethod(name)
@@ -84,6 +85,8 @@ def score(
     deadline: Deadline,
     progress: Tick = lambda done: None,
 ) -> list[Scored]:
+    """Return each model's counts and score, by the method in `options`."""
+
     def tick(done: float) -> None:
         deadline.check()
         progress(done)
@@ -137,6 +140,7 @@ def _noting_rare_blanks(found: list[Scored], sample: Sample) -> list[Scored]:
 
 
 def complete_rows(sample: Sample) -> Sample:
+    """Return the rows that have no blank, or raise `DataError` if there are none."""
     whole = sample.where(sample.seen(sample.columns))
     if not len(whole):
         raise DataError("every row has a blank, so the method complete has nothing to count")
@@ -146,7 +150,10 @@ def complete_rows(sample: Sample) -> Sample:
 def _maximum_likelihood(
     model: Model, sample: Sample, options: FitOptions, deadline: Deadline, tick: Tick
 ) -> Scored:
-    """Hidden causes gain levels, one at a time and then together, for as long as that pays."""
+    """Fit and score a model by EM.
+
+    Hidden causes gain levels, one at a time and then together, for as long as that pays.
+    """
     families, sample = chained_families(model), with_indicators(sample, model)
     hidden = [node for node in families if node not in sample.columns]
     sizes = {node: options.latent_levels or _fewest_levels(model, node, sample) for node in hidden}
@@ -214,13 +221,16 @@ def _at_sizes(
 
 
 def _fewest_levels(model: Model, node: str, sample: Sample) -> int:
-    """Two for a named latent; for a confounder, enough to copy its widest child."""
+    """Return the levels that a hidden cause starts with.
+
+    A named latent has two, and a confounder enough to copy its widest child.
+    """
     children = model.graph.succ[node] if node in model.confounders else ()
     return max([2, *(sample.size(child) for child in children if child in sample.columns)])
 
 
 def _counted(model: Model, sample: Sample, options: FitOptions) -> Scored:
-    """The score is that of the variables' tables alone."""
+    """Fit a model by counting. The score is that of the variables' tables alone."""
     families = _seen_families(model, options.method)
     counts = {node: family_counts(sample, family) for node, family in families.items()}
     total = sum(bdeu(counts[name], options.ess) for name in model.variables)
@@ -228,7 +238,9 @@ def _counted(model: Model, sample: Sample, options: FitOptions) -> Scored:
 
 
 def _seen_families(model: Model, method: FitMethod) -> Families:
-    """A method that hides the blanks has tables only for the indicators that cause variables."""
+    """Return a method that hides the blanks has tables only for the indicators that cause
+    variables.
+    """
     families = chained_families(model)
     hides = method in (FitMethod.COMPLETE, FitMethod.AS_VALUE)
     families = ancestral(families, model.variables + (() if hides else model.indicators))

@@ -15,6 +15,7 @@ _TONES = {Trust.TRUSTWORTHY: Tone.GOOD, Trust.UNDECIDED: Tone.UNSURE}
 
 
 def ranking_blocks(fits: Sequence[Fit], in_full: Sequence[Fit]) -> Iterator[Block]:
+    """Yield the ranking, and then the tables of the models `in_full`."""
     by_em = fits[0].dimension is not None
     score = "log-likelihood - (dimension / 2) ln rows" if by_em else "BDeu, as a natural logarithm"
     yield Prose(f"Method {fits[0].method}, on {_count(fits[0].rows)} rows. The score is {score}.")

@@ -24,6 +24,9 @@ from recoverable.support.deadline import Deadline
 
 
 def mark_tables(scored: Scored, deadline: Deadline) -> dict[str, Mark]:
+    """Return, for each of the model's tables, whether the method's estimate of it can
+    be trusted.
+    """
     consistency, marks = _Consistency(scored), {}
     for node, family in scored.families.items():
         mark = consistency.of(family)
@@ -41,7 +44,7 @@ class _Consistency:
         self.scored, self.model, self.dag = scored, scored.model, compile_model(scored.model)
 
     def of(self, family: Family) -> Mark:
-        """The table's mark, provided that it is recoverable."""
+        """Return the table's mark, provided that it is recoverable."""
         dag, node = self.dag, family[-1]
         own = own_gates(dag, family)
         match self.scored.method:

@@ -50,7 +50,10 @@ def choose_network(
     missing: float = 0.25,
     timeout: float = 10,
 ) -> ChosenNetwork:
-    """A world belongs to the first of the `queries` that is not recoverable."""
+    """Return the network to draw from.
+
+    A `world` belongs to the first of the `queries` that is not recoverable.
+    """
     if seed < 0 or not 0 < missing < 1:
         raise ModelError("the seed is 0 or more, and the share missing lies between 0 and 1")
     if world is None:
@@ -66,7 +69,10 @@ def choose_network(
 def _with_tables(
     model: Model, tables: Tables | None, seed: int, missing: float, statements: Iterable[str]
 ) -> ChosenNetwork:
-    """`statements` add to stated lines, and replace whole tables that are stored or fitted."""
+    """Return a network with the given tables, and random ones for the rest.
+
+    `statements` add to stated lines, and replace whole tables that are stored or fitted.
+    """
     levels, given, stated = _read(model, tables)
     stated += read_statements(model, statements)
     asked = _implied_levels(model, [query.values for query in model.queries])
@@ -112,7 +118,7 @@ def _read(
 def _aligned(
     model: Model, levels: Levels, tables: Mapping[str, Potential]
 ) -> tuple[Levels, dict[str, Potential]]:
-    """The same tables, with levels in the order that the model declares."""
+    """Return the same tables, with levels in the order that the model declares."""
     wanted = all_levels(model, {**{node: levels[node] for node in tables}, **model.levels})
     order = {}
     for node in tables:
@@ -138,7 +144,7 @@ def _aligned(
 
 
 def _implied_levels(model: Model, mentions: Iterable[Mapping[str, str]]) -> Levels:
-    """An undeclared variable has the values that are named. A lone one gets a partner."""
+    """Return levels for undeclared variables: the values named, and a partner for a lone one."""
     named: dict[str, dict[str, None]] = {}
     for values in mentions:
         for name, value in values.items():

@@ -53,7 +53,9 @@ def true_answer(
     world: int | None = None,
     missing: float = 0.25,
 ) -> "pd.Series[float]":
-    """The exact answer where `simulate` draws from, indexed by the levels of the query's names."""
+    """Return the exact answer where `simulate` draws from, indexed by the levels of the query's
+    names.
+    """
     network, queries = _network(model, query, seed, tables, world, missing)
     rows = true_values(network, queries[0])
     settings = pd.DataFrame([row.at for row in rows])

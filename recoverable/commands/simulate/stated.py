@@ -29,7 +29,10 @@ class StatedProbability(NamedTuple):
 def read_statements(
     model: Model, lines: Iterable[str], file: str | None = None
 ) -> list[StatedProbability]:
-    """Empty lines, and lines that start with `#`, are skipped."""
+    """Return the probabilities that the lines state.
+
+    Empty lines, and those that start with `#`, are skipped.
+    """
     # A query cannot speak of latents, the selection or forced rows, but a table can.
     graph = model.graph.copy()
     graph.add_nodes_from(filter(None, [*model.latents, model.selection]), kind=Kind.OBSERVED)
@@ -50,6 +53,7 @@ def read_statements(
 def stated_tables(
     model: Model, statements: Sequence[StatedProbability], levels: Levels
 ) -> dict[str, Potential]:
+    """Return the table of each node that the statements speak of."""
     by_node: dict[str, list[StatedProbability]] = {}
     for statement in statements:
         by_node.setdefault(statement.node, []).append(statement)
@@ -80,7 +84,10 @@ def _statement(model: Model, line: str) -> StatedProbability:
 def _table(
     model: Model, node: str, statements: list[StatedProbability], levels: Levels
 ) -> Potential:
-    """A statement holds at every value of the parents that it leaves out, but in forced rows."""
+    """Return one node's table.
+
+    A statement holds at every value of the parents that it leaves out, but in forced rows.
+    """
     named = {name for statement in statements for name in statement.values} - {node}
     named.update(parent for forcing in forcings(model, node, levels) for parent in forcing.where)
     family = (*sorted(named, key=compile_model(model).index.__getitem__), node)

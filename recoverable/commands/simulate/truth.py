@@ -24,7 +24,7 @@ class TrueValue(NamedTuple):
 
 
 def true_values(network: Network, query: Query) -> list[TrueValue]:
-    """One value for each setting of the query's names; a mean has none for its own variable.
+    """Return one value for each setting of the query's names; a mean has none for its own variable.
 
     An odds ratio compares each later level of its two variables with the first.
     """
@@ -55,7 +55,9 @@ def true_values(network: Network, query: Query) -> list[TrueValue]:
 
 
 def _causal(network: Network, query: Query) -> dict[str, Potential]:
-    """The tables, with links that stand for a confounder reading the value before treatment."""
+    """Return the tables, with links that stand for a confounder reading the value
+    before treatment.
+    """
     graph, tables = network.model.graph, dict(network.tables)
     links = [
         (parent, node)

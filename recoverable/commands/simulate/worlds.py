@@ -16,6 +16,7 @@ from recoverable.tables.potential import Potential
 
 
 def first_counterexample(model: Model, queries: Sequence[Query], timeout: float) -> Counterexample:
+    """Return the counterexample of the first query that has one, or raise `ModelError`."""
     from recoverable.decide import check  # other ways of simulating do not wait for sympy
 
     verdicts = []
@@ -29,7 +30,10 @@ def first_counterexample(model: Model, queries: Sequence[Query], timeout: float)
 
 
 def world_network(model: Model, counterexample: Counterexample, world: int) -> Network:
-    """World 0 or 1. A node that it leaves out is uniform, where it is not forced."""
+    """Return world 0 or 1 as a network.
+
+    A node that it leaves out is uniform, where it is not forced.
+    """
     rows = counterexample.worlds[world]
     if model.skips:
         raise ModelError(

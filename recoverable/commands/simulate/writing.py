@@ -40,6 +40,7 @@ class LineWriter:
             self._cells[name] = np.array([(text + end).encode() for text in texts])
 
     def lines(self, columns: Mapping[str, Codes]) -> bytes:
+        """Return these rows as lines of text."""
         # A row of empty cells could be taken for padding, so its cells say that they are missing.
         empty = np.logical_and.reduce([columns[name] == MISSING for name in self._cells])
         padded = np.rec.fromarrays(
@@ -49,7 +50,7 @@ class LineWriter:
 
 
 def population_table(network: Network, names: Sequence[str], separator: str) -> str:
-    """A row for each setting of these variables, with its share of everyone."""
+    """Return a row for each setting of these variables, with its share of everyone."""
     header = [*names, "share" + "_" * ("share" in names)]
     shares = true_values(network, Query(query_text(names), tuple(names)))
     rows = [header, *([*at.values(), f"{share:.15f}"] for at, share in shares)]
@@ -57,7 +58,10 @@ def population_table(network: Network, names: Sequence[str], separator: str) -> 
 
 
 def _field(text: str, separator: str) -> str:
-    """A leading space keeps a spreadsheet from running the text, and readers trim it."""
+    """Return one cell as CSV.
+
+    A leading space keeps a spreadsheet from running the text, and readers trim it.
+    """
     line = io.StringIO()
     safe = f" {text}" if _SPREADSHEET_FORMULA.match(text) else text
     csv.writer(line, delimiter=separator, lineterminator="\n").writerow([safe])

@@ -87,7 +87,9 @@ def _try(
 
 
 def _crossed(one: Potential, other: Potential, names: tuple[str, ...]) -> Potential:
-    """The numerator of the odds ratios of `one`, times the denominator of those of `other`."""
+    """Return the numerator of the odds ratios of `one`, times the denominator of those
+    of `other`.
+    """
     return multiply([one, one.at(dict.fromkeys(names, 0)), *[other.at({n: 0}) for n in names]])
 
 

@@ -39,6 +39,7 @@ class Verification:
         return visible(f"{self.query}: {self.verdict}: {outcome}{self.reason} [model: {model}]")
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the outcome as JSON."""
         return asdict(self) | {"verdict": self.verdict.value}
 
 
@@ -60,7 +61,7 @@ def verify(answer: Claim | Mapping[str, Any]) -> Verification:
 
 
 def _second_opinion(claim: Claim) -> str:
-    """How a claim that the kernel accepts was checked. A formula may still be refused here."""
+    """Try a claim that the kernel accepts in random models too, and return how it was checked."""
     if claim.formula is None:
         return "the two worlds have exactly the same observed law, and differ on the query"
     from recoverable.commands.verify.trials import try_in_random_models

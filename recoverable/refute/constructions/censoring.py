@@ -22,11 +22,14 @@ from recoverable.support.deadline import Deadline
 
 
 def censoring(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexample]:
-    """From paths that start at a variable of the query."""
+    """Yield counterexamples in which a variable of the query decides whether it is seen."""
     return _from(dag, target, target.of | target.given, deadline)
 
 
 def upstream_censoring(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexample]:
+    """Yield counterexamples in which a cause of the query's variables decides whether it
+    is seen.
+    """
     asked = target.of | target.given
     return _from(dag, target, dag.ancestors(asked, target.do) & ~asked, deadline)
 
@@ -51,7 +54,9 @@ def _from(dag: Dag, target: Target, starts: Nodes, deadline: Deadline) -> Iterat
 
 
 def _paths(dag: Dag, target: Target, starts: Nodes) -> Iterator[list[int]]:
-    """Directed paths from `starts` into a gate that blanks their last step, or a parent of both."""
+    """Yield directed paths from `starts` into a gate that blanks their last step, or a parent of
+    both.
+    """
     longer = []
     for gate in members(closable(dag, target) & ~target.do):
         above = dag.parents[gate]
@@ -101,7 +106,7 @@ def _turned_back(world: World, dag: Dag, path: list[int]) -> World:
 
 
 def _by_bayes(world: World, cause: str, effect: str) -> tuple[Conditional, Conditional]:
-    """The tables of both, in a world where `effect` is for now a parent of `cause`."""
+    """Return the tables of both, in a world where `effect` is for now a parent of `cause`."""
     both = dict.fromkeys(world[cause].parents + world[effect].parents)
     others = tuple([parent for parent in both if parent != effect])
     margins, conditionals = [], []

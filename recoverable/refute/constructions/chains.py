@@ -22,6 +22,7 @@ from recoverable.support.deadline import Deadline
 
 
 def chains(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexample]:
+    """Yield counterexamples whose difference reaches the query through a chain of missingness."""
     live = dag.ancestors(target.of | target.given, target.do)
     gates = all_gates(dag)
     roots = gather(dag.children, gates | gather(dag.parents, gates) & dag.hidden) & live & ~gates
@@ -34,7 +35,7 @@ def chains(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexam
 
 
 def chains_in(district: District, deadline: Deadline) -> Iterator[tuple["Chain", Counterexample]]:
-    """Worlds that give opposite signs to the root's check."""
+    """Yield worlds that give opposite signs to the root's check."""
     for chain in terms_in(district, deadline):
         if chain.guarded:  # or else it is a hedge
             chain.checks[district.root].signs = (1, -1)
@@ -43,7 +44,9 @@ def chains_in(district: District, deadline: Deadline) -> Iterator[tuple["Chain",
 
 
 def terms_in(district: District, deadline: Deadline) -> Iterator["Chain"]:
-    """Networks with a term, through the root's check, that the query sees and the data do not."""
+    """Yield networks with a term, through the root's check, that the query sees and the data do
+    not.
+    """
     for node, secret, treks in _ends(district, deadline):
         chain = Chain(district, ParityNetwork(district.dag, deadline, district.taken))
         with suppress(UnbuildableError):
@@ -52,8 +55,12 @@ def terms_in(district: District, deadline: Deadline) -> Iterator["Chain"]:
 
 
 def _ends(district: District, deadline: Deadline) -> Iterator[tuple[int, int, list[list[int]]]]:
-    """A check with the missing query variable that it reads; or with a treatment, and the unseen
-    paths from a common cause: through the treatment to a parent of the check, and to the check."""
+    """Yield the places where a chain can end, as a parity check, a node and some paths.
+
+    The node is a missing variable of the query that the check reads, or else a treatment. A
+    treatment comes with the unseen paths from a common cause: through it to a parent of the check,
+    and to the check.
+    """
     dag, seen = district.dag, set()
     for node in district.grow():
         deadline.check()
@@ -88,6 +95,7 @@ class Chain:
         self.at: dict[str, int] = {}
 
     def build(self, node: int, secret: int, treks: list[list[int]]) -> None:
+        """Add the parity checks that carry the difference from the root to one of `_ends`."""
         network, target = self.network, self.district.target
         check, held = self._check(node), []
         if treks:
@@ -104,16 +112,18 @@ class Chain:
         self.at |= dict.fromkeys(network.dag.named(self.guarded), 1)
 
     def first_guard(self) -> tuple[int, int]:
-        """The earliest indicator in use, and the node through which it guards the term."""
+        """Return the earliest indicator in use, and the node through which it guards the term."""
         guards = self.district.guards.items()
         return next((node, tie.via) for node, tie in guards if self.guarded >> node & 1)
 
     def in_words(self, said: Nodes = 0) -> str:
-        """Nothing, if the term relies on no blank but those of `said`."""
+        """Return the sentence that explains the chain, or "" if it needs no blank but those of
+        `said`.
+        """
         return reasons.chain(self.district.dag, self._unseen) if self._unseen & ~said else ""
 
     def _check(self, node: int) -> Bit:
-        """The check at `node`, tied to the root."""
+        """Return the check at `node`, tied to the root."""
         path = [node]
         while path[-1] in self.district.ties and path[-1] not in self.checks:
             path.append(self.district.ties[path[-1]].node)

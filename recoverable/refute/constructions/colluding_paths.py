@@ -20,6 +20,7 @@ from recoverable.support.deadline import Deadline
 
 
 def colluding_paths(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexample]:
+    """Yield a counterexample for each colluding path from a variable of the query."""
     for path in _paths(dag, target, deadline):
         network = ParityNetwork(dag, deadline)
         try:
@@ -31,7 +32,7 @@ def colluding_paths(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Co
 
 
 def _paths(dag: Dag, target: Target, deadline: Deadline) -> Iterator[list[int]]:
-    """Paths from a variable of the query to one of its gates, with the latents on them."""
+    """Yield paths from a variable of the query to one of its gates, with the latents on them."""
     asked = target.of | target.given
     live = dag.ancestors(asked, target.do)
     starts = gather(dag.parents, live) | gather(
@@ -47,7 +48,10 @@ def _paths(dag: Dag, target: Target, deadline: Deadline) -> Iterator[list[int]]:
 
 
 def _build(network: ParityNetwork, target: Target, path: list[int]) -> dict[str, int]:
-    """Latent coins bind the colliders' checks into one term, whose sign differs between worlds."""
+    """Add the path's checks, and return the levels at which the answers differ.
+
+    Latent coins bind the colliders' checks into one term, whose sign differs between the worlds.
+    """
     dag = network.dag
     variable, *inner, indicator = path
     if inner and dag.hidden >> inner[-1] & 1:

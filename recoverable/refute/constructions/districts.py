@@ -47,7 +47,7 @@ class District:
         self._guard(first_guard, Tie(root, lowest(first_guard)))
 
     def grow(self) -> Iterator[int]:
-        """Each node, when it joins and whenever a value next to it becomes missing."""
+        """Yield each node, when it joins and whenever a value next to it becomes missing."""
         dag = self.dag
         for node in self._queue:
             near = self.near(node)
@@ -60,7 +60,7 @@ class District:
             yield node
 
     def near(self, node: int) -> Nodes:
-        """The nodes whose bits the check at `node` may read."""
+        """Return the nodes whose bits the check at `node` may read."""
         return 1 << node | self.dag.parents[node]
 
     def _join(self, nodes: Nodes, tie: Tie) -> None:

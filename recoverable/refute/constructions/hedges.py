@@ -16,6 +16,7 @@ from recoverable.support.deadline import Deadline
 
 
 def hedges(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexample]:
+    """Yield a counterexample for each hedge of the query."""
     if not gather(dag.parents, target.do) & dag.hidden:
         return
     plain = _with_conditions_as_actions(dag, target, deadline)
@@ -40,7 +41,9 @@ def hedges(dag: Dag, target: Target, deadline: Deadline) -> Iterator[Counterexam
 
 
 def _with_conditions_as_actions(dag: Dag, target: Target, deadline: Deadline) -> Target:
-    """The same query, with each condition that rule 2 of the do-calculus allows moved to `do`."""
+    """Return the same query, with each condition that rule 2 of the do-calculus allows moved to
+    `do`.
+    """
     given, do = target.given, target.do
     for node in members(given):
         deadline.check()
@@ -51,7 +54,9 @@ def _with_conditions_as_actions(dag: Dag, target: Target, deadline: Deadline) ->
 
 
 def _hedge_around(dag: Dag, inner: Nodes, deadline: Deadline) -> Nodes:
-    """The largest district around `inner` whose nodes all have directed paths to it inside."""
+    """Return the largest district around `inner` whose nodes all have directed paths to
+    it inside.
+    """
     outer, before = dag.all & ~dag.coupled, 0
     while outer != before:
         deadline.check()
@@ -63,8 +68,11 @@ def _hedge_around(dag: Dag, inner: Nodes, deadline: Deadline) -> Nodes:
 def _build(
     network: ParityNetwork, target: Target, treatment: int, inner: Nodes, outer: Nodes
 ) -> dict[str, int]:
-    """One term, the parity of the inner nodes. In the first world it takes every check of the
-    hedge, so that acting on the treatment destroys it; in the second, only the inner checks."""
+    """Add the hedge's checks, and return the levels at which the answers differ.
+
+    There is one term, the parity of the inner nodes. In the first world it takes every check of the
+    hedge, so that acting on the treatment destroys it; in the second, only the inner checks.
+    """
     dag = network.dag
     ties = [
         children if dag.hidden >> node & 1 else parents & dag.hidden

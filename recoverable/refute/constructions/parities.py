@@ -65,20 +65,26 @@ class ParityNetwork:
         self.nodes = taken  # with those that have a bit, the indicators that can take no more
 
     def coin(self, node: int) -> Bit:
+        """Give `node` one more bit, a fair coin, and return it."""
         return self._add(node, (0, 0))
 
     def check(self, node: int, *inputs: Bit) -> Bit:
+        """Give `node` one more bit, the noisy parity of `inputs`, and return it."""
         bit = self._add(node, (1, 1))
         bit.inputs += inputs
         return bit
 
     def worlds(self) -> tuple[World, World]:
+        """Return the tables of both worlds.
+
+        Raise `UnbuildableError` if a population table would tell them apart.
+        """
         if any(map(self._shows_in, self.dag.population)):
             raise UnbuildableError
         return self._world(0), self._world(1)
 
     def _shows_in(self, margin: Nodes) -> bool:
-        """Whether a term whose sign differs between the worlds can outlast the sum to `margin`.
+        """Say whether a term whose sign differs between the worlds can outlast the sum to `margin`.
 
         It does if other checks and guards cancel its summed bits: a linear system modulo 2.
         """

@@ -22,7 +22,7 @@ _NOTHING = Conditional((), ((Fraction(1),),))
 def chains_from(
     dag: Dag, target: Target, root: int, source: Nodes, deadline: Deadline
 ) -> Iterator[Chain]:
-    """Chains to `target` that leave the indicators among `source` alone.
+    """Yield chains to `target` that leave the indicators among `source` alone.
 
     The first needs only `root` to be missing. The second needs the other partly observed variables
     of `source` too: whether its worlds differ only there is for the checker to say.
@@ -35,7 +35,8 @@ def chains_from(
 
 
 def with_chain(source: Counterexample, chain: Chain) -> Iterator[Counterexample]:
-    """A candidate, from a `source` whose worlds differ on the law of the chain's root.
+    """Yield a candidate that carries the difference of `source`, on the law of the chain's root, to
+    the query.
 
     Both worlds get the same chain, whose term has its sign from the source's value of the root.
     That value does not reach the data while the root is missing, and is seen alike otherwise.
@@ -56,7 +57,10 @@ def with_chain(source: Counterexample, chain: Chain) -> Iterator[Counterexample]
 
 
 def _stacked(below: World, above: World, root: str, level: int, sign: Bit) -> World:
-    """Each node has a value from both worlds. At `root` the sign follows the one below."""
+    """Return the world in which each node has a value from each of two.
+
+    At `root` the sign follows the one below.
+    """
 
     def states(node: str) -> list[tuple[int, ...]]:
         return list(product(*[range(len(w.get(node, _NOTHING).rows[0])) for w in (below, above)]))

@@ -37,17 +37,21 @@ class Contrasts:
         self.table = np.concatenate([node_of, node_of + len(blocks)])
 
     def point(self, pair: Pair) -> Floats:
+        """Return the coordinates of a pair of worlds."""
         first, second = np.linalg.solve(
             self._basis.T @ self._basis, (np.array(pair) @ self._basis).T
         ).T
         return np.concatenate([first, second - first])
 
     def worlds(self, point: Floats) -> Pair:
+        """Return the pair of worlds at these coordinates."""
         first = 1 / self.law.row_size + self._basis @ point[: self._half]
         return first, first + self._basis @ point[self._half :]
 
     def exact_worlds(self, point: NDArray[Any], whole: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """For a point in units of 1 / `whole`, the entries times `whole` and their row's length."""
+        """Return the pair in integers: for a point in units of 1 / `whole`, each entry times
+        `whole` and its row's length.
+        """
         first, more = (
             self._contrasts[:, half != 0].astype(object) @ half[half != 0]
             for half in (point[: self._half], point[self._half :])
@@ -55,14 +59,16 @@ class Contrasts:
         return whole + first, whole + first + more
 
     def jacobian(self, pair: Pair, columns: Ints) -> Floats:
-        """That of the difference between the logarithms of the two observed laws."""
+        """Return the Jacobian of the difference between the logarithms of the two observed laws."""
         basis = self._basis[:, columns % self._half]
         first, second = (self.law.observed.slopes(w) @ (basis / w[:, None]) for w in pair)
         jacobian: Floats = first * (columns < self._half) - second
         return jacobian
 
     def settled(self, point: Floats, moving: Ints, budget: Budget) -> Floats | None:
-        """A point nearby where the laws are equal, by Newton's method on `moving`."""
+        """Return a point nearby where the laws are equal, by Newton's method on the coordinates
+        `moving`, or None.
+        """
         point, observed = point.copy(), self.law.observed
         errors = [np.inf, np.inf]
         for _ in range(12):
@@ -84,14 +90,16 @@ class Contrasts:
 
 
 def _table_cells(law: Law, node: int) -> Ints:
-    """A column for each cell but the last of its row, which makes up the difference."""
+    """Return a basis for changes to a table: a column for each cell but its row's last, which makes
+    up the difference.
+    """
     size = law.sizes[node]
     row = np.vstack([np.eye(size - 1, dtype=np.intp), -np.ones(size - 1, np.intp)])
     return np.kron(np.eye((law.node_of == node).sum() // size, dtype=np.intp), row)
 
 
 def _table_contrasts(law: Law, node: int) -> Ints:
-    """Orthogonal columns that span the tables whose rows sum to zero."""
+    """Return orthogonal columns that span the tables whose rows sum to zero."""
     problem = law.problem
     factors = [
         # What a missing value allows happens in one stratum of its indicator.
@@ -104,7 +112,7 @@ def _table_contrasts(law: Law, node: int) -> Ints:
 
 
 def _contrasts(size: int) -> Ints:
-    """A constant column, then contrasts: Helmert's, or their product with a bit's."""
+    """Return a constant column, then contrasts: Helmert's, or their product with a bit's."""
     if size > 2 and size % 2 == 0:
         return np.kron(_contrasts(2), _contrasts(size // 2))
     columns = [[1] * level + [-level] + [0] * (size - level - 1) for level in range(1, size)]

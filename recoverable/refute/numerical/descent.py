@@ -14,7 +14,7 @@ _MOST_STEPS = 100
 
 
 def gap_of(law: Law, pair: Pair) -> float:
-    """The root mean square difference between the logarithms of the two answers."""
+    """Return the root mean square difference between the logarithms of the two answers."""
     return _rms(law.query(pair[0]) - law.query(pair[1]))
 
 
@@ -54,6 +54,7 @@ def descend(law: Law, pair: Pair, gap: float, budget: Budget) -> Pair | None:
 
 
 def damped_step(gram: Floats, slope: Floats, damping: float) -> Floats:
+    """Return one Levenberg-Marquardt step, from the Gram matrix and the gradient."""
     ridge = damping + 1e-14 * (1 + gram.trace())
     return np.linalg.solve(gram + ridge * np.eye(len(gram)), -slope).astype(np.float64, copy=False)
 

@@ -20,7 +20,9 @@ Ints = NDArray[np.intp]
 
 
 def step_cost(terms: int, rows: int, columns: int) -> float:
-    """Of a Jacobian of this shape, made of `terms` products, and a solve: about 0.5 ms a unit."""
+    """Return the work of forming and solving a Jacobian of this shape from `terms` products, in
+    units of about 0.5 ms.
+    """
     return 0.15 + terms / 40_000 + (rows + columns) * columns * (columns + 200) / 2e7
 
 
@@ -34,16 +36,18 @@ class Sums:
         self._places = (self.rows * entries + factors).ravel()
 
     def logs(self, world: Floats) -> Floats:
+        """Return the logarithm of each sum."""
         return np.log(np.bincount(self.rows, world[self.factors].prod(0)))
 
     def slopes(self, world: Floats) -> Floats:
-        """The derivative of each sum's logarithm by each entry's logarithm."""
+        """Return the derivative of each sum's logarithm by each entry's logarithm."""
         terms = world[self.factors].prod(0)
         shares = np.tile(terms / np.bincount(self.rows, terms)[self.rows], len(self.factors))
         flat = np.bincount(self._places, shares, self.count * self._entries)
         return flat.reshape(self.count, self._entries).astype(np.float64, copy=False)
 
     def exact(self, world: NDArray[Any]) -> NDArray[Any]:
+        """Return each sum in exact numbers."""
         sums = np.zeros(self.count, object)
         np.add.at(sums, self.rows, world[self.factors].prod(0))
         return sums
@@ -70,7 +74,9 @@ class Law:
         self._prepare_query()
 
     def _values(self, cut: Nodes = 0) -> tuple[Ints, Ints]:
-        """For each draw from every table: the nodes' values, and the entries that were drawn."""
+        """Return the nodes' values, and the entries that were drawn, for every way to draw from the
+        tables.
+        """
         values, factors = self._draws.copy(), []
         for node, (*parents, _) in enumerate(self._families):
             if not cut >> node & 1:
@@ -81,7 +87,7 @@ class Law:
         return values, np.array(factors)
 
     def _observed(self) -> Sums:
-        """The law of the rows, then each population table.
+        """Return the sums that give the observed law of the rows, and then each population table.
 
         Worlds that select different shares can be scaled to select the same, so the rows that are
         left out count as one more cell.
@@ -119,7 +125,7 @@ class Law:
             self._prepare_odds_ratios(*members(target.odds))
 
     def _prepare_odds_ratios(self, one: int, other: int) -> None:
-        """Each against level 0 of both."""
+        """Set up the contrasts that give each odds ratio, against level 0 of both variables."""
         nodes = members(self.problem.target.of | self.problem.target.given)
         codes = self._code(self.points, nodes)
         self.points = self.points[:, self.points[[one, other]].all(0)]
@@ -130,10 +136,11 @@ class Law:
             self._contrasts += (-1) ** len(at_zero) * (self._code(corner, nodes)[:, None] == codes)
 
     def query(self, world: Floats) -> Floats:
-        """The logarithm of each probability or odds ratio that is asked for."""
+        """Return the logarithm of each probability or odds ratio that is asked for."""
         return self._asked_of(self._above.logs(world), self._below.logs(world))
 
     def query_slopes(self, world: Floats) -> Floats:
+        """Return the derivatives of `query` by the logarithm of each entry."""
         return self._asked_of(self._above.slopes(world), self._below.slopes(world))
 
     def _asked_of(self, above: Floats, below: Floats) -> Floats:
@@ -141,16 +148,22 @@ class Law:
         return logs if self._contrasts is None else self._contrasts @ logs
 
     def normalised(self, weights: Floats) -> Floats:
+        """Return the world whose rows are these weights, scaled to sum to one."""
         world: Floats = weights / np.bincount(self.row_of, weights)[self.row_of]
         return world
 
     def moved(self, world: Floats, step: Floats) -> Floats:
-        """The world after a step in the log odds of each coordinate against its row's last."""
+        """Return the world after a step in the log odds of each coordinate against its
+        row's last.
+        """
         weights = world.copy()
         weights[self.coordinates] *= np.exp(step)
         return self.normalised(weights)
 
     def by_log_odds(self, slopes: Floats, world: Floats) -> Floats:
+        """Convert derivatives by the entries' logarithms to derivatives by the coordinates' log
+        odds.
+        """
         totals = np.add.reduceat(slopes, np.flatnonzero(self.level == 0), axis=1)
         kept = self.coordinates
         return slopes[:, kept] - totals[:, self.row_of[kept]] * world[kept]

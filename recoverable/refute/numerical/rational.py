@@ -22,7 +22,7 @@ _FEW_ENTRIES = 64
 
 
 def exact_pair(law: Law, pair: Pair, orders: int, rng: Random, budget: Budget) -> Exact | None:
-    """An exact pair near `pair` that has one observed law and differs on the query."""
+    """Return an exact pair near `pair` that has one observed law and differs on the query."""
     contrasts, cells = Contrasts(law, by_cell=False), Contrasts(law, by_cell=True)
     loose = contrasts.worlds(centred(contrasts, contrasts.point(pair), budget))
     tight = contrasts.worlds(shared(contrasts, contrasts.point(loose), budget))
@@ -38,7 +38,7 @@ def exact_pair(law: Law, pair: Pair, orders: int, rng: Random, budget: Budget) -
 
 
 def _orders(law: Law, rng: Random) -> Iterator[tuple[bool, bool, list[int]]]:
-    """Whether to round cells or contrasts, whether the worlds share tables, and the order of the
+    """Yield ways to round: by cells or contrasts, with tables shared or not, and the order of the
     tables, as in `Contrasts.table`.
 
     Contrasts and shared tables give smaller fractions. But what is left to the last node's two

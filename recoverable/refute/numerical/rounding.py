@@ -96,7 +96,7 @@ def _gap(pairs: Contrasts, point: Floats) -> float:
 
 
 def _room(pairs: Contrasts, point: Floats, moving: Ints) -> Floats:
-    """The projection on the directions in which the laws stay equal."""
+    """Return the projection on the directions in which the laws stay equal."""
     jacobian = pairs.jacobian(pairs.worlds(point), moving)
     values, vectors = np.linalg.eigh(jacobian.T @ jacobian)
     tangent = np.zeros((len(point), (values < 1e-14 * values.max(initial=1)).sum()))
@@ -107,7 +107,7 @@ def _room(pairs: Contrasts, point: Floats, moving: Ints) -> Floats:
 def _moved(
     pairs: Contrasts, point: Floats, start: Floats, moving: Ints, budget: Budget
 ) -> Floats | None:
-    """The point of the variety near `start`, if it keeps half the gap of `point`."""
+    """Return the point of the variety near `start`, if it keeps half the gap of `point`."""
     near = pairs.settled(start, moving, budget)
     if near is None:
         return None

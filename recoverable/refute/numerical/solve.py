@@ -47,7 +47,7 @@ Attempt = tuple[tuple[int, ...], Callable[[Law, Random], Floats]]
 def solve(
     problem: Problem, most_levels: Sequence[int], effort: int, deadline: Deadline
 ) -> Counterexample | None:
-    """A counterexample whose nodes are named by their numbers."""
+    """Return a counterexample whose nodes are named by their numbers."""
     rng, budget = Random(effort), Budget(_BUDGETS[effort], deadline)
     found: list[tuple[int, Law, Exact]] = []
     with one_thread("numpy"), suppress(SpentError):
@@ -62,7 +62,10 @@ def solve(
 def _exact_pairs(
     problem: Problem, most_levels: Sequence[int], effort: int, rng: Random, budget: Budget
 ) -> Iterator[tuple[Law, Exact]]:
-    """Once some numbers of levels have given a pair, the rest are sought on the same."""
+    """Yield exact pairs of worlds.
+
+    Once some numbers of levels have given one, the rest are sought on the same.
+    """
     law_on, proven = cache(partial(Law, problem)), None
     attempts = _attempts(problem, most_levels, effort, rng)
     for (sizes, draw), gap in zip(attempts, cycle(_GAPS[effort])):
@@ -80,7 +83,7 @@ def _exact_pairs(
 def _attempts(
     problem: Problem, most_levels: Sequence[int], effort: int, rng: Random
 ) -> Iterator[Attempt]:
-    """Numbers of levels, each with the kind of world to start from.
+    """Yield numbers of levels, each with the kind of world to start from.
 
     A value that can go unseen may need a bit for each neighbour, to tell each something else.
     """

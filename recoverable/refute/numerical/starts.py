@@ -20,15 +20,16 @@ class Start(NamedTuple):
 
 
 def random_world(law: Law, rng: Random) -> Floats:
-    """With strong effects, so that a difference survives a long path."""
+    """Return a random world with strong effects, so that a difference survives a long path."""
     weights = [rng.choice((1, 1, 2, 3, 5, 7)) + rng.random() for _ in law.level]
     return law.normalised(np.array(weights))
 
 
 def parity_world(law: Law, rng: Random) -> Floats:
-    """Each bit of a node is a noisy parity of bits of its parents. Sizes are powers of two.
+    """Return a world in which each bit of a node is a noisy parity of its parents' bits.
 
-    The descent keeps such a world's symmetries, and so leads to pairs of a simple form.
+    Sizes are powers of two. The descent keeps such a world's symmetries, and so leads to pairs of a
+    simple form.
     """
     tables = []
     # Children mostly take turns among a parent's bits, so that each learns something else.

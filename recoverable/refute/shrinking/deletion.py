@@ -29,17 +29,24 @@ class Part(NamedTuple):
     origin: Sequence[int]
 
     def nodes(self) -> Nodes:
+        """Return its nodes, as the whole graph numbers them."""
         return sum([1 << node for node in self.origin])
 
     def on(self, order: Sequence[int]) -> Part:
+        """Return the part on these of its nodes, numbered in this order."""
         return Part(self.problem.on(order), [self.origin[node] for node in order])
 
     def trimmed(self, within: Nodes = -1) -> Part:
+        """Return the part without the nodes that cannot matter once those outside `within` are
+        deleted.
+        """
         relevant = self.problem.relevant(within)
         return self if relevant.bit_count() == len(self.origin) else self.on(members(relevant))
 
 
 def lacks_formula(problem: Problem, budget: int, deadline: Deadline) -> bool:
+    """Say whether the formula search fails on the problem at this budget."""
+
     def search() -> bool:
         return not has_formula(problem.dag(), problem.target, budget, deadline)
 
@@ -49,7 +56,7 @@ def lacks_formula(problem: Problem, budget: int, deadline: Deadline) -> bool:
 
 
 def neighbourhood(dag: Dag, target: Target, budget: int, deadline: Deadline) -> Part | None:
-    """A part of the graph for which the search finds no formula, around where it fails."""
+    """Return a part of the graph for which the search finds no formula, around where it fails."""
     whole = Part(Problem.of(dag, target), range(len(dag.names)))
     if len(dag.names) > LARGE:
         failed = obstacle(dag, target, budget, deadline)
@@ -72,7 +79,9 @@ def neighbourhood(dag: Dag, target: Target, budget: int, deadline: Deadline) -> 
 
 
 def shrink(part: Part, fails: Test, deadline: Deadline, rng: Random | None = None) -> list[Part]:
-    """`part` and each smaller one, as nodes and then edges are deleted while `fails` holds."""
+    """Return `part` and each smaller one, as nodes and then edges are deleted while
+    `fails` holds.
+    """
     parts, nodes = [part], list(part.origin)
     if rng:
         rng.shuffle(nodes)

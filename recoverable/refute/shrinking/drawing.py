@@ -25,7 +25,8 @@ class Cores:
         self._starts: dict[int, Part | None] = {}
 
     def draw(self, most_nodes: int, guide: int = 0) -> Part | None:
-        """A new core in canonical form, unless that takes a dear search on over `most_nodes`.
+        """Return a new core in canonical form, unless that takes a dear search on over
+        `most_nodes`.
 
         `guide` is the budget of the search that guides the first deletions.
         """
@@ -43,7 +44,9 @@ class Cores:
         return None
 
     def padded(self, core: Part) -> list[Part]:
-        """`core` with one more edge of the graph, since it may have a formula that we lack."""
+        """Return `core` with one more edge of the graph, since it may have a formula that
+        we lack.
+        """
         whole = Part(Problem.of(self.dag, self.target), range(len(self.dag.names)))
         order = sorted(core.origin)
         full, core = whole.on(order), core.on([core.origin.index(node) for node in order])

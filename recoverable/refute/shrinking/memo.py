@@ -13,6 +13,7 @@ class Memo(Generic[K, V]):
         self._known: dict[K, V] = {}
 
     def get(self, key: K, compute: Callable[[], V]) -> V:
+        """Return the value remembered for `key`, or else compute and remember it."""
         try:
             return self._known[key]
         except KeyError:

@@ -28,6 +28,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, dag: Dag, target: Target) -> Problem:
+        """Return the problem of `target` in `dag`."""
         implying = [up and dag.implying(up) for up in dag.forced_by]
         return cls(
             tuple([up & ~forcing for up, forcing in zip(dag.parents, implying, strict=True)]),
@@ -41,6 +42,7 @@ class Problem(NamedTuple):
         )
 
     def dag(self, names: Sequence[str] = ()) -> Dag:
+        """Return its graph, with the nodes named by their numbers unless `names` are given."""
         names = names or [str(node) for node in range(len(self.parents))]
         forced_by = [up and up & ~gather(self.implying, up) for up in self.implying]
         parents = list(map(or_, self.parents, forced_by))
@@ -49,10 +51,14 @@ class Problem(NamedTuple):
         return Dag(names, parents, self.indicator_of, *roles, *study)
 
     def edges(self) -> list[tuple[int, int]]:
+        """Return its edges, each as a parent and a child."""
         return [(a, b) for b, above in enumerate(self.parents) for a in members(above)]
 
     def on(self, order: Sequence[int]) -> Problem:
-        """The subgraph on these nodes, numbered in this order. The rest leave the query too."""
+        """Return the subgraph on these nodes, numbered in this order.
+
+        The rest leave the query too.
+        """
         new, kept = [0] * len(self.parents), 0
         for place, node in enumerate(order):
             new[node] = 1 << place
@@ -71,13 +77,13 @@ class Problem(NamedTuple):
         )
 
     def toggled(self, parent: int, child: int) -> Problem:
-        """Without the edge if it is there, and else with it."""
+        """Return the problem without this edge if it is there, and else with it."""
         parents = list(self.parents)
         parents[child] ^= 1 << parent
         return self._replace(parents=tuple(parents))
 
     def relevant(self, within: Nodes = -1) -> Nodes:
-        """The nodes that can matter, once those outside `within` are deleted.
+        """Return the nodes that can matter, once those outside `within` are deleted.
 
         They are the query's, with their ancestors and gates, and theirs in turn. A latent needs two
         children to matter, and any other node an edge.
@@ -99,9 +105,10 @@ class Problem(NamedTuple):
         return found & (once | linked) & ~(self.hidden & ~twice)
 
     def _kept_for_forcing(self, within: Nodes) -> Nodes:
-        """Forcing an indicator is an experiment on its children, so that cannot be left out.
+        """Return the indicators that `=>` makes it unsafe to delete.
 
-        Nor can a `=>` of which the query holds only the end.
+        Forcing an indicator is an experiment on its children, so that cannot be left out. Nor can a
+        `=>` of which the query holds only the end.
         """
         target, kept = self.target, 0
         causes = gather(self.parents, within & (1 << len(self.parents)) - 1) & within
@@ -117,7 +124,9 @@ class Problem(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def canonical_order(problem: Problem) -> list[int]:
-    """Parents first, in an order that seldom depends on how the nodes were numbered."""
+    """Return the nodes, parents first, in an order that seldom depends on how they
+    were numbered.
+    """
     dag, nodes = problem.dag(), range(len(problem.parents))
     known = reduce(or_, problem.population, 0)
     kinds = (problem.hidden, problem.indicators, problem.selection, known, *problem.target)
