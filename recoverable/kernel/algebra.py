@@ -31,7 +31,10 @@ Monomial = dict[Piece, int]
 
 
 def monomial(dag: Dag, nodes: Nodes, summed: Nodes, true: Nodes, false: Nodes) -> Monomial:
-    """Σ over `summed` of the tables of `nodes`. A summed node with no kept descendant gives 1."""
+    """Return σ over `summed` of the tables of `nodes`.
+
+    A summed node with no kept descendant gives 1.
+    """
     return _read(split(dag, nodes, summed), summed, true, false)
 
 
@@ -44,6 +47,7 @@ def _read(parts: list[tuple[Nodes, Nodes]], summed: Nodes, true: Nodes, false: N
 
 
 def probability(dag: Dag, target: Target) -> Monomial:
+    """Return the monomial that equals the probability `target`."""
     of, given, do, true, false, _ = target
     kept = of | given
     live = dag.ancestors(kept, do)
@@ -59,6 +63,7 @@ def probability(dag: Dag, target: Target) -> Monomial:
 
 
 def product(powers: Iterable[tuple[Monomial, int]]) -> Monomial:
+    """Return the product of the monomials, each to its power."""
     result: Monomial = {}
     for factor, power in powers:
         for piece, exponent in factor.items():
@@ -68,7 +73,7 @@ def product(powers: Iterable[tuple[Monomial, int]]) -> Monomial:
 
 
 def held(value: Monomial, true: Nodes, false: Nodes) -> Monomial:
-    """`value` read at the given values of its free indicators."""
+    """Return `value` read at the given values of its free indicators."""
     if not true | false:
         return value
 
@@ -80,12 +85,12 @@ def held(value: Monomial, true: Nodes, false: Nodes) -> Monomial:
 
 
 def may_vanish(dag: Dag, piece: Piece) -> bool:
-    """Whether the piece is zero for some values of its free indicators."""
+    """Say whether the piece is zero for some values of its free indicators."""
     return bool(forced(dag, piece.true | piece.free, piece.nodes) & (piece.false | piece.free))
 
 
 def settled(dag: Dag, value: Monomial) -> Monomial | NotPositive:
-    """The same function, with what the held indicators imply written into each piece.
+    """Return the same function, with what the held indicators imply written into each piece.
 
     The table of an indicator that is forced to be true is 1. A summed indicator that implies a
     false one is false.
@@ -111,11 +116,12 @@ def _is(dag: Dag, value: Monomial | None, other: Monomial) -> bool:
 
 
 def mentioning(value: Monomial, nodes: Nodes) -> Monomial:
+    """Return the factors of `value` that depend on one of `nodes`."""
     return {piece: exponent for piece, exponent in value.items() if piece.free & nodes}
 
 
 def merged(value: Monomial) -> Piece | None:
-    """The pieces under one sum sign, if each node plays the same part in all of them."""
+    """Return the pieces under one sum sign, if each node plays the same part in all of them."""
     nodes = summed = free = true = false = 0
     for piece, exponent in value.items():
         if exponent != 1 or piece.nodes & nodes:
@@ -131,7 +137,7 @@ def merged(value: Monomial) -> Piece | None:
 
 
 def summed_over(dag: Dag, value: Monomial, over: Nodes) -> Monomial | None:
-    """The sum of `value` over `over`, or None if it is not evidently a monomial."""
+    """Return the sum of `value` over `over`, or None if it is not evidently a monomial."""
     if (at_once := _summed_at_once(dag, value, over)) is not None or not over & over - 1:
         return at_once
     # One sum may cancel a denominator that stands in the way of another.
@@ -154,7 +160,9 @@ def _summed_at_once(dag: Dag, value: Monomial, over: Nodes) -> Monomial | None:
 
 
 def both_cases(dag: Dag, first: Monomial, second: Monomial, over: Nodes) -> Monomial | None:
-    """`first` + Σ_over `second`, if they differ only in the value of one indicator's own piece."""
+    """Return `first` + Σ_over `second`, if they differ only in the value of one indicator's own
+    piece.
+    """
     for piece, exponent in second.items():
         for node in members(piece.nodes & piece.false):
             bit = 1 << node
@@ -169,7 +177,7 @@ def both_cases(dag: Dag, first: Monomial, second: Monomial, over: Nodes) -> Mono
 
 
 def _at_both_values(dag: Dag, value: Monomial, guess: Monomial, bit: Nodes) -> Iterator[Monomial]:
-    """Monomials that are `value` where the indicator is false. `guess` is the first of them.
+    """Yield monomials that are `value` where the indicator is false. `guess` is the first of them.
 
     Those that imply it may be false only because it is, and so are summed in the others.
     """
@@ -182,7 +190,10 @@ def _at_both_values(dag: Dag, value: Monomial, guess: Monomial, bit: Nodes) -> I
 
 
 def opened(value: Monomial, false: Nodes, true: Nodes = 0) -> Monomial:
-    """`value` with indicators free wherever they were held so. A guess, which callers check."""
+    """Return `value` with indicators free wherever they were held so.
+
+    A guess, which callers check.
+    """
 
     def open_piece(piece: Piece) -> Piece:
         nodes, summed, free, yes, no = piece
@@ -192,7 +203,9 @@ def opened(value: Monomial, false: Nodes, true: Nodes = 0) -> Monomial:
 
 
 def difference(dag: Dag, whole: Monomial, part: Monomial) -> Monomial | None:
-    """`whole` - `part`, if `part` is the share of `whole` in which one indicator is false."""
+    """Return `whole` - `part`, if `part` is the share of `whole` in which one indicator
+    is false.
+    """
     own = 0
     for piece in part:
         own |= piece.nodes & piece.false
@@ -204,7 +217,7 @@ def difference(dag: Dag, whole: Monomial, part: Monomial) -> Monomial | None:
 
 
 def by_cases(indicator: Nodes, if_false: Monomial, if_true: Monomial) -> Monomial | None:
-    """The monomial that is `if_false` where `indicator` is false, and `if_true` elsewhere.
+    """Return the monomial that is `if_false` where `indicator` is false, and `if_true` elsewhere.
 
     The indicator must stand in no `=>`, so that freeing it lets no denominator vanish.
     """
@@ -215,7 +228,7 @@ def by_cases(indicator: Nodes, if_false: Monomial, if_true: Monomial) -> Monomia
 def sum_of_cases(
     dag: Dag, indicator: Nodes, if_false: Monomial, if_true: Monomial
 ) -> Monomial | None:
-    """`if_false` + `if_true`, if they are one monomial at the two values of `indicator`."""
+    """Return `if_false` + `if_true`, if they are one monomial at the two values of `indicator`."""
     for either in (opened(if_false, indicator), opened(if_true, 0, indicator)):
         if (
             _is(dag, held(either, 0, indicator), if_false)
@@ -227,7 +240,7 @@ def sum_of_cases(
 
 
 def is_weighted_like(dag: Dag, value: Monomial, kernel: Monomial, over: Nodes, per: Nodes) -> bool:
-    """Whether Σ_over value · g is fixed by Σ_over kernel · g, for any function g(over, per).
+    """Say whether Σ_over value · g is fixed by Σ_over kernel · g, for any function g(over, per).
 
     It is if the same tables mention `over` in both: the rest of `value` then moves in front of
     that sum, even where it stands under sums of its own.

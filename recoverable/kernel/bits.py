@@ -6,7 +6,7 @@ Nodes = int
 
 
 def members(nodes: Nodes) -> list[int]:
-    """The indices in the set, lowest first."""
+    """Return the indices in the set, lowest first."""
     found = []
     while nodes:
         top = nodes.bit_length() - 1
@@ -17,11 +17,12 @@ def members(nodes: Nodes) -> list[int]:
 
 
 def lowest(nodes: Nodes) -> int:
+    """Return the lowest index in the set."""
     return (nodes & -nodes).bit_length() - 1
 
 
 def gather(sets: Sequence[Nodes], nodes: Nodes) -> Nodes:
-    """The union of `sets[i]` over the members i of `nodes`."""
+    """Return the union of `sets[i]` over the members i of `nodes`."""
     union = 0
     while nodes:
         top = nodes.bit_length() - 1
@@ -31,7 +32,7 @@ def gather(sets: Sequence[Nodes], nodes: Nodes) -> Nodes:
 
 
 def reach(steps: Sequence[Nodes], start: Nodes, within: Nodes = -1) -> Nodes:
-    """`start` and all that `steps` leads to from it without leaving `within`."""
+    """Return `start` and all that `steps` leads to from it without leaving `within`."""
     seen = frontier = start
     while frontier:
         frontier = gather(steps, frontier) & within & ~seen

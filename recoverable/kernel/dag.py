@@ -84,7 +84,8 @@ class Dag:
                 self._after[parent] |= 1 << node | self._after[node]
 
     def with_parents(self, parents: Sequence[Nodes]) -> Dag:
-        """The same nodes under other edges, which must still lead from lower to higher nodes.
+        """Return the same nodes under other edges, which must still lead from lower to higher
+        nodes.
 
         An edge that is left out takes its `=>` with it.
         """
@@ -93,24 +94,26 @@ class Dag:
         return Dag(self.names, parents, self.indicator_of, *roles, *study)
 
     def implying(self, nodes: Nodes) -> Nodes:
-        """`nodes`, and the indicators that are false wherever those among them are."""
+        """Return `nodes`, and the indicators that are false wherever those among them are."""
         return nodes | gather(self._before, nodes & self.coupled)
 
     def implied(self, nodes: Nodes) -> Nodes:
-        """`nodes`, and the indicators that are true wherever those among them are."""
+        """Return `nodes`, and the indicators that are true wherever those among them are."""
         return nodes | gather(self._after, nodes & self.coupled)
 
     def nodes(self, names: Iterable[str]) -> Nodes:
+        """Return the set of the nodes with these names."""
         found = 0
         for name in names:
             found |= 1 << self.index[name]
         return found
 
     def named(self, nodes: Nodes) -> tuple[str, ...]:
+        """Return the names of the nodes in a set, parents first."""
         return tuple([self.names[i] for i in members(nodes)])
 
     def ancestors(self, nodes: Nodes, cut: Nodes = 0) -> Nodes:
-        """`nodes` and their ancestors, leaving out `cut` and what lies only beyond it."""
+        """Return `nodes` and their ancestors, leaving out `cut` and what lies only beyond it."""
         found, waiting = 0, nodes & ~cut
         while waiting:
             node = waiting.bit_length() - 1
@@ -123,15 +126,20 @@ class Dag:
         return found
 
     def parents_outside(self, nodes: Nodes) -> Nodes:
+        """Return the parents of these nodes that are not among them."""
         return gather(self.parents, nodes) & ~nodes
 
     def descendants(self, nodes: Nodes) -> Nodes:
+        """Return `nodes` and their descendants."""
         return reach(self.children, nodes)
 
     def indicators_for(self, nodes: Nodes) -> Nodes:
+        """Return the indicators of the partly observed variables among `nodes`."""
         return gather(self.indicator_of, nodes & self.partly)
 
     def target(self, query: Query) -> Target:
+        """Return the query as sets of nodes."""
+
         def held(value: str) -> Nodes:
             return self.nodes(n for n, v in query.values.items() if v == value) & self.indicators
 
@@ -143,7 +151,7 @@ _compiled: WeakKeyDictionary[Model, Dag] = WeakKeyDictionary()
 
 
 def compile_model(model: Model) -> Dag:
-    """Compiled once for each model, which is frozen."""
+    """Return the model's graph as bitsets. It is compiled once for each model, which is frozen."""
     if model not in _compiled:
         parents = {node: list(above) for node, above in model.graph.pred.items()}
         names = _parents_first(parents)
@@ -167,7 +175,9 @@ def compile_model(model: Model) -> Dag:
 
 
 def _parents_first(parents: dict[str, list[str]]) -> list[str]:
-    """A topological order that stays close to the order in which the user wrote the nodes."""
+    """Return a topological order that stays close to the order in which the user wrote
+    the nodes.
+    """
     order: dict[str, None] = {}
     for start in parents:
         stack = [start]

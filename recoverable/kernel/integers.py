@@ -21,7 +21,7 @@ class Factor(NamedTuple):
 
 
 def sum_product(factors: Sequence[Factor], sizes: Mapping[str, int], keep: Axes = ()) -> list[int]:
-    """The product of `factors`, summed over every axis of theirs that is not in `keep`."""
+    """Return the product of `factors`, summed over every axis of theirs that is not in `keep`."""
     require_room(prod([sizes[axis] for axis in keep]), keep, MOST_CELLS)
     summed = {axis: None for factor in factors for axis in factor.axes if axis not in keep}
     merges, _ = plan([factor.axes for factor in factors], sizes, summed, MOST_CELLS)
@@ -51,7 +51,7 @@ def _product(factors: Sequence[Factor], axes: Axes, sizes: Mapping[str, int]) ->
 
 
 def _offsets(shape: tuple[int, ...], places: tuple[int, ...]) -> list[int]:
-    """For each cell of `shape`, where to find it in a table that has the axes at `places`."""
+    """Return, for each cell of `shape`, its place in a table that has the axes at `places`."""
     strides, stride = [0] * len(shape), 1
     for place in reversed(places):
         strides[place] = stride

@@ -31,13 +31,17 @@ Network = tuple[Scaled, ...]
 
 
 def scaled(ratios: Sequence[tuple[int, int]]) -> tuple[tuple[int, ...], int]:
+    """Return fractions as integers over their least common denominator, and that denominator."""
     scale = lcm(*[below for _, below in ratios])
     return tuple([above * (scale // below) for above, below in ratios]), scale
 
 
 @lru_cache(maxsize=4096)
 def same_observed_law(first: Network, second: Network, seen: Axes, masks: Masks) -> bool:
-    """`seen` lists the nodes that are not latent. They have the same sizes in both worlds."""
+    """Say whether two worlds give exactly the same observed law.
+
+    `seen` lists the nodes that are not latent. They have the same sizes in both worlds.
+    """
     sizes = _sizes(first)
     if prod([sizes[node] for node in seen]) <= _MOST_LISTED:
         return _listed(first, seen, masks, _scale(second)) == _listed(
@@ -50,13 +54,13 @@ def same_observed_law(first: Network, second: Network, seen: Axes, masks: Masks)
 
 
 def observed_law(world: Network, seen: Axes, masks: Masks) -> dict[tuple[int, ...], Fraction]:
-    """The probability of each row of levels over `seen`, with -1 for a missing value."""
+    """Return the probability of each row of levels over `seen`, with -1 for a missing value."""
     scale = _scale(world)
     return {row: Fraction(cell, scale) for row, cell in _listed(world, seen, masks, 1).items()}
 
 
 def squared_distance(first: Network, second: Network, seen: Axes, masks: Masks) -> Fraction:
-    """Σ over observable rows of (P1 - P2)², as three contractions that list no rows."""
+    """Return σ over observable rows of (P1 - P2)², as three contractions that list no rows."""
     shared = set(seen).difference(variable for variable, _ in masks)
 
     def overlap(left: Network, right: Network) -> Fraction:
@@ -85,6 +89,7 @@ class QueryAtLevels(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def answer_in(world: Network, question: QueryAtLevels) -> Fraction:
+    """Return the exact value of a probability or a mean in the world."""
     sizes, cut = _sizes(world), dict(question.do)
 
     def weights(at: Mapping[str, int], keep: Axes = ()) -> Sequence[int | Fraction]:
@@ -108,7 +113,10 @@ def answer_in(world: Network, question: QueryAtLevels) -> Fraction:
 
 
 def odds_ratio_in(world: Network, question: QueryAtLevels) -> Fraction:
-    """Between the two nodes in `of`, each at its level against level 0. A missing one gives 1."""
+    """Return the odds ratio of the two nodes in `of`, each at its level against level 0.
+
+    A missing one gives 1.
+    """
     if len(question.of) != 2:
         return Fraction(1)
     (outcome, y), (exposure, x) = question.of
@@ -120,7 +128,10 @@ def odds_ratio_in(world: Network, question: QueryAtLevels) -> Fraction:
 
 
 def selected(world: Network, selection: str) -> Network:
-    """The world given that `selection` is true. That node has no children, and keeps one level."""
+    """Return the world given that `selection` is true.
+
+    That node has no children, and keeps one level.
+    """
     share = answer_in(world, QueryAtLevels(((selection, 1),), (), (), None))
 
     def kept(table: Scaled) -> Scaled:
@@ -131,7 +142,7 @@ def selected(world: Network, selection: str) -> Network:
 
 
 def _parities(world: Network, other: Network, seen: Axes) -> Spectrum:
-    """The law of `seen`, less the tables that mention no latent and that `other` has too."""
+    """Return the law of `seen`, less the tables that mention no latent and that `other` has too."""
     shown = set(seen)
     shared = {table for table in other if shown.issuperset(table.axes)}
     own = tuple([table for table in world if table not in shared])

@@ -12,17 +12,17 @@ from recoverable.kernel.dag import Dag, Target
 
 
 def gates(dag: Dag, nodes: Nodes) -> Nodes:
-    """The gates that are open in every row that shows all of `nodes`."""
+    """Return the gates that are open in every row that shows all of `nodes`."""
     return dag.implying(gather(dag.indicator_of, nodes & dag.partly)) | dag.selection
 
 
 def open_gates(dag: Dag, true: Nodes, false: Nodes) -> Nodes:
-    """The gates that are open in every row with these values."""
+    """Return the gates that are open in every row with these values."""
     return dag.implying(false & dag.indicators) | true & dag.selection
 
 
 def behind_gates(dag: Dag, target: Target, opened: Nodes) -> Target:
-    """`target` among the rows where the gates in `opened` are open."""
+    """Return `target` among the rows where the gates in `opened` are open."""
     return target._replace(
         given=target.given | opened & ~(target.of | target.do),
         true=target.true | opened & dag.selection,
@@ -31,7 +31,7 @@ def behind_gates(dag: Dag, target: Target, opened: Nodes) -> Target:
 
 
 def is_observable(dag: Dag, target: Target) -> bool:
-    """Whether the rows show this probability: each node stands with its gates held open.
+    """Say whether the rows show this probability: each node stands with its gates held open.
 
     The gates of a condition are themselves conditions, so that they count the same rows.
     """
@@ -45,12 +45,14 @@ def is_observable(dag: Dag, target: Target) -> bool:
 
 
 def in_population(dag: Dag, target: Target) -> bool:
-    """Whether one population table gives this probability."""
+    """Say whether one population table gives this probability."""
     nodes = target.of | target.given
     return not target.do and any(not nodes & ~table for table in dag.population)
 
 
 def masks(dag: Dag, nodes: Nodes) -> list[tuple[int, int]]:
-    """Each variable of `nodes` with the indicator that blanks it, if that is one of them too."""
+    """Return each variable of `nodes` with the indicator that blanks it, if that is one of them
+    too.
+    """
     pairs = [(node, dag.indicator_of[node] & nodes) for node in members(nodes & dag.partly)]
     return [(node, indicator.bit_length() - 1) for node, indicator in pairs if indicator]

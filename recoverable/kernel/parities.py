@@ -20,7 +20,9 @@ _MOST_TERMS = 1 << 12
 
 
 def spectrum(factors: Sequence[Factor], sizes: Mapping[str, int], keep: Axes) -> Spectrum:
-    """The sum of the product over all axes but `keep`, whose bits come first, lowest first."""
+    """Return the sum of the product over all axes but `keep`, whose bits come first,
+    lowest first.
+    """
     offsets, width = {}, 0
     for axis in (*keep, *[axis for factor in factors for axis in factor.axes]):
         if sizes[axis].bit_count() != 1:
@@ -47,6 +49,7 @@ def spectrum(factors: Sequence[Factor], sizes: Mapping[str, int], keep: Axes) ->
 
 
 def value_at(function: Spectrum, cell: int) -> Fraction:
+    """Return the value of a Walsh transform's function at one cell."""
     return sum(
         (-c if (term & cell).bit_count() % 2 else c for term, c in function.items()), Fraction()
     )

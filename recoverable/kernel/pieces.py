@@ -10,7 +10,7 @@ from recoverable.kernel.dag import Dag
 
 
 def piece_around(dag: Dag, start: Nodes, nodes: Nodes, summed: Nodes) -> Nodes:
-    """The union of the pieces that hold a member of `start`."""
+    """Return the union of the pieces that hold a member of `start`."""
     parents, children = dag.parents, dag.children
     piece = frontier = start
     while frontier:
@@ -21,7 +21,7 @@ def piece_around(dag: Dag, start: Nodes, nodes: Nodes, summed: Nodes) -> Nodes:
 
 
 def split(dag: Dag, nodes: Nodes, summed: Nodes) -> list[tuple[Nodes, Nodes]]:
-    """The pieces, in the order of their last nodes, each with its arguments.
+    """Return the pieces, in the order of their last nodes, each with its arguments.
 
     Summed nodes with no kept descendant add up to 1, and are left out.
     """
@@ -58,22 +58,23 @@ def split(dag: Dag, nodes: Nodes, summed: Nodes) -> list[tuple[Nodes, Nodes]]:
 
 
 def pieces(dag: Dag, nodes: Nodes, summed: Nodes) -> list[Nodes]:
+    """Return the pieces of Q(nodes, summed), each as a set of nodes."""
     return [piece for piece, _ in split(dag, nodes, summed)]
 
 
 def scope(dag: Dag, nodes: Nodes, summed: Nodes) -> Nodes:
-    """The arguments of Q(nodes, summed)."""
+    """Return the arguments of Q(nodes, summed)."""
     return (nodes | gather(dag.parents, nodes)) & ~(summed & nodes)
 
 
 def pieces_mentioning(dag: Dag, wanted: Nodes, nodes: Nodes, summed: Nodes) -> Nodes:
-    """The union of the pieces that have a member of `wanted` as an argument."""
+    """Return the union of the pieces that have a member of `wanted` as an argument."""
     wanted &= ~(summed & nodes)
     return piece_around(dag, (wanted | gather(dag.children, wanted)) & nodes, nodes, summed)
 
 
 def pieces_of_margin(dag: Dag, kept: Nodes, wanted: Nodes) -> list[tuple[Nodes, Nodes]]:
-    """The pieces of P(kept) that mention a member of `wanted`, each with its arguments."""
+    """Return the pieces of P(kept) that mention a member of `wanted`, each with its arguments."""
     live = dag.ancestors(kept)
     summed = live & ~kept
     return split(dag, pieces_mentioning(dag, wanted, live, summed), summed)

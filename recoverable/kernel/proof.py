@@ -57,7 +57,7 @@ class _Proof:
         self.asked = (target.of | target.given) & reader.dag.coupled
 
     def essential(self, value: Value, case: Case) -> Value:
-        """`value` in this case, less the positive factors that cancel in an odds ratio."""
+        """Return `value` in this case, less the positive factors that cancel in an odds ratio."""
         dag, odds = self.dag, self.target.odds
         if isinstance(value, dict):
             value = settled(dag, held(value, *case))
@@ -66,7 +66,9 @@ class _Proof:
         return value
 
     def by_cases(self, formula: Expr, truth: Monomial, pinned: Case) -> bool:
-        """The formula is zero on the patterns that cannot occur, and the query on the others."""
+        """Say whether the formula is zero on the patterns that cannot occur, and the query on the
+        rest.
+        """
         if not all(self._is_zero(formula, case) for case in self._impossible_cases(pinned)):
             return False
         if is_impossible(self.dag, pinned):
@@ -75,7 +77,7 @@ class _Proof:
         return self._constant(product([(truth, -1)]), list(powers_of(formula)), case) == {}
 
     def _impossible_cases(self, pinned: Case) -> Iterator[Case]:
-        """Cases that cover each impossible pattern of the query's indicators."""
+        """Yield cases that cover each impossible pattern of the query's indicators."""
         dag = self.dag
         for node in members(self.asked & ~pinned.false):
             later = dag.implied(dag.forces[node]) & self.asked
@@ -83,7 +85,7 @@ class _Proof:
                 yield pinned.joined(Case(1 << node, 1 << successor))
 
     def _is_zero(self, formula: Expr, case: Case) -> bool:
-        """Whether it is zero throughout the case, where the query's condition can occur."""
+        """Say whether it is zero throughout the case, where the query's condition can occur."""
         case = closed(self.dag, case, self.target.given)
         if case.true & case.false:
             return True
@@ -93,7 +95,8 @@ class _Proof:
         return value is ZERO
 
     def _constant(self, pieces: Monomial, parts: Powers, case: Case) -> Monomial | None:
-        """The product, if it is one positive monomial on all possible patterns within `case`.
+        """Return the product, if it is one positive monomial on all possible patterns within
+        `case`.
 
         Each group of factors is split on its own, so that a chain of visits has few cases.
         """
@@ -127,7 +130,7 @@ class _Proof:
 
 
 def _joined(groups: list[_Group]) -> list[_Group]:
-    """The groups, merged until no two share an indicator."""
+    """Return the groups, merged until no two share an indicator."""
     apart: list[_Group] = []
     for group in groups:
         for other in [other for other in apart if other.indicators & group.indicators]:

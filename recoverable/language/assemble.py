@@ -53,6 +53,7 @@ class Inventory:
                 raise too_large(limits.MAX_CONFOUNDERS, "confounders")
 
     def named_by(self, *kinds: Says) -> dict[str, None]:
+        """Return the names that statements of these kinds declare."""
         return {name: None for says in kinds for s in self.by_kind[says] for name in s.names}
 
 
@@ -61,7 +62,10 @@ def assemble(
     file: str | None = None,
     positions: Mapping[str, tuple[float, float]] | None = None,
 ) -> Model:
-    """Raises a `ModelError` whose `word` is the very object in the statement at fault."""
+    """Return the model that the statements describe.
+
+    An error's `word` is the very object in the statement at fault.
+    """
     inventory = Inventory(statements)
     stated = inventory.by_kind
     scope = _scope(inventory)
@@ -99,7 +103,7 @@ def assemble(
 
 
 def _scope(inventory: Inventory) -> Scope:
-    """What each name is."""
+    """Return what each name is: a variable, a latent, an indicator or the selection node."""
     uses = Counter(inventory.mentions)
     if not uses:
         raise ModelError("the model has no variables", "write an edge, such as X -> Y")
@@ -139,7 +143,10 @@ def _scope(inventory: Inventory) -> Scope:
 def _all_uses(
     inventory: Inventory, uses: Counter[str], indicator_of: Mapping[str, str]
 ) -> Counter[str]:
-    """A variable is also used by its indicator's name, and by a query."""
+    """Count the uses of each name.
+
+    A variable is also used by its indicator's name, and by a query.
+    """
     total = uses.copy()
     for variable, indicator in indicator_of.items():
         if indicator == INDICATOR_PREFIX + variable:
@@ -153,7 +160,7 @@ def _all_uses(
 
 
 def _arrows(inventory: Inventory, indicator_of: Mapping[str, str]) -> list[Edge]:
-    """The edges of `->` and `given`."""
+    """Return the edges of `->` and `given`."""
     edges: list[Edge] = []
     for statement in inventory.by_kind[Says.CAUSES]:
         edges += product(statement.names, statement.others)

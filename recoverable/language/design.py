@@ -13,7 +13,10 @@ from recoverable.support.errors import ModelError
 def selection_node(
     statements: Iterable[Statement], declared: Collection[str], blank: Collection[str]
 ) -> str | None:
-    """`declared` are the names known to be something else, and `blank` those that go missing."""
+    """Return the selection node, if there is one.
+
+    `declared` are the names known to be something else, and `blank` those that go missing.
+    """
     found = None
     for name in [statement.names[0] for statement in statements]:
         if found not in (None, name):
@@ -27,6 +30,7 @@ def selection_node(
 
 
 def refuse_children(selection: str, edges: Iterable[Edge]) -> None:
+    """Raise `ModelError` if an edge leaves the selection node."""
     for tail, head in edges:
         if tail == selection:
             raise ModelError(
@@ -37,6 +41,7 @@ def refuse_children(selection: str, edges: Iterable[Edge]) -> None:
 
 
 def stated_implications(statements: Iterable[Statement], scope: Scope) -> Iterator[Edge]:
+    """Yield the edges that `=>` statements give."""
     for statement in statements:
         for name in statement.names + statement.others:
             if name not in scope.indicators:
@@ -50,7 +55,10 @@ def stated_implications(statements: Iterable[Statement], scope: Scope) -> Iterat
 
 
 def dropout_edges(statement: Statement, indicator_of: Mapping[str, str]) -> Iterator[Edge]:
-    """Variables that share an indicator are one visit, so none of them causes its blanks."""
+    """Yield the edges into each visit's indicator from what came before.
+
+    Variables that share an indicator are one visit, so none of them causes its blanks.
+    """
     seen = dict.fromkeys(statement.others)
     for name in statement.names:
         if name in seen:
@@ -64,10 +72,12 @@ def dropout_edges(statement: Statement, indicator_of: Mapping[str, str]) -> Iter
 
 
 def dropout_implications(statement: Statement, indicator_of: Mapping[str, str]) -> Iterator[Edge]:
+    """Yield the `=>` from each visit's indicator to the next one's."""
     return pairwise(key for key, _ in groupby(statement.names, indicator_of.__getitem__))
 
 
 def skips(statements: Iterable[Statement], scope: Scope) -> tuple[Skip, ...]:
+    """Return the checked `skipped` statements."""
     found: dict[Names, Skip] = {}
     for statement in statements:
         (name,), (question,), (value, answer) = statement.names, statement.others, statement.levels
@@ -89,6 +99,7 @@ def skips(statements: Iterable[Statement], scope: Scope) -> tuple[Skip, ...]:
 
 
 def population_tables(statements: Iterable[Statement], scope: Scope) -> tuple[Names, ...]:
+    """Return the variables of each distinct population table."""
     tables: dict[frozenset[str], Names] = {}
     for statement in statements:
         for name in statement.names:

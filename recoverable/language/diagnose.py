@@ -33,7 +33,10 @@ _WORD = r"(?:(?!->|<-|--)[^\s,;:|()\[\]=\"#→←↔⇒⟂⊥⫫])+"
 
 
 def syntax_error(error: UnexpectedInput, line: str, number: int, forms: str = "") -> ModelError:
-    """`forms` shows how the line should look, if it is a question rather than a statement."""
+    """Return the error for a line that does not parse.
+
+    `forms` shows how the line should look, if it is a question rather than a statement.
+    """
     start, end = unexpected_span(error, line)
     if re.search(r"(^|;)\s*query\s+\w[^;]*$", line[:end], re.I):
         forms = forms or QUERY_FORMS
@@ -96,7 +99,7 @@ def _likely_slip(
 
 
 def _misplaced_statement(line: str, start: int) -> tuple[ModelError, int, int] | None:
-    """A statement that fails just after its first word."""
+    """Return the error, with its span, for a statement that fails just after its first word."""
     head = re.search(rf"(?:^|;)\s*({BARE})\s*$", line[:start])
     if head is None:
         return None
@@ -122,6 +125,7 @@ def _misplaced_statement(line: str, start: int) -> tuple[ModelError, int, int] |
 
 
 def odd_name(word: str, is_query: bool) -> ModelError:
+    """Return the error for a word that cannot stand as a bare name."""
     if not re.fullmatch(BARE + r"\*", word):
         return ModelError(
             f"{word} needs quotes: a bare name holds only letters, digits, _ and .",

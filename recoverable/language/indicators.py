@@ -18,7 +18,7 @@ def assign_indicators(
     declared: Collection[str],
     latents: Collection[str],
 ) -> dict[str, str]:
-    """Each partly observed variable, in the order of `names`, with its indicator.
+    """Return each partly observed variable, in the order of `names`, with its indicator.
 
     Those in `blank` are partly observed too, and keep any indicator that `missing` gives them.
     """
@@ -61,7 +61,7 @@ def _assign(
 
 
 def _refuse_stray(name: str, names: Collection[str], taken: Collection[str]) -> None:
-    """An undeclared name that is spelled like an indicator, and is none."""
+    """Refuse an undeclared name that is spelled like an indicator, and is none."""
     stem, ordinary = name[2:], f"variable {quote(name)}"
     if name[0] == "M":
         own = [INDICATOR_PREFIX + n for n in names if not n.startswith(INDICATOR_PREFIX)]

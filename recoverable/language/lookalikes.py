@@ -21,7 +21,10 @@ def refuse_lookalikes(
     labels: Mapping[str, str] | None = None,
     is_native: bool = False,
 ) -> None:
-    """`labels` are what a drawing shows in place of the names."""
+    """Refuse a node that looks like an indicator, unless its role is `settled`.
+
+    `labels` are what a drawing shows in place of the names.
+    """
     shown = {name: (labels or {}).get(name, name) for name in nodes}
     folded = {text.casefold(): name for name in nodes for text in (shown[name], name)}
     # A bare R is as often rain or region, and those cause something.
@@ -53,7 +56,10 @@ def _unmapped(name: str, stem: str | None, is_native: bool) -> ModelError:
 
 
 def looks_like_indicator(name: str, folded: Mapping[str, str]) -> bool:
-    """`folded` maps the graph's names, without case, to themselves."""
+    """Say whether the name looks like an indicator's.
+
+    `folded` maps the graph's names, without case, to themselves.
+    """
     return bool(_stem(name, folded) or _PREFIXED.fullmatch(name) or _BARE_WORD.fullmatch(name))
 
 

@@ -25,6 +25,7 @@ _ASIDES = rf"#.*|(?::|\b(?i:query)[ \t]+(?=\w))(?:{STRING}|[^;\n])*+|=(?!>)\s*[\
 def read_model(
     text: str, file: str | None, rewrite: Callable[[Statements], Statements] = iter
 ) -> Model:
+    """Return the model in a text of the model language. An error is given its place in the text."""
     # Mapped indicators would be counted as variables.
     screen(text, _ASIDES, spare=0 if rewrite is iter else MAX_VARIABLES)
     lines = text.split("\n")
@@ -66,7 +67,7 @@ def _holds(parts: object, token: Token) -> bool:
 
 
 def parse_query(model: Model, text: str) -> Query:
-    """The query that `text` asks of the model, such as `P(Y | do(X))` or `joint`."""
+    """Return the query that `text` asks of the model, such as `P(Y | do(X))` or `joint`."""
     text = _one_line(text)
     scope = Scope(
         model.variables,
@@ -83,7 +84,7 @@ def parse_query(model: Model, text: str) -> Query:
 
 
 def parse_separation(model: Model, text: str) -> list[Names]:
-    """The left, right and given names of a separation such as `Y _||_ M_Y | X`."""
+    """Return the left, right and given names of a separation such as `Y _||_ M_Y | X`."""
     text = _one_line(text)
     selection = (model.selection,) if model.selection else ()
     scope = Scope(model.variables + model.latents + selection, model.indicator_of, (), {})

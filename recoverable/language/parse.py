@@ -43,7 +43,8 @@ def parse(
     missing_data: str | None = None,
     file: str | None = None,
 ) -> Model:
-    """The model in a text: the model language, dagitty, DOT, a dosearch call or graph, or BIF.
+    """Return the model in a text: the model language, dagitty, DOT, a dosearch call or graph, or
+    BIF.
 
     `indicators` maps nodes such as `R_Y` to the variables that they hide, and `missing_data` does
     the same in dosearch's syntax. `ordinary` names the nodes that only look like indicators.
@@ -72,7 +73,7 @@ def load(
     ordinary: Iterable[str] = (),
     missing_data: str | None = None,
 ) -> Model:
-    """The model in a file, or on standard input if the path is `-`. See `parse`."""
+    """Return the model in a file, or on standard input if the path is `-`. See `parse`."""
     file = display_name(path)
     if file.lower().endswith(_DATA_SUFFIXES):
         raise ModelError("this is a table of data, not a model", "name the model first", file=file)
@@ -83,12 +84,15 @@ def load(
 
 
 def as_model(model: Model | PathLike) -> Model:
-    """The model itself, or the one in that file."""
+    """Return the model itself, or the one in that file."""
     return model if isinstance(model, Model) else load(model)
 
 
 def _foreign_reader(text: str) -> Callable[[str, Roles, str | None], Model] | None:
-    """The tests for substrings spare most texts the regular expressions."""
+    """Return the reader of another tool's format, if the text is in one.
+
+    The tests for substrings spare most texts the regular expressions.
+    """
     if "dosearch(" in text and re.search(_R_CALL.format("dosearch"), text):
         from recoverable.language.formats.dosearch import read_script
 
@@ -107,7 +111,9 @@ def _foreign_reader(text: str) -> Callable[[str, Roles, str | None], Model] | No
 
 
 def _read_native(text: str, roles: Roles | None, file: str | None) -> Model:
-    """The model language, or else the bare edges of dosearch or dagitty, which are much like it."""
+    """Read the model language, or else the bare edges of dosearch or dagitty, which are much like
+    it.
+    """
     try:
         return read_model(text, file) if roles is None else _read_mapped(text, roles, file)
     except ModelError as error:

@@ -32,6 +32,7 @@ class Scope:
 
 
 def resolve(question: QueryLine, scope: Scope) -> Query:
+    """Return the query that a line asks, checked against the model's names and levels."""
     text, form, of, given, do, expected = question
     if form in ("joint", "full"):
         return Query(form, scope.nodes if form == "full" else scope.variables, expected=expected)
@@ -54,7 +55,7 @@ def resolve(question: QueryLine, scope: Scope) -> Query:
 
 
 def check_names(sides: Iterable[Iterable[str]], scope: Scope) -> None:
-    """Each name is known, and stands once."""
+    """Raise `ModelError` unless each name is known, and stands once."""
     side_of: dict[str, int] = {}
     for side, names in enumerate(sides):
         for name in names:
@@ -102,6 +103,7 @@ def _truth(indicator: str, value: str) -> str:
 
 
 def checked_level(name: str, value: str, scope: Scope) -> str:
+    """Return `value`, or raise `ModelError` if the variable has no such level."""
     levels = scope.levels.get(name)
     if levels is None:
         check_text(value, "value")
@@ -146,7 +148,7 @@ def _check_odds_ratio(question: QueryLine, scope: Scope) -> None:
 
 
 def _check_possible(question: QueryLine, values: Mapping[str, str], scope: Scope) -> None:
-    """A condition that `=>` rules out has no probability to divide by."""
+    """Refuse a condition that `=>` rules out, as it has no probability to divide by."""
     actions = set(_names(question.do))
     forcing = nx.DiGraph([edge for edge in scope.implications if edge[1] not in actions])
     held = [name for name, _ in question.do + question.given if name in forcing]

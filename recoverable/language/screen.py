@@ -13,7 +13,10 @@ _KEYWORD = "|".join([*STATEMENT_WORDS, "variables|latents|given|as|when|strict|p
 
 
 def screen(text: str, asides: str, spare: int = 0) -> None:
-    """`asides` matches the parts that name no node. `spare` nodes may turn out to be indicators."""
+    """Refuse a text that is surely too large.
+
+    `asides` matches the parts that name no node. `spare` nodes may turn out to be indicators.
+    """
     if len(text) < _SHORT:
         return
     text = re.sub(f"({STRING})|{asides}", lambda found: found[1] or " ", text)

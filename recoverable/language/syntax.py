@@ -137,12 +137,15 @@ def _with_text(asked: Any, text: str) -> QueryLine:
 
 @lru_cache(maxsize=256)
 def read_question(text: str) -> QueryLine:
-    """Raises lark's `UnexpectedInput`, as do the other readers here."""
+    """Return the query in a text.
+
+    Like the other readers here, it raises lark's `UnexpectedInput`.
+    """
     return _with_text(_parser().parse(text, start="asked"), text)
 
 
 def plain_question(text: str) -> QueryLine:
-    """For a query inside some other text, where the positions of its tokens would mislead."""
+    """Return the query with no positions, which would mislead inside some other text."""
     return _plain_question(read_question(text))
 
 
@@ -154,27 +157,30 @@ def _plain_question(asked: QueryLine) -> QueryLine:
 
 
 def read_separation(text: str) -> list[Names]:
-    """The three sets of `A _||_ B | C`. Since `_` can end a name, the sign is respelled first."""
+    """Return the three sets of `A _||_ B | C`.
+
+    Since `_` can end a name, the sign is respelled first.
+    """
     text = re.sub(rf"({QUOTED})|_\|\|_", lambda found: found[1] or " ⟂  ", text)
     return cast(list[Names], _parser().parse(text, start="separation"))
 
 
 def read_tokens(line: str) -> Line:
-    """The statements of a line, with names as tokens."""
+    """Return the statements of a line, with names as tokens."""
     parts = cast(list[Any], _parser().parse(line, start="line"))
     return tuple([p if isinstance(p, Statement) else _with_text(p, line) for p in parts])
 
 
 @lru_cache(maxsize=1 << 15)
 def read_line(line: str) -> Line:
-    """The statements of a line, with names as plain strings except in a query."""
+    """Return the statements of a line, with names as plain strings except in a query."""
     if line.count(",") > MAX_NAMES_IN_LINE:
         raise too_large(MAX_NAMES_IN_LINE, "names in a line")
     return tuple([_plain(p) if isinstance(p, Statement) else p for p in read_tokens(line)])
 
 
 def plain_statements(text: str) -> Line:
-    """For a line inside some other text."""
+    """Return a line's statements with no positions, which would mislead inside some other text."""
     return tuple([p if isinstance(p, Statement) else _plain_question(p) for p in read_line(text)])
 
 

@@ -12,7 +12,10 @@ _MOST_ALIKE = 64  # names one letter apart beyond this many are a series, not a 
 
 
 def refuse_typos(uses: Mapping[str, int], declared: Collection[str]) -> None:
-    """`uses` counts how often each name stands in the model, in order of first use."""
+    """Refuse a name that is probably a slip for another.
+
+    `uses` counts how often each name stands in the model, in order of first use.
+    """
     suspects = [name for name in uses if name not in declared]
     if not suspects:
         return
@@ -42,7 +45,10 @@ def _slip(name: str, likeness: str, other: str, declared: Collection[str]) -> Mo
 
 
 def _near_misses(lonely: list[str], names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Two names one edit apart are equal once at most one character is dropped from each."""
+    """Yield the pairs of names that are one edit apart.
+
+    They are equal once at most one character is dropped from each.
+    """
     shortened = {name: _shortenings(name) for name in lonely}
     wanted = set().union(*shortened.values())
     holders = defaultdict(list)
@@ -58,7 +64,10 @@ def _near_misses(lonely: list[str], names: Iterable[str]) -> Iterator[tuple[str,
 
 
 def _shortenings(name: str) -> set[str]:
-    """A digit is dropped only between letters: elsewhere it numbers a series."""
+    """Return the name, and each spelling with one character less.
+
+    A digit is dropped only between letters: elsewhere it numbers a series.
+    """
     name = name.lower()
     return {name} | {
         name[:i] + name[i + 1 :]
@@ -68,7 +77,7 @@ def _shortenings(name: str) -> set[str]:
 
 
 def is_near_miss(one: str, other: str) -> bool:
-    """One letter added, changed or swapped, unless that is how such names are told apart.
+    """Say whether one letter is added, changed or swapped, and that is not how such names differ.
 
     `X1` and `X2`, `DrugA` and `DrugB`, `Age` and `Wage`, `Weight` and `Height` are not slips.
     """
@@ -90,12 +99,12 @@ def is_near_miss(one: str, other: str) -> bool:
 
 
 def _is_spelled(character: str) -> bool:
-    """Whether it is a letter of an alphabet. One ideograph for another is another word."""
+    """Say whether it is a letter of an alphabet. One ideograph for another is another word."""
     return character.lower() != character.upper()
 
 
 def _is_inside_word(name: str, at: int) -> bool:
-    """Whether `name[at]` is a letter of a word, and not a tag such as the `a` of `Drug_a`."""
+    """Say whether `name[at]` is a letter of a word, and not a tag such as the `a` of `Drug_a`."""
     before, letter, after = name[at - 1 : at], name[at], name[at + 1 : at + 2]
     if letter.isupper():
         return after.islower() or (before.isupper() and len(name) > 4)

@@ -8,7 +8,10 @@ from recoverable.model.query import Query
 
 
 def to_text(model: Model, *, queries: bool = False) -> str:
-    """The graph and the levels, and with `queries` those too. Parsing it gives the model back."""
+    """Return the graph and the levels, and with `queries` those too.
+
+    Parsing it gives the model back.
+    """
     lines = []
     plain: list[str] = []
     for name in model.variables:
@@ -44,7 +47,10 @@ def to_text(model: Model, *, queries: bool = False) -> str:
 
 
 def annotations(model: Model, *, queries: bool = False) -> list[str]:
-    """The statements that say more than nodes and edges can. Other formats carry them as text."""
+    """Return the statements that say more than nodes and edges can.
+
+    Other formats carry them as text.
+    """
     lines = [f"timeline {' -> '.join(map(listed, timeline))}" for timeline in model.timelines]
     lines += ["skipped {}={} when {}={}".format(*map(quote, skip)) for skip in model.skips]
     lines += [f"population {listed(table)}" for table in model.population]
@@ -52,18 +58,20 @@ def annotations(model: Model, *, queries: bool = False) -> list[str]:
 
 
 def spelled_as_indicators(model: Model) -> list[str]:
-    """The variables such as `M_X`, beside an `X`, which only `ordinary` keeps from hiding it."""
+    """Return the variables such as `M_X`, beside an `X`, which only `ordinary` keeps from hiding
+    it.
+    """
     marked = [name for name in model.variables if name.startswith(INDICATOR_PREFIX)]
     return [name for name in marked if name.removeprefix(INDICATOR_PREFIX) in model.graph]
 
 
 def asked_text(query: Query) -> str:
-    """The query with its `expect`."""
+    """Return the query with its `expect`."""
     return query.text + (f" expect {query.expected}" if query.expected else "")
 
 
 def masked_groups(model: Model) -> dict[str, list[str]]:
-    """Each indicator with the variables that it hides."""
+    """Return each indicator with the variables that it hides."""
     groups: dict[str, list[str]] = {}
     for variable, indicator in model.indicator_of.items():
         groups.setdefault(indicator, []).append(variable)
@@ -78,7 +86,7 @@ def query_text(
     mean: bool = False,
     odds_ratio: bool = False,
 ) -> str:
-    """A query as `parse_query` reads it."""
+    """Return a query as `parse_query` reads it."""
     held = values or {}
 
     def items(names: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from recoverable.support.wording import abridged
 
 
 def refuse_cycles(edges: Collection[Edge]) -> None:
+    """Raise `ModelError`, naming a cycle, if the edges have one."""
     children: dict[str, list[str]] = {}
     waiting: dict[str, int] = {}
     for tail, head in edges:

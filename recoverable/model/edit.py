@@ -9,7 +9,7 @@ from recoverable.model.mgraph import Edge, Kind, Model, build_graph, timeline_ed
 
 
 def directed_edges(model: Model) -> list[Edge]:
-    """The edges written with `->` or `=>`."""
+    """Return the edges written with `->` or `=>`."""
     return [
         (tail, head)
         for head, above in model.graph.pred.items()
@@ -19,12 +19,15 @@ def directed_edges(model: Model) -> list[Edge]:
 
 
 def confounded_groups(model: Model) -> list[list[str]]:
-    """The members of each `<->` and each `associated` group."""
+    """Return the members of each `<->` and each `associated` group."""
     return [list(model.graph.succ[confounder]) for confounder in model.confounders]
 
 
 def without_edges(model: Model, edges: Iterable[Edge]) -> Model:
-    """An edge out of a confounder takes that member from its group, which renames or ends it."""
+    """Return the model without these edges.
+
+    One out of a confounder takes that member from its group, which renames or ends it.
+    """
     gone = set(edges)
     groups = [[n for n in model.graph.succ[c] if (c, n) not in gone] for c in model.confounders]
     kept = [edge for edge in directed_edges(model) if edge not in gone]
@@ -41,9 +44,10 @@ def with_edges(
 
 
 def fully_observed(model: Model, variables: Iterable[str]) -> Model:
-    """Measure these in everyone. An indicator left with nothing to hide is constant, and goes.
+    """Return the model with these measured in everyone.
 
-    Its edges go with it, as do the queries that name it. A chain of `=>` closes over the gap.
+    An indicator left with nothing to hide is constant, and goes. Its edges go with it, as do the
+    queries that name it. A chain of `=>` closes over the gap.
     """
     measured = set(variables)
     indicator_of = {v: m for v, m in model.indicator_of.items() if v not in measured}
@@ -75,7 +79,10 @@ def _rebuilt(
     edges: Iterable[Edge],
     groups: Iterable[Collection[str]],
 ) -> Model:
-    """A statement that has lost one of its edges no longer holds, and goes."""
+    """Return the model with other edges.
+
+    A statement that has lost one of its edges no longer holds, and goes.
+    """
     groups = [group for group in groups if len(group) > 1]
     graph = build_graph(
         model.variables, model.latents, indicator_of, edges, groups, model.selection

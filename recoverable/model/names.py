@@ -18,27 +18,32 @@ _is_bare = re.compile(BARE).fullmatch
 
 @lru_cache(maxsize=1 << 16)
 def quote(name: str) -> str:
-    """A name or a level as the model language writes it: in quotes only if it needs them."""
+    """Return a name or a level as the model language writes it: in quotes only if it needs them."""
     return name if _is_bare(name) else always_quote(name)
 
 
 def always_quote(name: str) -> str:
+    """Return the name in quotes, whether or not it needs them."""
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def unquote(written: str) -> str:
+    """Return the name that a bare or quoted word stands for."""
     if written[0] == '"':
         return re.sub(r'\\(["\\])', r"\1", written[1:-1])
     return written[1:-1] if written[0] == "“" else written
 
 
 def split_names(text: str) -> tuple[str, ...]:
-    """The names or levels in a list with commas, where quotes are needed only around a comma."""
+    """Return the names or levels in a list with commas, where quotes are needed only around a
+    comma.
+    """
     items = re.findall(rf"\s*((?:{QUOTED})(?=\s*(?:,|$))|[^,]*[^,\s])", text)
     return tuple(unquote(item) if re.fullmatch(QUOTED, item) else item for item in items)
 
 
 def listed(names: Iterable[str]) -> str:
+    """Return the names with commas between, each in quotes if it needs them."""
     return ", ".join(map(quote, names))
 
 
@@ -74,6 +79,7 @@ def check_name(name: str) -> None:
 
 
 def proxy_error(variable: str, word: str | None = None) -> ModelError:
+    """Return the error for a proxy that stands where it may not."""
     return ModelError(
         f"{quote(variable)}* is a proxy, and a proxy has no edges of its own",
         f"it is a function of {quote(variable)} and {quote(INDICATOR_PREFIX + variable)}: "
@@ -83,7 +89,9 @@ def proxy_error(variable: str, word: str | None = None) -> ModelError:
 
 
 def suggestion(name: str, known: Iterable[str], spelling: Mapping[str, str] | None = None) -> str:
-    """Help for a name that is not among those known, each shown by its `spelling` if given."""
+    """Return help for a name that is not among those known, each shown by its `spelling`
+    if given.
+    """
     from difflib import get_close_matches
 
     folded = {other.casefold(): spelling[other] if spelling else other for other in known}

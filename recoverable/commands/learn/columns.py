@@ -43,11 +43,14 @@ class Nodes(NamedTuple):
 
 
 def spelled(title: str) -> str:
-    """A column's title as a name that a model can hold, and by which the column is still found."""
+    """Return a column's title as a name that a model can hold, and by which the column is still
+    found.
+    """
     return " ".join(title.split()).rstrip("* ").replace("=", "\N{FULLWIDTH EQUALS SIGN}")
 
 
 def nodes_of(sample: Sample, seed: int) -> Nodes:
+    """Return the nodes to learn about: the usable columns as classes, with their indicators."""
     sample = _respelled(sample)
     blanks = {name: ~sample.seen([name]) for name in sample.columns}
     marked = {blank.tobytes(): name for name, blank in blanks.items() if blank.any()}
@@ -81,7 +84,10 @@ def nodes_of(sample: Sample, seed: int) -> Nodes:
 
 
 def _indicator_name(variable: str, is_shared: bool, sample: Sample) -> str:
-    """Other commands take a column with an indicator's name, in any case, for that indicator."""
+    """Return an unused name for an indicator.
+
+    Other commands take a column with an indicator's name, in any case, for that indicator.
+    """
     blank, name = ~sample.seen([variable]), INDICATOR_PREFIX + variable + "_etc" * is_shared
     while any(
         INDICATOR_PREFIX + other == name != INDICATOR_PREFIX + variable
@@ -101,7 +107,7 @@ def _respelled(sample: Sample) -> Sample:
 
 
 def _at_most(sample: Sample, seed: int) -> Sample:
-    """A random part of a table that is too large to count again and again."""
+    """Return a random part of a table that is too large to count again and again."""
     most = _MOST_CELLS // sum(column.size for column in sample.columns.values())
     if len(sample) <= most:
         return sample
@@ -114,7 +120,10 @@ def _at_most(sample: Sample, seed: int) -> Sample:
 
 
 def _why_not(name: str, sample: Sample, marked: dict[bytes, str]) -> str | None:
-    """`marked` leads from a pattern of blanks to a column that has it."""
+    """Return why a column cannot be learned from, or None.
+
+    `marked` leads from a pattern of blanks to a column that has it.
+    """
     column = sample.columns[name]
     try:
         check_name(f"{INDICATOR_PREFIX}{name}_etc")
@@ -144,7 +153,7 @@ def _why_not(name: str, sample: Sample, marked: dict[bytes, str]) -> str | None:
 
 
 def _is_serial(column: Column, uses: Floats) -> bool:
-    """Whether these are whole numbers that repeat far more evenly than measurements would."""
+    """Say whether these are whole numbers that repeat far more evenly than measurements would."""
     assert column.numbers is not None
     if (column.numbers % 1).any():
         return False

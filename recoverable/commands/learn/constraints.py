@@ -35,6 +35,7 @@ def constraints_on(
     order: Chain,
     most_parents: int,
 ) -> Constraints:
+    """Return the edges that a learned graph must have and those that it may, from the options."""
     if not 0 <= most_parents <= MOST_PARENTS:
         raise ModelError(f"--max-parents must lie between 0 and {MOST_PARENTS}, not {most_parents}")
     names, learnable = nodes.names, _learnable(nodes)
@@ -69,9 +70,10 @@ def constraints_on(
 
 
 def _learnable(nodes: Nodes) -> Mask:
-    """Blanks cause no variable, and a cause of a blank is sometimes seen beside that blank.
+    """Return the edges that data could support.
 
-    Where one column is blank whenever another is, only the latter's indicator can be the cause.
+    Blanks cause no variable, and a cause of a blank is sometimes seen beside that blank. Where one
+    column is blank whenever another is, only the latter's indicator can be the cause.
     """
     sample, names, first = nodes.sample, nodes.names, len(nodes.variables)
     allowed = ~np.eye(len(names), dtype=bool)

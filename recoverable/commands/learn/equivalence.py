@@ -10,21 +10,24 @@ Arc = tuple[int, int]
 
 
 def arcs_of(graph: Graph) -> list[Arc]:
+    """Return the graph's edges, each as a parent and a child."""
     return [(a, b) for b, parents in enumerate(graph) for a in parents]
 
 
 def digraph(graph: Graph) -> "nx.DiGraph[int]":
+    """Return the graph for networkx."""
     drawn: nx.DiGraph[int] = nx.DiGraph(arcs_of(graph))
     drawn.add_nodes_from(range(len(graph)))
     return drawn
 
 
 def without(graph: Graph, arcs: set[Arc]) -> Graph:
+    """Return the graph without these edges."""
     return [tuple([a for a in parents if (a, b) not in arcs]) for b, parents in enumerate(graph)]
 
 
 def pattern(graph: Graph) -> tuple[frozenset[frozenset[int]], frozenset[Arc]]:
-    """The skeleton, and the arcs in v-structures. Equivalent graphs have the same."""
+    """Return the skeleton, and the arcs in v-structures. Equivalent graphs have the same."""
     skeleton = set(map(frozenset, arcs_of(graph)))
     colliding = {
         (a, b)
@@ -37,7 +40,9 @@ def pattern(graph: Graph) -> tuple[frozenset[frozenset[int]], frozenset[Arc]]:
 
 
 def reversible(graph: Graph, constraints: Constraints) -> set[Arc]:
-    """The arcs that some equivalent graph within the constraints has the other way (Meek 1995)."""
+    """Return the arcs that some equivalent graph within the constraints has the other way (Meek
+    1995).
+    """
     skeleton, colliding = pattern(graph)
     free = {
         (a, b)

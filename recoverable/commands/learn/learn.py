@@ -33,7 +33,8 @@ def learn(
     progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> LearnedModel:
-    """The most probable m-graph for a table with blanks, or the best found in `timeout` seconds.
+    """Return the most probable m-graph for a table with blanks, or the best found in `timeout`
+    seconds.
 
     `method` is em, available, as-value or complete. An edge to `require` or `forbid` is "A -> B" or
     ("A", "B"); an `order` in time is "A, B -> C" or [["A", "B"], "C"].

@@ -51,6 +51,7 @@ class Learner:
         self._scorings |= dict.fromkeys(nodes.variables, self._for_variables)
 
     def search(self, deadline: Deadline, tick: Tick) -> None:
+        """Search for the best graph until the search ends or the time is up."""
         try:
             for done, search in enumerate(self._searches(deadline), 1):
                 self._last = search
@@ -60,6 +61,9 @@ class Learner:
         self.graph = self._best
 
     def edges(self, deadline: Deadline, tick: Tick) -> list[LearnedEdge]:
+        """Return the best graph's edges, each with its odds and whether its direction
+        is settled.
+        """
         names, sample, indicators = self.nodes.names, self.nodes.sample, self.nodes.indicators
         searched, self.finished = self.finished, False
         odds, possible = None, self.constraints.allowed  # until the rivals are known
@@ -127,7 +131,10 @@ class Learner:
         return self._corrects and is_tractable(self._families, self.nodes.sample, deadline)
 
     def _rivals(self, deadline: Deadline) -> list[Graph]:
-        """The graphs close to the best. One may prove better than `graph`, and take its place."""
+        """Return the graphs close to the best.
+
+        One may prove better than `graph`, and take its place.
+        """
         met = list(self._last.rivals(WITHIN_REACH, self._rng, deadline) if self._last else ())
         close = [graph for behind, graph in met if behind <= CLOSE]
         if self._can_use_all_rows(deadline):
@@ -137,7 +144,10 @@ class Learner:
         return close
 
     def _final_odds(self, deadline: Deadline, tick: Tick) -> dict[Edge, float]:
-        """Each node loses its weakest parent, while only the filled values speak for that edge."""
+        """Return each edge's log odds on all rows.
+
+        A node loses its weakest parent, for as long as only the filled values speak for that edge.
+        """
         if not self._can_use_all_rows(deadline):
             return strength.on_seen_rows(self._families, self._scorings)
         while True:
@@ -151,7 +161,7 @@ class Learner:
             self.graph = without(self.graph, set(weakest.values()))
 
     def _weak(self, odds: dict[Edge, float], below: float) -> list[Arc]:
-        """The arcs with such low odds that are not required, the weakest last."""
+        """Return the arcs with such low odds that are not required, the weakest last."""
         names, required = self.nodes.names, self.constraints.required
         free = {
             (a, b): odds[names[a], names[b]] for a, b in arcs_of(self.graph) if a not in required[b]

@@ -36,6 +36,7 @@ class OrderSearch:
         return self._graph(self.order)
 
     def anneal(self, rng: np.random.Generator, deadline: Deadline) -> None:
+        """Improve `order` by simulated annealing."""
         hottest = max(1, self._scores[self._bounds[:-1]].mean() / 20)
         cooling, highest = np.geomspace(hottest, 0.5, _SWEEPS).tolist(), -np.inf
         for others, node, scores in self._walk([0, *cooling * _COOLINGS, 0], rng, deadline):
@@ -45,7 +46,7 @@ class OrderSearch:
     def rivals(
         self, margin: float, rng: np.random.Generator, deadline: Deadline
     ) -> Iterator[tuple[float, Graph]]:
-        """Graphs one move from those that tie for best, by how much less they score."""
+        """Yield graphs one move from those that tie for best, by how much less they score."""
         met: dict[float, list[int]] = {}
         for others, node, scores in self._walk([_COOL] * _SWEEPS, rng, deadline):
             values, places = np.unique(scores.round(2), return_index=True)
@@ -58,7 +59,7 @@ class OrderSearch:
     def _walk(
         self, temperatures: Sequence[float], rng: np.random.Generator, deadline: Deadline
     ) -> Iterator[tuple[list[int], int, Floats]]:
-        """Each move takes a node out, gives the score of each place for it, and draws a place."""
+        """Yield each move, which takes a node out, scores each place for it, and draws a place."""
         order = self.order.copy()
         for temperature in temperatures:
             for node in rng.permutation(len(order)).tolist():
@@ -72,14 +73,18 @@ class OrderSearch:
         return [self._sets[best] for best in fitting[fitting.searchsorted(self._bounds[:-1])]]
 
     def _fitting(self, order: list[int]) -> tuple[Floats, Codes]:
-        """The scores of the sets that fit the order, and the place of each set's last parent."""
+        """Return the scores of the sets that fit the order, and the place of each set's last
+        parent.
+        """
         place = np.full(len(self._bounds), -1)
         place[order] = np.arange(len(order))
         last = place[self._parents].max(axis=0)
         return np.where(last < place[self._child], self._scores, -np.inf), last
 
     def _by_place(self, node: int, others: list[int]) -> Floats:
-        """Minus infinity where a required edge would run backwards."""
+        """Return the score of each place for `node`: minus infinity where a required edge would
+        reverse.
+        """
         fitting, last = self._fitting(others)
         after = np.maximum.reduceat(fitting, self._bounds[:-1])[others]
         fitting[(self._parents == node).any(axis=0)] = -np.inf
@@ -92,7 +97,7 @@ class OrderSearch:
 
 
 def _undominated(scores: Mapping[Parents, float]) -> dict[Parents, float]:
-    """The sets, best first, but for those that score no more than one of their subsets."""
+    """Return the sets, best first, but for those that score no more than one of their subsets."""
     kept: dict[Parents, float] = {}
     for parents in sorted(scores, key=scores.__getitem__, reverse=True):
         if not any(s in kept for size in range(len(parents)) for s in combinations(parents, size)):

@@ -25,24 +25,29 @@ class Scoring:
 
     @classmethod
     def even(cls, sample: Sample, ess: float) -> "Scoring":
-        """BDeu."""
+        """Return the scoring with even shares, which is BDeu."""
         sizes = {name: column.size for name, column in sample.columns.items()}
         return cls(sample, ess, {name: np.full(size, 1 / size) for name, size in sizes.items()})
 
     @classmethod
     def centred(cls, sample: Sample, ess: float) -> "Scoring":
-        """On the shares seen. Even shares would join any two rare events, such as rare blanks."""
+        """Return the scoring with the shares seen.
+
+        Even shares would join any two rare events, such as rare blanks.
+        """
         counts = {name: family_counts(sample, [name]) + 1 for name in sample.columns}
         return cls(sample, ess, {name: own / own.sum() for name, own in counts.items()})
 
     def prior(self, family: Sequence[str]) -> Floats:
+        """Return the imagined rows in each cell of a family's table."""
         return self.ess * reduce(np.multiply.outer, [self.shares[node] for node in family])
 
 
 def bde(counts: Floats, prior: Floats) -> float:
+    """Return one table's log marginal likelihood, with `prior` imagined rows in each cell."""
     return float(bde_rows(counts, prior).sum())
 
 
 def edge_penalty(nodes: int) -> float:
-    """Beforehand, each edge makes a graph less probable by a factor of the number of nodes."""
+    """Return the log prior odds against an edge: the logarithm of the number of nodes."""
     return log(nodes)

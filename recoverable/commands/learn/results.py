@@ -79,11 +79,15 @@ class LearnedModel(Model):
     text: str = ""
 
     def save(self, path: PathLike) -> None:
+        """Write the model to a .mg file."""
         require_suffix(path, ".mg", "a model")
         write_atomically(path, self.text)
 
     def draw(self, path: PathLike | None = None) -> "Drawing":
-        """Sure edges are heavy and doubtful ones grey; a hollow head is a direction not settled."""
+        """Return the model's drawing, and save it if `path` is given.
+
+        Sure edges are heavy and doubtful ones grey; a hollow head is a direction not settled.
+        """
         from recoverable.commands.draw.draw import Drawing
         from recoverable.commands.draw.figure import EdgeSupport
 
@@ -100,12 +104,14 @@ class LearnedModel(Model):
         return self.draw().svg
 
     def blocks(self) -> Iterator[Block]:
+        """Yield the table of edges, and the notes."""
         rows = [(edge.text, edge.odds, edge.remark) for edge in self.edges]
         header = ("edge", "times less probable without it", "")
         yield Table(header, rows, right={1}) if rows else Prose("The data support no edge.")
         yield from (Prose(note, Tone.MUTED) for note in self.notes)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the model as the command's JSON."""
         return {
             "model": self.text,
             "edges": [edge._asdict() for edge in self.edges],
@@ -120,7 +126,10 @@ class LearnedModel(Model):
 def learned_model(
     nodes: Nodes, edges: Sequence[LearnedEdge], notes: Sequence[str], finished: bool
 ) -> LearnedModel:
-    """The model is parsed from its own text, so that the two cannot differ."""
+    """Return the model with these edges.
+
+    It is parsed from its own text, so that the two cannot differ.
+    """
     notes = [*notes, *_column_notes(nodes), *_never_seen(nodes, edges), _UNTESTABLE]
     lines = [*_comments(notes), "", *_declarations(nodes), *_edge_lines(nodes, edges), ""]
     if nodes.sample.notes:

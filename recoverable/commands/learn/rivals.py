@@ -20,9 +20,10 @@ _FINALISTS = 8
 
 
 def finalists(graphs: Iterable[Graph], scoring: Scoring, deadline: Deadline) -> list[Graph]:
-    """Of the first few that differ, the most probable on what was seen, and those close to it.
+    """Return the graph that is most probable on what was seen, and those close to it.
 
-    Filled rows favour the graph that they were filled from.
+    Only the first few that differ are scored. Filled rows favour the graph that they were filled
+    from.
     """
     distinct: dict[object, Graph] = {}
     for graph in graphs:
@@ -41,7 +42,7 @@ def finalists(graphs: Iterable[Graph], scoring: Scoring, deadline: Deadline) -> 
 
 
 def possible_arcs(graphs: Iterable[Graph], constraints: Constraints, deadline: Deadline) -> Mask:
-    """Those of these graphs, and of all that are equivalent to one."""
+    """Return the arcs of these graphs, and of all that are equivalent to one, as a matrix."""
     possible = np.zeros_like(constraints.allowed)
     for graph in graphs:
         deadline.check()

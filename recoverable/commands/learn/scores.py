@@ -35,16 +35,17 @@ class ParentScores:
         self._found: dict[tuple[int, Parents], Floats] = {}
 
     def of(self, child: int, parents: Parents) -> float:
+        """Return the score of this set of parents."""
         return float(self.extended(child, parents[:-1])[parents[-1]]) if parents else 0
 
     def extended(self, child: int, parents: Parents) -> Floats:
-        """For each node, the score of these parents and that node."""
+        """Return for each node, the score of these parents and that node."""
         if (child, parents) not in self._found:
             self._found[child, parents] = self._extended(child, parents)
         return self._found[child, parents]
 
     def gains(self, child: int, parents: Parents) -> Floats:
-        """What each node adds to these parents, on the rows that show them all."""
+        """Return what each node adds to these parents, on the rows that show them all."""
         return self._compared(child, parents, ())[0]
 
     def _extended(self, child: int, parents: Parents) -> Floats:
@@ -57,7 +58,7 @@ class ParentScores:
         return least
 
     def _compared(self, child: int, parents: Parents, axes: Sequence[int]) -> list[Floats]:
-        """For each node added, its own gain, and that of the parents on these `axes`."""
+        """Return, for each node added, its own gain and that of the parents on these `axes`."""
         family = (*parents, child)
         if prod(self._sizes[node].item() for node in family) * len(self._shares) > MOST_TABLE_CELLS:
             return [np.full(len(self._sizes), -np.inf)] * (1 + len(axes))
@@ -70,7 +71,9 @@ class ParentScores:
         return [scale * (larger - score) for score in smaller]
 
     def _counted(self, family: Parents) -> Floats:
-        """The first axis runs through the levels of every node, and the rest are the family's."""
+        """Return the family's counts with each level of every node, which the first axis runs
+        through.
+        """
         columns, shape = [self._codes[node] for node in family], self._sizes[list(family)].tolist()
         seen = np.logical_and.reduce([codes != MISSING for codes in columns])
         cells = self._counts * seen, cell_numbers(columns, shape) * seen, np.arange(len(seen) + 1)

@@ -32,7 +32,10 @@ def searches(
     rng: np.random.Generator,
     deadline: Deadline,
 ) -> Iterator[OrderSearch]:
-    """Searches among ever more sets. Each is given before it runs, as time may run out in it."""
+    """Yield searches among ever more sets.
+
+    Each is given before it runs, as time may run out in it.
+    """
     pools = [_Candidates(node, own, constraints, deadline) for node, own in enumerate(scores)]
     order, graph = list(nx.topological_sort(digraph(start))), start
     while True:
@@ -49,7 +52,7 @@ def searches(
 
 
 def on_all_cores(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
-    """Threads will do: numpy and scipy let go of the interpreter while they count."""
+    """Yield the result of each job, from threads: numpy lets go of the interpreter as it counts."""
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         yield from threads.map(work, jobs)
 

@@ -20,7 +20,7 @@ _BEYOND_DOUBT = 200
 
 
 def on_seen_rows(families: Families, scorings: Mapping[str, Scoring]) -> dict[Edge, float]:
-    """Both graphs are scored on the rows that show the edge's whole family."""
+    """Return each edge's log odds, on the rows that show its whole family."""
     found = {}
     for node, family in families.items():
         counts, prior = family_counts(scorings[node].sample, family), scorings[node].prior(family)
@@ -33,7 +33,10 @@ def on_seen_rows(families: Families, scorings: Mapping[str, Scoring]) -> dict[Ed
 def on_all_rows(
     families: Families, scoring: Scoring, deadline: Deadline
 ) -> Iterator[tuple[Edge, float]]:
-    """From the likelihood of what was seen: filled values would count as evidence."""
+    """Yield each edge's log odds, from the likelihood of what was seen.
+
+    Filled values would count as evidence.
+    """
     for group in linked(families, hidden_nodes(families, scoring.sample)):
         if edges := [(parent, node) for node, family in group.items() for parent in family[:-1]]:
             losses = on_all_cores(_MarginalLikelihood(group, scoring, deadline).loss, edges)
@@ -42,7 +45,7 @@ def on_all_rows(
 
 
 def log_posterior(families: Families, scoring: Scoring, deadline: Deadline) -> float:
-    """That of a whole graph, up to a constant."""
+    """Return the log posterior probability of a whole graph, up to a constant."""
     edges = sum(len(family) - 1 for family in families.values())
     groups = linked(families, hidden_nodes(families, scoring.sample))
     likelihood = sum(_MarginalLikelihood(group, scoring, deadline).whole for group in groups)
@@ -67,7 +70,10 @@ class _MarginalLikelihood:
         return self.whole - self._climb(priors, _SETTLED)[0]
 
     def _climb(self, priors: Sequence[Floats], settled: float) -> tuple[float, list[Floats]]:
-        """A table does not depend on the parent on whose axis its prior has length 1."""
+        """Run EM, and return the score and the counts.
+
+        A table does not depend on the parent on whose axis its prior has length 1.
+        """
         layout, score = self._circuit.layout, -np.inf
         counts = list(map(_pooled, self._counts, priors))
         for _ in range(_MOST_STEPS):

@@ -50,11 +50,13 @@ def corrected_searches(
 
 
 def families_of(graph: Graph, sample: Sample) -> Families:
+    """Return each node's family in the graph, by name."""
     names = list(sample.columns)
     return {n: (*(names[p] for p in own), n) for n, own in zip(names, graph, strict=True)}
 
 
 def is_tractable(families: Families, sample: Sample, deadline: Deadline) -> bool:
+    """Say whether summing over the blanks is cheap enough for EM."""
     try:
         compile_rows(families, sample, _MOST_FACTORS, deadline.check)
     except DataError:
@@ -65,7 +67,7 @@ def is_tractable(families: Families, sample: Sample, deadline: Deadline) -> bool
 def _widened(
     graph: Graph, on_seen: ParentScores, constraints: Constraints, deadline: Deadline
 ) -> Graph:
-    """Each node may gain a parent that the seen rows speak for.
+    """Return the graph with one more parent for each node, where the seen rows speak for one.
 
     Values filled from the graph alone would deny every edge that it lacks.
     """
@@ -90,7 +92,7 @@ def _widened(
 
 
 def _thinned(families: Families, scoring: Scoring, deadline: Deadline) -> Families:
-    """Without the weakest edges between blanks, if summing over the blanks would take too long."""
+    """Return the families without the weakest edges between blanks, if EM would be too slow."""
     while not is_tractable(families, scoring.sample, deadline):
         odds = on_seen_rows(families, dict.fromkeys(families, scoring))
         partly = {node for node in families if not scoring.sample.seen([node]).all()}

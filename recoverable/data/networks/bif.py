@@ -33,7 +33,10 @@ _ROUNDING = 0.011  # published networks have rows such as 0.33, 0.33, 0.33
 
 
 def to_bif(network: Network) -> str:
-    """Names that BIF cannot hold are respelled, and the first line records the real ones."""
+    """Return the network as BIF.
+
+    Names that BIF cannot hold are respelled, and the first line records the real ones.
+    """
     names = _spellings(network.tables, _NAME)
     levels = {node: _spellings(network.levels[node], _LEVEL) for node in names}
     real = {}
@@ -62,7 +65,10 @@ def _rows(table: Potential, parent_levels: list[Iterable[str]]) -> Iterator[str]
 
 
 def _spellings(texts: Iterable[str], allowed: re.Pattern[str]) -> dict[str, str]:
-    """Spellings that differ even in a reader that ignores case. Allowed texts choose first."""
+    """Return spellings that differ even in a reader that ignores case.
+
+    Allowed texts choose first.
+    """
     wishes = {text: _spelled(text, allowed) for text in texts}
     taken = set(_KEYWORDS)
     for text in sorted(wishes, key=lambda text: wishes[text] != text):
@@ -86,7 +92,7 @@ def _spelled(text: str, allowed: re.Pattern[str]) -> str:
 
 
 def read_tables(path: PathLike) -> tuple[Levels, dict[str, Potential]]:
-    """The levels and tables in a file, under their real names if `to_bif` respelled them."""
+    """Return the levels and tables in a file, under their real names if `to_bif` respelled them."""
     try:
         levels, stored = read_network(read_model_text(path).removeprefix("\ufeff"))
         tables = {}

@@ -26,11 +26,13 @@ class StackedTables:
         self._row_starts = self._widths.cumsum() - self._widths
 
     def normalised(self, weights: Floats) -> Floats:
+        """Return the weights scaled so that each row of each table sums to one."""
         weights = weights + _LEAST
         totals = np.add.reduceat(weights, self._row_starts)
         return weights / totals.repeat(self._widths)
 
     def split(self, cells: NDArray[Any]) -> list[NDArray[Any]]:
+        """Return the vector as one array for each table."""
         parts = np.split(cells, self.offsets[1:])
         return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
@@ -60,7 +62,7 @@ class ArithmeticCircuit:
     uses: Floats
 
     def expected_counts(self, cells: Floats) -> tuple[float, Floats]:
-        """The log-likelihood at `cells`, and how many rows each cell is expected to hold."""
+        """Return the log-likelihood at `cells`, and how many rows each cell is expected to hold."""
         logs, shares = self._forward(cells)
         flows = self.uses.copy()
         for layer, back, share in zip(self.layers[::-1], self._back, shares[::-1], strict=True):
@@ -68,7 +70,7 @@ class ArithmeticCircuit:
         return float((self.uses * logs).sum()), flows[: self.layout.size]
 
     def counts_by_row(self, cells: Floats, rows: csr_array) -> csr_array:
-        """The expected counts of each row alone, where `rows` marks the factors of each."""
+        """Return the expected counts of each row alone, where `rows` marks the factors of each."""
         size, known = len(self.uses), self.layout.size
         found = rows[:, :known]
         if not self.layers:
@@ -87,7 +89,9 @@ class ArithmeticCircuit:
     def draw(
         self, cells: Floats, rows: csr_array, rng: np.random.Generator
     ) -> Iterator[tuple[str, Codes, Codes]]:
-        """One completion of each row, from its posterior: a node, some rows, and their levels."""
+        """Draw one completion of each row from its posterior, as a node, some rows and their
+        levels.
+        """
         firsts = [layer.writes.start for layer in self.layers]
         waiting: list[list[tuple[Codes, Codes]]] = [[] for _ in self.layers]
 
@@ -115,7 +119,7 @@ class ArithmeticCircuit:
         return [layer.factors.T for layer in reversed(self.layers)]
 
     def _forward(self, cells: Floats) -> tuple[Floats, list[Floats]]:
-        """The logarithm of every value, and each term's share of its sum."""
+        """Return the logarithm of every value, and each term's share of its sum."""
         logs = np.empty(len(self.uses))
         logs[: len(cells)] = np.log(cells)
         shares = []

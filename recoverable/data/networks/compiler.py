@@ -43,12 +43,15 @@ def compile_rows(
     most: int = MOST_FACTORS,
     pause: Callable[[], None] = lambda: None,
 ) -> ArithmeticCircuit:
-    """`pause` is called now and then, and may raise to end the work."""
+    """Return the circuit for the sample's likelihood.
+
+    `pause` is called now and then, and may raise to end the work.
+    """
     return _Elimination(families, sample, most, by_row=False).circuit(pause)
 
 
 def compile_each_row(families: Families, sample: Sample) -> tuple[ArithmeticCircuit, csr_array]:
-    """Also a matrix that marks, for each row, the values whose product is its probability."""
+    """Return the circuit, and a matrix of the values whose product is each row's probability."""
     compiler = _Elimination(families, sample, MOST_FACTORS, by_row=True)
     circuit = compiler.circuit(lambda: None)
     rows, values = map(np.concatenate, zip(*compiler.factors_by_row, strict=True))
@@ -57,12 +60,16 @@ def compile_each_row(families: Families, sample: Sample) -> tuple[ArithmeticCirc
 
 
 def hidden_nodes(families: Families, sample: Sample) -> dict[str, None]:
+    """Return the nodes of these families that some row lacks."""
     nodes = dict.fromkeys(node for family in families.values() for node in family)
     return {node: None for node in nodes if sample.codes(node).min() == MISSING}
 
 
 def linked(families: Families, hidden: Iterable[str]) -> list[Families]:
-    """The groups of tables that share hidden nodes. The likelihood is a product over them."""
+    """Return the groups of tables that share hidden nodes.
+
+    The likelihood is a product over them.
+    """
     hidden = set(hidden)
     groups = nx.utils.UnionFind(families)
     for node, family in families.items():

@@ -45,7 +45,10 @@ def maximise(
     tolerance: float = _CLOSELY,
     tick: Tick = lambda done: None,
 ) -> Maximum:
-    """Each group of linked tables takes its own best start. `prior` rows are added to a table."""
+    """Return the maximum of the likelihood.
+
+    Each group of linked tables takes its own best start. `prior` rows are added to a table.
+    """
     total, reached, converged = 0.0, starts, True
     found: dict[str, Floats] = {}
 
@@ -74,7 +77,7 @@ def maximise(
 
 
 def part(tick: Tick, done: int, parts: float) -> Tick:
-    """Progress within one of several equal parts."""
+    """Return the reporter of progress within one of several equal parts."""
     return lambda share: tick((done + share) / parts)
 
 
@@ -86,7 +89,7 @@ def _highest(
     tolerance: float,
     tick: Tick,
 ) -> tuple[_Peak, int]:
-    """The highest peak, or the first of equals, and the number of starts that led to it."""
+    """Return the highest peak, or the first of equals, and the number of starts that led to it."""
     layout, rng = likelihood.circuit.layout, np.random.default_rng(seed)
     peaks: list[_Peak] = []
     for start in range(starts):
@@ -107,7 +110,7 @@ def _highest(
 
 
 def _seen_counts(circuit: ArithmeticCircuit) -> Floats:
-    """Smoothed counts of the rows that show a table's whole family."""
+    """Return smoothed counts of the rows that show a table's whole family."""
     weights = circuit.uses[: circuit.layout.size] + 1
     for table in circuit.layout.split(weights):
         if (table.reshape(-1, table.shape[-1]) == 1).all(axis=0).any():
@@ -118,7 +121,7 @@ def _seen_counts(circuit: ArithmeticCircuit) -> Floats:
 def _climb(
     likelihood: Likelihood, cells: Floats, tolerance: float, known: Sequence[_Peak], tick: Tick
 ) -> _Peak:
-    """EM with squared extrapolation (SQUAREM: Varadhan and Roland 2008).
+    """Return the peak that EM reaches, with SQUAREM's extrapolation (Varadhan and Roland 2008).
 
     It extrapolates the square roots of the cells, so a leap never leaves the simplex. A climb
     that comes within half a standard error of a `known` peak, in every cell, ends there.

@@ -13,12 +13,13 @@ Families = dict[str, tuple[str, ...]]
 
 
 def drawn_families(model: Model) -> Families:
+    """Return each node's family as it is drawn: its parents, and then itself."""
     dag = compile_model(model)
     return {node: (*dag.named(dag.parents[i]), node) for i, node in enumerate(dag.names)}
 
 
 def chained_families(model: Model, intervened: Collection[str] = ()) -> Families:
-    """As drawn, but with a chain in place of each confounder that allows any dependence.
+    """Return the families as drawn, but with a chain in place of a confounder where that is exact.
 
     If a group's other parents are nested, its confounder gives exactly the laws that conditioning
     each member on the earlier ones gives, so no hidden node and no guess at its levels is needed.
@@ -45,7 +46,7 @@ def chained_families(model: Model, intervened: Collection[str] = ()) -> Families
 
 
 def ancestral(families: Families, nodes: Iterable[str]) -> Families:
-    """The families of these nodes and of their ancestors."""
+    """Return the families of these nodes and of their ancestors."""
     needed = set(nodes)
     for node in reversed(families):
         if node in needed:
@@ -54,7 +55,7 @@ def ancestral(families: Families, nodes: Iterable[str]) -> Families:
 
 
 def in_order(parents: Mapping[str, Sequence[str]], rank: Mapping[str, int]) -> Families:
-    """The families with parents first, and otherwise by `rank`."""
+    """Return the families with parents first, and otherwise by `rank`."""
     graph: nx.DiGraph[str] = nx.DiGraph((p, node) for node in parents for p in parents[node])
     graph.add_nodes_from(parents)
     order = nx.lexicographical_topological_sort(graph, key=rank.__getitem__)

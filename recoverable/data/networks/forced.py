@@ -22,7 +22,10 @@ class Forcing(NamedTuple):
 
 
 def forcings(model: Model, node: str, levels: Levels) -> Iterator[Forcing]:
-    """A later one overrides an earlier. A value that is skipped is known, and so not missing."""
+    """Yield the rules that fix the node's value.
+
+    A later one overrides an earlier. A value that is skipped is known, and so not missing.
+    """
     for variable, value, question, answer in model.skips:
         if node in (variable, model.indicator_of[variable]):
             asked = {question: level_of(question, answer, levels)}
@@ -34,7 +37,9 @@ def forcings(model: Model, node: str, levels: Levels) -> Iterator[Forcing]:
 
 
 def forced_levels(model: Model, node: str, levels: Levels, codes: Mapping[str, Codes]) -> Codes:
-    """The level that its parents' `codes` force on the node, or `MISSING` where it is free."""
+    """Return the level that its parents' `codes` force on the node, or `MISSING` where it
+    is free.
+    """
     found = np.array(MISSING)
     for where, level in forcings(model, node, levels):
         holds = np.array(True)
@@ -45,14 +50,17 @@ def forced_levels(model: Model, node: str, levels: Levels, codes: Mapping[str, C
 
 
 def forced_rows(model: Model, family: tuple[str, ...], levels: Levels) -> Codes:
-    """The same for each row of a table."""
+    """Return the level that is forced in each row of a table, or `MISSING` where it is free."""
     shape = [len(levels[parent]) for parent in family[:-1]]
     codes = dict(zip(family[:-1], np.indices(shape, sparse=True), strict=True))
     return np.broadcast_to(forced_levels(model, family[-1], levels, codes), shape)
 
 
 def with_forced_rows(model: Model, table: Potential, levels: Levels) -> Potential:
-    """The table gains the parents that force its node, if it lacks them."""
+    """Return the table with its forced rows set.
+
+    It gains the parents that force it, if it lacks them.
+    """
     *parents, node = table.axes
     if not (forcing := [p for each in forcings(model, node, levels) for p in each.where]):
         return table
@@ -63,6 +71,7 @@ def with_forced_rows(model: Model, table: Potential, levels: Levels) -> Potentia
 
 
 def level_of(name: str, value: str, levels: Levels) -> int:
+    """Return the number of a variable's level, in any letter case, or raise `ModelError`."""
     for spell in (str, str.casefold):
         if spell(value) in (own := [*map(spell, levels[name])]):
             return own.index(spell(value))

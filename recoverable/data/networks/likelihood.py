@@ -18,19 +18,19 @@ _AS_IF_KNOWN = 100  # a population table counts for at most so many times the sa
 def outside_rows(
     families: Families, selection: str | None, tables: Iterable[Iterable[str]]
 ) -> Families:
-    """The part of the graph that bears on people who are not in the sample."""
+    """Return the part of the graph that bears on people who are not in the sample."""
     return ancestral(
         families, [*filter(None, [selection]), *(n for names in tables for n in names)]
     )
 
 
 def effective_size(sample: Sample) -> float:
-    """Kish's: the number of equally weighted rows that would say as much."""
+    """Return Kish's effective size: the number of equally weighted rows that would say as much."""
     return float(sample.counts.sum() ** 2 / max(sample.variances.sum(), 1e-100))
 
 
 def population_weight(table: Sample, sample: Sample) -> float:
-    """How many times as much a population table says as the sample does."""
+    """Return how many times as much a population table says as the sample does."""
     return min(effective_size(table) / effective_size(sample), _AS_IF_KNOWN)
 
 
@@ -62,7 +62,10 @@ class Likelihood:
         return not (self.circuit.layers or self._left_out or self._populations)
 
     def expected_counts(self, cells: Floats) -> tuple[float, Floats]:
-        """The counts include the people left out (Dempster, Laird and Rubin 1977, section 4.2)."""
+        """Return the log-likelihood and the expected counts.
+
+        The counts include the people left out (Dempster, Laird and Rubin 1977, section 4.2).
+        """
         height, counts = self.circuit.expected_counts(cells)
         for circuit, places in self._populations:
             more, expected = circuit.expected_counts(cells[places])
@@ -79,7 +82,7 @@ class Likelihood:
     def _on_ancestors(
         self, codes: dict[str, Codes], counts: Floats
     ) -> tuple[ArithmeticCircuit, Codes]:
-        """A circuit for rows that show these nodes alone, and the places of its cells."""
+        """Return a circuit for rows that show these nodes alone, and the places of its cells."""
         part, layout = ancestral(self._group, codes), self.circuit.layout
         places = dict(zip(self._group, layout.split(np.arange(layout.size)), strict=True))
         circuit = compile_rows(part, coded(self._levels, codes, counts))

@@ -27,7 +27,9 @@ class Network:
     tables: Mapping[str, Potential]
 
     def draw(self, rows: int, rng: np.random.Generator) -> dict[str, Codes]:
-        """The level of every node in each of `rows` independent draws, with nothing hidden."""
+        """Return the level of every node in each of `rows` independent draws, with
+        nothing hidden.
+        """
         drawn: dict[str, Codes] = {}
         for node, table in self.tables.items():
             *shape, size = table.cells.shape
@@ -40,7 +42,7 @@ class Network:
         return drawn
 
     def blocks(self, rows: int, seed: int) -> Iterator[tuple[int, dict[str, Codes]]]:
-        """So many selected rows, in one or more blocks, each with the number drawn so far."""
+        """Draw so many selected rows, in one or more blocks, each with the number drawn so far."""
         share, selection = 1.0, self.model.selection
         if selection:
             share = float(margin(self.tables, [selection]).cells[1])
@@ -64,7 +66,9 @@ class Network:
         return drawn()
 
     def as_recorded(self, drawn: Mapping[str, Codes]) -> dict[str, Codes]:
-        """The rows as a file has them: blank where a value is hidden, or a question skipped."""
+        """Return the rows as a file has them: blank where a value is hidden, or a
+        question skipped.
+        """
         shown = observed(self.model, drawn)
         known = dict(shown)
         for variable, _, question, answer in self.model.skips:
@@ -74,7 +78,7 @@ class Network:
 
 
 def observed(model: Model, drawn: Mapping[str, Codes]) -> dict[str, Codes]:
-    """The same rows with `MISSING` where an indicator hides a value."""
+    """Return the same rows with `MISSING` where an indicator hides a value."""
     return {
         name: np.where(drawn[model.indicator_of[name]], MISSING, column)
         if name in model.indicator_of
@@ -84,7 +88,10 @@ def observed(model: Model, drawn: Mapping[str, Codes]) -> dict[str, Codes]:
 
 
 def coded(levels: Levels, codes: Mapping[str, Codes], counts: Floats) -> Sample:
-    """Rows with their counts. A node that has levels but no codes is missing in every row."""
+    """Return a sample of these rows.
+
+    A node that has levels but no codes is missing in every row.
+    """
     columns = {
         node: Column(codes[node], own) if node in codes else never_seen(own, len(counts))
         for node, own in levels.items()
@@ -93,15 +100,17 @@ def coded(levels: Levels, codes: Mapping[str, Codes], counts: Floats) -> Sample:
 
 
 def never_seen(levels: tuple[str, ...], rows: int) -> Column:
+    """Return a column that is missing in every row."""
     return Column(np.broadcast_to(np.int8(MISSING), rows), levels)
 
 
 def levels_of(sample: Sample, names: Iterable[str] | None = None) -> Levels:
+    """Return the levels of these columns, or of all."""
     return {name: sample.levels(name) for name in (sample.columns if names is None else names)}
 
 
 def cell_numbers(columns: Sequence[Codes], shape: Sequence[int]) -> Codes:
-    """Where each row falls in a flat table of this shape, the last column fastest."""
+    """Return where each row falls in a flat table of this shape, the last column fastest."""
     number: Codes = np.zeros((), np.intp)
     for column, size in zip(columns, shape, strict=True):
         number = number * size + column
@@ -109,7 +118,7 @@ def cell_numbers(columns: Sequence[Codes], shape: Sequence[int]) -> Codes:
 
 
 def shape_of(family: Sequence[str], levels: Levels) -> tuple[int, ...]:
-    """The shape of the table of the last node in `family`, given the others."""
+    """Return the shape of the table of the last node in `family`, given the others."""
     shape = tuple([len(levels[node]) for node in family])
     if prod(shape) > MOST_TABLE_CELLS:
         raise ModelError(
@@ -120,11 +129,12 @@ def shape_of(family: Sequence[str], levels: Levels) -> tuple[int, ...]:
 
 
 def numbered(count: int) -> tuple[str, ...]:
+    """Return the levels "0", "1" and so on."""
     return tuple(map(str, range(count)))
 
 
 def whole_numbers(levels: Sequence[str]) -> list[int] | None:
-    """The levels as integers, if that is just how they are written."""
+    """Return the levels as integers, if that is just how they are written."""
     try:
         numbers = [int(level) for level in levels]
     except ValueError:
@@ -136,7 +146,7 @@ def whole_numbers(levels: Sequence[str]) -> list[int] | None:
 
 
 def normalised(weights: Floats) -> Floats:
-    """Each row along the last axis scaled to sum to 1. A row of zeros becomes uniform."""
+    """Return each row along the last axis scaled to sum to 1. A row of zeros becomes uniform."""
     totals = weights.sum(axis=-1, keepdims=True)
     rows = np.full(weights.shape, 1 / weights.shape[-1])
     np.divide(weights, totals, out=rows, where=totals > 0)

@@ -17,7 +17,9 @@ _SELECTED = 0.5
 
 
 def all_levels(model: Model, known: Levels, count: int = 2) -> dict[str, tuple[str, ...]]:
-    """Levels for every node: those `known`, those declared, or else 0, 1, ... up to `count`."""
+    """Return levels for every node: those `known`, those declared, or else 0, 1, ... up
+    to `count`.
+    """
     return (
         dict.fromkeys(model.graph, numbered(count))
         | dict(model.levels)
@@ -34,7 +36,8 @@ def random_network(
     missing: float = 0.25,
     given: Mapping[str, Potential] | None = None,
 ) -> Network:
-    """A strictly positive model of the graph, but for the tables `given` and the forced rows.
+    """Return a strictly positive model of the graph, but for the tables `given` and the forced
+    rows.
 
     `missing` is the mean over the rows of each indicator's table. A node's table depends on the
     seed and its place in the graph, and not on which other tables are given.
@@ -58,7 +61,10 @@ def random_network(
 
 
 def _log_odds(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    """Main effects with a little interaction. Independent rows would average out to no effect."""
+    """Return random log odds: main effects, with a little interaction.
+
+    Independent rows would average out to no effect.
+    """
     *parents, size = shape
     logits = rng.uniform(-0.5, 0.5, size)
     strength = min(1.0, (3 / max(len(parents), 1)) ** 0.5)
@@ -72,7 +78,9 @@ def _log_odds(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
 
 
 def _with_mean(odds: Floats, mean: float) -> Floats:
-    """An indicator's table, with the odds scaled until it is true with this mean probability."""
+    """Return an indicator's table, with the odds scaled until it is true with this mean
+    probability.
+    """
     for _ in range(100):
         true = odds / (1 + odds)
         now = float(true.mean())

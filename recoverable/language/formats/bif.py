@@ -79,6 +79,7 @@ def _parser() -> Lark:
 
 
 def read_bif(text: str, roles: Roles, file: str | None) -> Model:
+    """Return the model that a BIF text describes."""
     levels, tables = read_network(text)
     graph = ForeignGraph(dict.fromkeys(levels), levels=levels)
     graph.statements = [Statement(Says.CAUSES, tables[n][0], (n,)) for n in levels if tables[n][0]]
@@ -87,6 +88,7 @@ def read_bif(text: str, roles: Roles, file: str | None) -> Model:
 
 
 def read_network(text: str) -> BeliefNetwork:
+    """Return the levels and tables in a BIF text."""
     try:
         network = _network(cast(tuple[Any, ...], _parser().parse(text)))
     except UnexpectedInput as error:

@@ -38,6 +38,7 @@ _R_CHANGE = re.compile(
 
 
 def read_dagitty(text: str, roles: Roles, file: str | None) -> Model:
+    """Return the model that a dagitty or DOT text describes."""
     try:
         diagram = read_diagram(_inside_r(text), len(roles.indicators) + len(roles.implied))
     except ModelError as error:
@@ -57,7 +58,7 @@ def read_dagitty(text: str, roles: Roles, file: str | None) -> Model:
 
 
 def is_bare_dagitty(text: str) -> bool:
-    """Whether it is dagitty's edges with no `dag { }`, and not a slip in the model language.
+    """Say whether it is dagitty's edges with no `dag { }`, and not a slip in the model language.
 
     dagitty needs no sign between statements, so it would read `A -> blood pressure -> B` as two
     edges. Of two names side by side, one must therefore also stand apart from the other.
@@ -82,7 +83,7 @@ def is_bare_dagitty(text: str) -> bool:
 
 
 def _inside_r(text: str) -> str:
-    """The graph that an R script gives to `dagitty`, with spaces in place of all else."""
+    """Return the graph that an R script gives to `dagitty`, with spaces in place of all else."""
     calls = list(_R_CALL.finditer(text))
     if not calls:
         return text
@@ -126,7 +127,7 @@ def _foreign(diagram: Diagram) -> ForeignGraph:
 
 
 def _edges(link: DrawnEdge, left: tuple[str, ...], right: tuple[str, ...]) -> Iterator[Statement]:
-    """An edge means what its drawing would show."""
+    """Yield the statement that an edge's drawing would show."""
     said = link.attributes
     if "invis" in said.get("style", ""):
         return

@@ -58,11 +58,15 @@ def _parser() -> Lark:
 
 
 def is_graph(text: str) -> bool:
+    """Say whether the text is a graph in dosearch's syntax."""
     return all(_EDGE.fullmatch(line) for line in text.split("\n") if line.strip())
 
 
 def read_graph(text: str) -> ForeignGraph:
-    """One edge a line. For dosearch, `--` is another way to write `<->`."""
+    """Read dosearch's graph, with one edge a line.
+
+    For dosearch, `--` is another way to write `<->`.
+    """
     graph = ForeignGraph()
     for line in filter(str.strip, text.split("\n")):
         edge = _EDGE.fullmatch(line)
@@ -79,6 +83,7 @@ def read_graph(text: str) -> ForeignGraph:
 
 
 def read_script(text: str, roles: Roles, file: str | None) -> Model:
+    """Return the model that an R script gives to dosearch."""
     try:
         calls = _calls(cast(list[tuple[Token | None, Any]], _parser().parse(text)))
         return _model(calls, text, roles, file)
@@ -95,7 +100,7 @@ def read_script(text: str, roles: Roles, file: str | None) -> Model:
 
 
 def _calls(statements: list[tuple[Token | None, Any]]) -> list[dict[str, Token]]:
-    """The string arguments of each call to dosearch."""
+    """Return the string arguments of each call to dosearch."""
     known: dict[str, Any] = {}
     calls = []
     for name, value in statements:
@@ -155,7 +160,7 @@ def _model(calls: list[dict[str, Token]], text: str, roles: Roles, file: str | N
 
 
 def _sources(data: Token, roles: Roles, selected: list[str]) -> tuple[Names, list[Names]]:
-    """The nodes that the sample shows, and the variables of each population table."""
+    """Return the nodes that the sample shows, and the variables of each population table."""
     groups = roles.implied | roles.indicators
     proxies = {f"{name}*" for group in groups.values() for name in group}
     hint = (

@@ -95,7 +95,10 @@ def _parser() -> Lark:
 
 
 def read_diagram(text: str, spare: int) -> Diagram:
-    """`spare` nodes may turn out to be no variables."""
+    """Return the nodes, edges and attributes of a text.
+
+    `spare` nodes may turn out to be no variables.
+    """
     screen(text, _ASIDES, spare + text.count("indicator") + text.count("select"))
     braces = re.findall("[{}]", re.sub(f"{STRING}|#.*|//.*", "", text))
     if max(accumulate(1 if b == "{" else -1 for b in braces), default=0) > limits.MAX_NESTING:
@@ -114,7 +117,10 @@ def read_diagram(text: str, spare: int) -> Diagram:
 def _read_group(
     parts: Iterable[Any], defaults: dict[str, Attributes], diagram: Diagram
 ) -> list[Token]:
-    """The nodes that it names. A default holds from where it stands to the end of its group."""
+    """Read a group into `diagram`, and return the nodes that it names.
+
+    A default holds from where it stands to the end of its group.
+    """
     defaults = dict(defaults)
     named: dict[Token, None] = {}
 

@@ -21,7 +21,7 @@ from recoverable.support.errors import ModelError
 
 
 def to_networkx(model: Model) -> "nx.DiGraph[str]":
-    """A copy of the graph, from which `from_networkx` makes the model again.
+    """Return a copy of the graph, from which `from_networkx` makes the model again.
 
     Each node has a `kind`, and where they apply an `indicator`, `levels` and a `pos`. The graph
     has `queries` and, if there are any, further `statements`. An edge of `=>` has `implies`.
@@ -51,7 +51,7 @@ def from_networkx(
     indicators: Indicators | None = None,
     ordinary: Iterable[str] = (),
 ) -> Model:
-    """The model of a directed graph, whose nodes are named by `str`.
+    """Return the model of a directed graph, whose nodes are named by `str`.
 
     A node `M_X` makes `X` partly observed, as does listing it in `missing`. Each pair or group in
     `confounded` has a hidden common cause. The attributes that `to_networkx` writes are read too,
