@@ -56,13 +56,16 @@ class Reader:
         self._coupled: dict[int, tuple[Nodes, Expr]] = {}
 
     def value(self, expr: Expr, case: Case = _EVERY_CASE) -> Value:
+        """Return what `expr` equals in this case: a monomial, zero, no value, or that
+        it depends.
+        """
         case = case.on(self.coupled_in(expr)) if self.dag.coupled else _EVERY_CASE
         if (key := (id(expr), case)) not in self._values:
             self._values[key] = self._read(expr, case), expr
         return self._values[key][0]
 
     def coupled_in(self, expr: Expr) -> Nodes:
-        """The coupled indicators that are free in `expr`."""
+        """Return the coupled indicators that are free in `expr`."""
         if id(expr) not in self._coupled:
             if isinstance(expr, Term):
                 nodes, case = self._nodes(expr.head + expr.given + expr.do)
@@ -80,7 +83,7 @@ class Reader:
         return self._coupled[id(expr)][0]
 
     def split(self, case: Case, indicators: Nodes) -> tuple[Case, Case]:
-        """`case` with the first of `indicators` false, and with it true."""
+        """Return `case` with the first of `indicators` false, and with it true."""
         self._splits += 1
         if self._splits > MOST_CASES:
             raise TooLargeToCheck(f"the proof needs more than {MOST_CASES:,} cases")
@@ -88,6 +91,7 @@ class Reader:
         return case.joined(Case(0, first)), case.joined(Case(first, 0))
 
     def target(self, term: Term) -> Target:
+        """Return a term as sets of nodes. With `observed`, refuse one that the data do not show."""
         dag = self.dag
         events = term.head + term.given + term.do
         nodes, (true, false) = self._nodes(events)
@@ -149,7 +153,7 @@ class Reader:
             raise Refused("a denominator is not above zero for every value of its names")
 
     def _nodes(self, events: Iterable[Event]) -> tuple[Nodes, Case]:
-        """All the nodes, and the values of those that are held."""
+        """Return all the nodes, and the values of those that are held."""
         nodes = true = false = 0
         for event in events:
             if event.name not in self.dag.index:
@@ -204,14 +208,16 @@ class Reader:
         raise Refused("the parts of an addition are not the two cases of an indicator")
 
     def _switch(self, left: Expr, right: Expr) -> Nodes:
-        """The indicator in no `=>` that `left` tests for false and `right` for true, if any."""
+        """Return the indicator in no `=>` that `left` tests for false and `right` for true,
+        if any.
+        """
         if not (isinstance(left, Is) and isinstance(right, Is)):
             return 0
         false, true = self._nodes([left.event])[1].false, self._nodes([right.event])[1].true
         return true & false & self.dag.indicators & ~self.dag.coupled
 
     def _summand(self, expr: Expr, case: Case) -> tuple[Value, Nodes]:
-        """The body of a sum and its range. A solution in it is replaced by its witness."""
+        """Return the body of a sum and its range. A solution in it is replaced by its witness."""
         if not isinstance(expr, SumOver):
             return self.value(expr, case), 0
         over = self._plain(expr.over)
@@ -247,7 +253,7 @@ class Reader:
         return witness
 
     def _sum(self, expr: SumOver, case: Case, body: Value, over: Nodes) -> Value:
-        """The sum of `body` over `over`. `case` holds the sum's other names."""
+        """Return the sum of `body` over `over`. `case` holds the sum's other names."""
         dag, total = self.dag, None
         if isinstance(body, NotPositive):
             return body
@@ -279,7 +285,7 @@ def _factors(expr: Expr) -> tuple[Expr, ...]:
 
 
 def _first_and_rest(expr: Expr) -> tuple[Expr, Expr]:
-    """Two factors whose product is `expr`."""
+    """Return two factors whose product is `expr`."""
     if isinstance(expr, Ratio):
         first, rest = _first_and_rest(expr.above)
         return first, Ratio(rest, expr.below)
@@ -288,7 +294,7 @@ def _first_and_rest(expr: Expr) -> tuple[Expr, Expr]:
 
 
 def _product(powers: Sequence[tuple[Value, int]]) -> Value:
-    """Only values that are above zero have negative powers."""
+    """Return the product of these values. Only those that are above zero have negative powers."""
     monomials = [(value, power) for value, power in powers if isinstance(value, dict)]
     if len(monomials) == len(powers):
         return product(monomials)

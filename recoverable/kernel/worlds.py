@@ -38,7 +38,9 @@ class Counterexample:
 
 
 def level_numbers(levels: Sequence[str], size: int) -> tuple[Fraction, ...]:
-    """What a mean counts each level as: its name if all names are numbers, and else 0, 1, ..."""
+    """Return what a mean counts each level as: its name if all names are numbers, and else 0, 1,
+    ...
+    """
     if levels and all(map(_NUMBER.fullmatch, levels)):
         return tuple(map(Fraction, levels))
     return tuple(map(Fraction, range(size)))

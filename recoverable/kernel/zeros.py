@@ -18,24 +18,27 @@ class Case(NamedTuple):
         return self.true | self.false
 
     def on(self, nodes: Nodes) -> "Case":
+        """Return the values of `nodes` alone."""
         return Case(self.true & nodes, self.false & nodes)
 
     def joined(self, other: "Case") -> "Case":
+        """Return the values of both cases together."""
         return Case(self.true | other.true, self.false | other.false)
 
 
 def closed(dag: Dag, case: Case, among: Nodes) -> Case:
-    """`case`, with what its values for members of `among` imply for the others."""
+    """Return `case`, with what its values for members of `among` imply for the others."""
     true, false = case.on(among)
     return case.joined(Case(dag.implied(true), dag.implying(false)).on(among))
 
 
 def is_impossible(dag: Dag, case: Case) -> bool:
+    """Say whether `=>` rules the case out."""
     return bool(dag.implied(case.true) & case.false)
 
 
 def able_to_clash(dag: Dag, case: Case, free: Nodes) -> Nodes:
-    """Members of `free` whose values can make `case` impossible, if there are any."""
+    """Return members of `free` whose values can make `case` impossible, if there are any."""
     if not (free := free & dag.coupled):
         return 0
     if against_held := free & (dag.implied(case.true) | dag.implying(case.false)):
@@ -44,7 +47,7 @@ def able_to_clash(dag: Dag, case: Case, free: Nodes) -> Nodes:
 
 
 def forced(dag: Dag, true: Nodes, within: Nodes) -> Nodes:
-    """The members of `within` that `true` forces, by steps of `=>` that stay within it."""
+    """Return the members of `within` that `true` forces, by steps of `=>` that stay within it."""
     return reach(dag.forces, gather(dag.forces, true & dag.coupled) & within, within)
 
 

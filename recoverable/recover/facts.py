@@ -29,7 +29,7 @@ def _among(dag: Dag, among: Nodes, cut: Nodes) -> str:
 
 
 def districts(dag: Dag, among: Nodes, cut: Nodes) -> list[tuple[Nodes, Nodes]]:
-    """The districts of `among` when all other nodes are hidden, each with its parents."""
+    """Return the districts of `among` when all other nodes are hidden, each with its parents."""
     live = dag.ancestors(among, cut)
     return [(piece & among, near & ~piece) for piece, near in split(dag, live, live & ~among)]
 
@@ -90,7 +90,7 @@ class Implies(NamedTuple):
     indicators: Nodes
 
     def pairs(self) -> list[tuple[int, int]]:
-        """Each indicator with the nearest that it implies."""
+        """Return each indicator with the nearest that it implies."""
         pairs = []
         for node in members(self.indicators):
             later = forced(self.dag, 1 << node) & self.indicators
@@ -116,7 +116,7 @@ class Unconfounded(NamedTuple):
         return self.parents() is not None
 
     def parents(self) -> list[Nodes] | None:
-        """The direct causes of each group, or None if the fact does not hold."""
+        """Return the direct causes of each group, or None if the fact does not hold."""
         found = [0] * len(self.groups)
         place = 0
         for district, parents in districts(self.dag, sum(self.groups), self.cut):
@@ -183,6 +183,7 @@ class NoCollusion(NamedTuple):
     among: Nodes
 
     def families(self) -> list[Nodes]:
+        """Return each district together with its parents."""
         return [district | parents for district, parents in districts(self.dag, self.among, 0)]
 
     def holds(self) -> bool:
@@ -209,7 +210,9 @@ class Bridgeable(NamedTuple):
     cut: Nodes
 
     def parts(self) -> tuple[Nodes, Nodes, Nodes]:
-        """Its variables, its children's districts, and those with all that the variables touch."""
+        """Return its variables, its children's districts, and those with all that the variables
+        touch.
+        """
         dag, indicator, kept, cut = self
         live = dag.ancestors(kept | indicator, cut)
         variables = gather(dag.masked_by, indicator) & live
@@ -240,7 +243,7 @@ class Switchable(NamedTuple):
     kept: Nodes
 
     def parts(self) -> tuple[Nodes, Nodes]:
-        """Those districts, and what they hang on besides `kept`."""
+        """Return those districts, and what they depend on besides `kept`."""
         dag, indicator, kept = self
         live = dag.ancestors(kept | indicator)
         changed = piece_around(dag, gather(dag.children, indicator) & live, live, dag.hidden)

@@ -40,7 +40,7 @@ class Finder:
         self._planned: list[tuple[Search, Target, int]] = []
 
     def formulas(self, budget: int) -> Iterator[Naming]:
-        """Formulas, best first and still to be verified. To find none is no proof of "no"."""
+        """Yield formulas, best first and still to be verified. To find none is no proof of "no"."""
         dag, target, search = self.dag, self.target, self.search
         if target.odds:
             if plan := search.plan(target, budget):
@@ -78,7 +78,7 @@ class Finder:
             yield Naming(found, self.dag.index, terms.general, retold)
 
     def obstacle(self, budget: int) -> Target | None:
-        """The first factor of the query that has no plan, or None if they all have."""
+        """Return the first factor of the query that has no plan, or None if they all have."""
         if self.target.given or self.target.odds:
             return None if self.search.plan(self.target, budget) else self.target
         if self._stretches is None:
@@ -116,7 +116,9 @@ class Finder:
         return found.regrouped(product(powers(found.expr)))
 
     def _long_past(self) -> Nodes:
-        """The query's many ancestors, if the search would go back through them one by one."""
+        """Return the query's many ancestors, if the search would go back through them one
+        by one.
+        """
         dag, (of, given, do, *_) = self.dag, self.target
         past = dag.ancestors(of | given, do) & ~(dag.hidden | dag.indicators) | of | given
         if past.bit_count() <= _LARGEST_WHOLE or (of | given) & dag.indicators:
@@ -132,7 +134,9 @@ class Finder:
         return 0
 
     def _summed_from(self, past: Nodes, terms: Terms) -> Derivation | None:
-        """A margin of the joint of `past`, which is recovered a stretch at a time."""
+        """Derive the query as a margin of the joint of `past`, which is recovered a stretch at a
+        time.
+        """
         target = self.target
         joint = Finder(self.dag, target._replace(of=past, given=0), self.deadline)
         if joint.obstacle(0) or not (law := joint._in_stretches(terms)):
@@ -147,7 +151,7 @@ class Finder:
 
 
 def obstacle(dag: Dag, target: Target, budget: int, deadline: Deadline) -> Target | None:
-    """A factor of `target` that has no formula at this budget: a piece, or else a block."""
+    """Return a factor of `target` that has no formula at this budget: a piece, or else a block."""
     finder = Finder(dag, target, deadline)
     block = finder.obstacle(budget)
     if block is None or block.given or block.odds:

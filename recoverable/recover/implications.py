@@ -8,25 +8,30 @@ from recoverable.kernel.dag import Dag, Target
 
 
 def forcing(dag: Dag, nodes: Nodes, do: Nodes = 0) -> Nodes:
-    """The other indicators that are false wherever one of `nodes` is. Nothing forces `do`."""
+    """Return the other indicators that are false wherever one of `nodes` is.
+
+    Nothing forces `do`.
+    """
     if do & dag.coupled:
         return gather(dag.forced_by, reach(dag.forced_by, nodes & ~do, ~do))
     return dag.implying(gather(dag.forced_by, nodes & dag.coupled))
 
 
 def forced(dag: Dag, nodes: Nodes) -> Nodes:
-    """The other indicators that are true wherever one of `nodes` is."""
+    """Return the other indicators that are true wherever one of `nodes` is."""
     return dag.implied(gather(dag.forces, nodes & dag.coupled))
 
 
 def may_be_impossible(dag: Dag, p: Target) -> bool:
-    """Whether some values of its indicators cannot occur together."""
+    """Say whether some values of its indicators cannot occur together."""
     nodes = (p.of | p.given | p.do) & dag.coupled
     return bool(forcing(dag, nodes & ~p.true) & nodes & ~p.false)
 
 
 def first_to_force(dag: Dag, p: Target) -> Nodes:
-    """The first indicator that implies another of `p`, and is not a condition held at false."""
+    """Return the first indicator that implies another of `p`, and is not a condition held
+    at false.
+    """
     nodes = (p.of | p.given | p.do) & dag.coupled
     found = forcing(dag, nodes, p.do) & nodes & (p.of | ~p.false)
     return found & -found
@@ -41,7 +46,7 @@ class Settled(NamedTuple):
 
 
 def settled(dag: Dag, p: Target) -> Settled | None:
-    """`p` with all that its held indicators imply, or None if they cannot occur together."""
+    """Return `p` with all that its held indicators imply, or None if they cannot occur together."""
     seen, nodes = p.of | p.given, p.of | p.given | p.do
     true = zeros.forced(dag, p.true & nodes, ~p.do) & nodes
     certain, false = (forcing(dag, p.false & held, p.do) for held in (p.given, seen))

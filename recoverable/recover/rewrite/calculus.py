@@ -18,7 +18,7 @@ _MOST_ONE_BY_ONE = 8
 
 
 def toggle_condition(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Step | None:
-    """Rule 1: a condition that is d-separated from the head changes nothing."""
+    """Apply rule 1: a condition that is d-separated from the head changes nothing."""
     p = terms.target[term]
     rule = (
         "add a condition" if nodes & ~(end.false | terms.dag.selection) else "condition on observed"
@@ -29,7 +29,7 @@ def toggle_condition(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Ste
 
 
 def exchange(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Step | None:
-    """Rule 2: with no open back door, setting a variable is the same as seeing it."""
+    """Apply rule 2: with no open back door, setting a variable is the same as seeing it."""
     p = terms.target[term]
     rule = "an action by a condition" if nodes & p.do else "a condition by an action"
     after = p._replace(given=p.given ^ nodes, do=p.do ^ nodes)
@@ -37,7 +37,7 @@ def exchange(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Step | None
 
 
 def toggle_action(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Step | None:
-    """Rule 3: an action with no open path to the head changes nothing."""
+    """Apply rule 3: an action with no open path to the head changes nothing."""
     p = terms.target[term]
     others = p.do & ~nodes
     cut = others | nodes & ~terms.dag.ancestors(p.given, others)
@@ -47,7 +47,7 @@ def toggle_action(terms: Terms, term: Expr, nodes: Nodes, end: Target) -> Step |
 
 
 def use_proxies(terms: Terms, term: Expr) -> Step | None:
-    """P(y | M_Y=false) = P(y* | M_Y=false)."""
+    """Apply P(y | M_Y=false) = P(y* | M_Y=false)."""
     dag, p = terms.dag, terms.target[term]
     variables, false = (p.of | p.given) & dag.partly, p.false & dag.coupled
     facts: list[Fact] = [Masked(dag, variables, p.false)] if variables else []
@@ -60,7 +60,9 @@ def use_proxies(terms: Terms, term: Expr) -> Step | None:
 
 
 def use_implications(terms: Terms, term: Expr) -> Step | None:
-    """P(y, M_a=true, M_b) = [M_b=true] P(y, M_a=true), if M_a => M_b; and likewise backwards."""
+    """Apply P(y, M_a=true, M_b) = [M_b=true] P(y, M_a=true), if M_a => M_b; and
+    likewise backwards.
+    """
     dag, p = terms.dag, terms.target[term]
     after: Expr = S.Zero
     nodes = p.of | p.given | p.do

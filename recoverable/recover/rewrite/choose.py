@@ -39,7 +39,10 @@ class Chooser(Follower):
         self._adjusting: Nodes = 0  # adjusting for these would go round in a circle
 
     def best(self, term: Expr, covariates: Nodes = 0, depth: int = 0) -> Derivation | None:
-        """No condition among `covariates` is dropped, so that their joint stays whole."""
+        """Return the derivation of `term` that is easiest to recognise, or None.
+
+        No condition among `covariates` is dropped, so that their joint stays whole.
+        """
         key = (term, covariates)
         if key not in self._best:
             self._best[key] = None  # a formula cannot be a part of itself
@@ -47,7 +50,7 @@ class Chooser(Follower):
         return self._best[key]
 
     def known(self, term: Expr, covariates: Nodes = 0) -> Derivation | None:
-        """The formulas that need no search."""
+        """Return a derivation that needs no search, if there is one."""
         p = self.terms.target[term]
         if self.search.is_tangled(p):
             return None
@@ -55,7 +58,9 @@ class Chooser(Follower):
         return self.ordered(term, covariates) or (self._visit_by_visit(term) if drops_out else None)
 
     def _visit_by_visit(self, term: Expr) -> Derivation | None:
-        """The sum over the past of each visit given the earlier ones, among those still there."""
+        """Derive a sum over the past, of each visit given the earlier ones among those
+        still there.
+        """
         dag, terms, p = self.dag, self.terms, self.terms.target[term]
         past, wider = 0, p.of | p.given
         while past != wider:
@@ -79,6 +84,9 @@ class Chooser(Follower):
         return self.simplify(found.inside(self._chained(joint, links[::-1])))
 
     def improved(self, term: Expr) -> Derivation | None:
+        """Return the best derivation of a probability, while there is effort left to
+        compare them.
+        """
         if self.search.one_term(self.terms.target[term]):
             return self.read(term)
         self._effort += 1
@@ -113,7 +121,7 @@ class Chooser(Follower):
     def _from_joint(
         self, term: Expr, way: Callable[[Expr], Derivation | None]
     ) -> Derivation | None:
-        """A conditional as its joint over a margin of that."""
+        """Derive a conditional as its joint over a margin of that."""
         p = self.terms.target[term]
         joint = p._replace(of=p.of | p.given, given=0)
         law = None if joint.of & (p.true | p.false) else way(self.terms.term(joint))
@@ -123,7 +131,7 @@ class Chooser(Follower):
         return self.best(term, 0, 1) if self.search.plan(self.terms.target[term], 0) else None
 
     def _from_full_law(self, term: Expr) -> Derivation | None:
-        """A margin of the joint of the variables and their indicators, by odds ratios."""
+        """Derive a margin of the joint of the variables and their indicators, by odds ratios."""
         p = self.terms.target[term]
         more = self.dag.indicators_for(p.of) & ~(p.of | p.given | p.do | self.dag.coupled)
         plan = self.search.by_odds_ratios(p._replace(of=p.of | more)) if more else None
@@ -136,7 +144,9 @@ class Chooser(Follower):
         return self.search.one_term(p, covariates & p.given if p.of & covariates else 0)
 
     def ordered(self, term: Expr, covariates: Nodes = 0) -> Derivation | None:
-        """The chain rule in an order in which each term is read off its own complete cases."""
+        """Derive `term` by the chain rule, in an order in which each factor has its
+        complete cases.
+        """
         p = self.terms.target[term]
         links, rest = [], p.of
         while (last := self._one_term(p._replace(of=rest), covariates)) is None:
@@ -156,7 +166,7 @@ class Chooser(Follower):
         return self._chained(term, [*links, last])
 
     def _chained(self, term: Expr, links: list[Target]) -> Derivation:
-        """The chain rule, with each factor read off the data as its link."""
+        """Apply the chain rule, and read each factor off the data as its link."""
         if len(links) == 1:
             return read_off(self.terms, term, links[0])
         found = by(identities.chain_rule(self.terms, term, [link.of for link in links]))
@@ -164,7 +174,7 @@ class Chooser(Follower):
         return found.inside(*[read_off(self.terms, *pair) for pair in pairs])
 
     def blockwise(self, term: Expr, depth: int = 0) -> Derivation | None:
-        """The product of the blocks of a joint."""
+        """Derive a joint as the product of its blocks."""
         groups = [block.of for block in blocks(self.dag, self.terms.target[term])]
         found = by(districts.factorise(self.terms, term, groups))
         factors = []
@@ -180,7 +190,9 @@ class Chooser(Follower):
     def _adjusted(
         self, term: Expr, covariates: Nodes, depth: int
     ) -> tuple[Derivation | None, bool]:
-        """Σ_Z P(head | Z, ...) P(Z, ...), and whether it is a textbook's adjustment formula."""
+        """Derive Σ_Z P(head | Z, ...) P(Z, ...), and say if that is a textbook's adjustment
+        formula.
+        """
         dag, terms, p = self.dag, self.terms, self.terms.target[term]
         head = p.of & dag.partly or p.of
         if p.do and dag.descendants(p.do) & p.of & ~head:

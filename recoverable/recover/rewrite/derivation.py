@@ -33,13 +33,14 @@ class Derivation:
 
     @classmethod
     def by(cls, step: Step | None) -> Self:
+        """Return the derivation of this one step. No step means that a plan was wrong."""
         if step is None:
             raise UnlicensedError("a rule does not apply where its plan calls for it")
         return cls(step.before).apply(step, step.after)
 
     @classmethod
     def deferred(cls, start: Expr, end: Expr, derive: Deferred) -> Self:
-        """One whose end is known. Its steps are worked out only for those who ask for them."""
+        """Return a derivation whose steps are worked out only for those who ask for them."""
         found = cls(start)
         if end is not start:
             found.history.append((derive, end))
@@ -47,6 +48,7 @@ class Derivation:
         return found
 
     def apply(self, step: Step, result: Expr) -> Self:
+        """Add a step, after which the whole expression is `result`."""
         self.history.append((step, result))
         self.expr = result
         return self
@@ -66,7 +68,7 @@ class Derivation:
         return self
 
     def regrouped(self, expr: Expr) -> Derivation:
-        """A copy whose result differs only in its brackets, which takes no step."""
+        """Return a copy whose result differs only in its brackets, which takes no step."""
         copy = Derivation(self.start).then(self)
         copy.expr = expr
         return copy
@@ -86,7 +88,10 @@ class Earlier(NamedTuple):
 
 
 def steps_of(derivation: Derivation) -> list[Step]:
-    """The steps in order, each with its place in the whole. A repeated part is derived once."""
+    """Return the steps in order, each with its place in the whole.
+
+    A repeated part is derived once.
+    """
     steps: list[Step] = []
     places: dict[tuple[Expr, Expr], Earlier] = {}
 

@@ -25,7 +25,7 @@ from recoverable.support.deadline import Deadline
 
 
 def factorise(terms: Terms, term: Expr, groups: Sequence[Nodes]) -> Step | None:
-    """P(a, b) = P(a | do(its causes)) P(b | do(its causes)) (Tian and Pearl 2002)."""
+    """Apply P(a, b) = P(a | do(its causes)) P(b | do(its causes)) (Tian and Pearl 2002)."""
     p = terms.target[term]
     fact = Unconfounded(terms.dag, tuple(groups), p.do)
     if p.given or (parents := fact.parents()) is None:
@@ -35,7 +35,9 @@ def factorise(terms: Terms, term: Expr, groups: Sequence[Nodes]) -> Step | None:
 
 
 def isolate(terms: Terms, joint: Expr, group: Nodes) -> Step | None:
-    """P(a | do(its causes)) = P(a, b) / P(b | do(its causes)): `factorise`, read backwards."""
+    """Apply P(a | do(its causes)) = P(a, b) / P(b | do(its causes)): `factorise`,
+    read backwards.
+    """
     step = factorise(terms, joint, [group, terms.target[joint].of & ~group])
     if step is None or not isinstance(step.after, Times):
         return None
@@ -44,7 +46,7 @@ def isolate(terms: Terms, joint: Expr, group: Nodes) -> Step | None:
 
 
 def weight(terms: Terms, term: Expr, fixings: Sequence[tuple[Nodes, Nodes, Nodes]]) -> Step | None:
-    """P(y | do(m)) = Σ_z P(y, z, m) / P(m | z): to set a node is to divide by its propensity.
+    """Apply P(y | do(m)) = Σ_z P(y, z, m) / P(m | z): to set a node is to divide by its propensity.
 
     `fixings` holds the nodes to set, in order, each with its district and its causes. For
     indicators this is inverse probability weighting (Mohan and Pearl 2014), and for others
@@ -73,7 +75,7 @@ def weight(terms: Terms, term: Expr, fixings: Sequence[tuple[Nodes, Nodes, Nodes
 
 
 def odds_ratios(terms: Terms, term: Expr, freed: Nodes, deadline: Deadline) -> Step | None:
-    """A joint is its value with the `freed` indicators false, times their interactions.
+    """Write a joint as its value with the `freed` indicators false, times their interactions.
 
     The interaction of a set of indicators is free of their variables, so the rows in which just
     those may be missing give it (Nabi, Bhattacharya and Shpitser 2020).
@@ -108,7 +110,7 @@ def odds_ratios(terms: Terms, term: Expr, freed: Nodes, deadline: Deadline) -> S
 
 
 def bridge(terms: Terms, term: Expr, indicator: Nodes) -> Step | None:
-    """P(y | do(M=true)) = P(y, M=true) + Σ_v P(y, v, M=false) g(v), where M hides v.
+    """Apply P(y | do(M=true)) = P(y, M=true) + Σ_v P(y, v, M=false) g(v), where M hides v.
 
     The true g is the ratio of the tables that M changes. Its mean given v's neighbours is known,
     and the sum uses it only through that mean, so any g with that mean serves.
@@ -136,7 +138,7 @@ def bridge(terms: Terms, term: Expr, indicator: Nodes) -> Step | None:
 
 
 def switch(terms: Terms, term: Expr, indicator: Nodes) -> Step | None:
-    """P(y | do(M=true)) = P(y, M=true) + Σ_z P(y, z, M=false) Q(M=true) / Q(M=false).
+    """Apply P(y | do(M=true)) = P(y, M=true) + Σ_z P(y, z, M=false) Q(M=true) / Q(M=false).
 
     Q is the law of the districts of M's children, and Z is what else it hangs on.
     """
@@ -154,7 +156,7 @@ def switch(terms: Terms, term: Expr, indicator: Nodes) -> Step | None:
 
 
 def average(terms: Terms, constant: Expr, law: Target) -> Step:
-    """c = Σ_v c P(v), for what is written with v but does not depend on it."""
+    """Apply c = Σ_v c P(v), for what is written with v but does not depend on it."""
     fact = Said(f"by the steps above, this does not vary with {listed(terms.dag.named(law.of))}")
     after = terms.total(Times(constant, terms.term(law)), law.of)
     return Step("average", constant, after, (fact,))

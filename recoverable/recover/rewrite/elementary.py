@@ -234,7 +234,9 @@ class _Prover:
 
 
 def _by_symmetry(terms: Terms, query: Target, formula: Expr) -> Derivation | None:
-    """An odds ratio is that of either variable's conditional, so change conditions in each."""
+    """Derive an odds ratio by changing conditions in each variable's conditional, as both
+    have it.
+    """
     end, pair = terms.observed.get(formula), query.odds
     apart = Separated(terms.dag, pair & -pair, pair & pair - 1, query.given)
     if formula is S.One and apart.holds():

@@ -48,11 +48,11 @@ class Follower:
         self._done: dict[tuple[Expr, Plan], Derivation] = {}
 
     def improved(self, term: Expr) -> Derivation | None:
-        """A better derivation of a probability than its plan gives."""
+        """Return a better derivation of a probability than its plan gives."""
         return None
 
     def shortest(self, options: Iterable[Derivation | None]) -> Derivation | None:
-        """The easiest to read. A stray free variable needs explaining."""
+        """Return the option that is easiest to read. A stray free variable needs explaining."""
         found, free = [option for option in options if option], self.terms.free
         if len(found) < 2:
             return found[0] if found else None
@@ -61,7 +61,7 @@ class Follower:
         )
 
     def exactly(self, term: Expr, plan: Plan) -> Derivation:
-        """`term`, from a plan that gives it up to a factor free of its head."""
+        """Derive `term` from a plan that gives it up to a factor free of its head."""
         if found := self.without_a_sum(term, plan):
             return found
         start = self._starts(plan, p := self.terms.target[term])[0]
@@ -70,7 +70,7 @@ class Follower:
         return found.then(self.conditioned(found.expr, start.of & ~p.of, law))
 
     def without_a_sum(self, term: Expr, plan: Plan) -> Derivation | None:
-        """The same with no normalising sum, which is the longest way to read and to work out."""
+        """Derive it as `exactly` does, but with no normalising sum, or return None."""
         starts = self._starts(plan, self.terms.target[term])
         ways = self._directly, self._over_margin
         return next(
@@ -103,7 +103,7 @@ class Follower:
         return self.simplify.tidy(self.simplify(found.inside(law, margin)))
 
     def conditioned(self, term: Expr, conditions: Nodes, law: Derivation) -> Derivation:
-        """`term` as `law`, the joint of its head and `conditions`, over a margin of that."""
+        """Derive `term` as `law`, the joint of its head and `conditions`, over a margin of that."""
         terms = self.terms
         varying = terms.mentioning(factors := powers(law.expr), terms.target[term].of)
         if length(repeated := product(varying)) >= _LARGEST_REPEATED:
@@ -115,7 +115,7 @@ class Follower:
         return self.simplify.tidy(self.simplify(found.inside(*parts)))
 
     def follow(self, term: Expr, plan: Plan) -> Derivation:
-        """`term` as what the data show, times terms that the plan's goal may ignore."""
+        """Derive `term` as what the data show, times terms that the plan's goal may ignore."""
         terms, p = self.terms, self.terms.target[term]
         start = _at(self._start(plan, plan.summed) if isinstance(plan, Weighed) else plan.term, p)
         value = self.search.probability
@@ -191,7 +191,10 @@ class Follower:
         return by(identities.complement(terms, term, bit)).inside(*parts)
 
     def _starts(self, plan: Plan, p: Target) -> list[Target]:
-        """What to sum, and what to put behind the bar. Some choices need no normalising."""
+        """Return the choices of what to sum and what to put behind the bar.
+
+        Some need no normalising.
+        """
         if not isinstance(plan, Weighed):
             return [_at(plan.term, p)]
         least = p.given | p.do | gates(self.dag, p.given | p.do)
@@ -203,7 +206,7 @@ class Follower:
         return [_at(start, p) for start in dict.fromkeys(starts)]
 
     def _start(self, plan: Weighed, summed: Nodes, allowed: Nodes = -1) -> Target:
-        """The plan's term. What no weight affects may stand behind the bar."""
+        """Return the plan's term. What no weight affects may stand behind the bar."""
         dag, (kept, _, fixed, true, false) = self.dag, plan.term[:5]
         kept = (kept | plan.summed) & ~summed
         given = 0 if plan.freed or plan.bridged else kept & allowed & ~plan.varying
@@ -229,7 +232,7 @@ class Follower:
         return self.shortest(options) or start
 
     def _joint(self, term: Expr, plan: Weighed) -> Derivation:
-        """The probability that weighting starts from."""
+        """Derive the probability that weighting starts from."""
         terms, p = self.terms, self.terms.target[term]
         if selection := p.of & self.dag.selection:  # the share selected is a constant
             found = by(identities.chain_rule(terms, term, [p.of ^ selection, selection]))
@@ -266,18 +269,19 @@ class Follower:
         return found.inside(*rows, self.follow(kernel, plan.kernel), equals)
 
     def read(self, term: Expr) -> Derivation:
+        """Derive `term` as one term that the data show."""
         if (end := self.search.one_term(self.terms.target[term])) is None:
             raise UnlicensedError(f"the data do not show {term}")
         return read_off(self.terms, term, end)
 
 
 def in_brackets(part: Derivation) -> Derivation:
-    """A ratio as one factor."""
+    """Return the derivation with a result that is a ratio made into one factor."""
     return part.regrouped(bracketed(part.expr)) if divides(part.expr) else part
 
 
 def _at(start: Target, p: Target) -> Target:
-    """`start`, with the values of `p` where it has none of its own."""
+    """Return `start`, with the values of `p` where it has none of its own."""
     nodes = (start.of | start.given | start.do) & ~(start.true | start.false)
     return start._replace(true=start.true | p.true & nodes, false=start.false | p.false & nodes)
 

@@ -12,7 +12,7 @@ from recoverable.recover.rewrite.terms import Terms, times
 
 
 def total_probability(terms: Terms, term: Expr, more: Nodes) -> Step:
-    """P(y) = Σ_z P(y, z)."""
+    """Apply P(y) = Σ_z P(y, z)."""
     p = terms.target[term]
     return Step(
         "total probability", term, terms.total(terms.term(p._replace(of=p.of | more)), more)
@@ -20,7 +20,7 @@ def total_probability(terms: Terms, term: Expr, more: Nodes) -> Step:
 
 
 def chain_rule(terms: Terms, term: Expr, heads: Sequence[Nodes]) -> Step:
-    """P(y, z) = P(y | z) P(z), with each of `heads` given those after it."""
+    """Apply P(y, z) = P(y | z) P(z), with each of `heads` given those after it."""
     p = terms.target[term]
     links, rest = [], p.of
     for head in heads:
@@ -30,7 +30,7 @@ def chain_rule(terms: Terms, term: Expr, heads: Sequence[Nodes]) -> Step:
 
 
 def conditioning(terms: Terms, term: Expr, conditions: Nodes) -> Step:
-    """P(y | z) = P(y, z) / Σ_y P(y, z)."""
+    """Apply P(y | z) = P(y, z) / Σ_y P(y, z)."""
     p = terms.target[term]
     joint = p._replace(of=p.of | conditions, given=p.given & ~conditions)
     anywhere = terms.term(joint._replace(true=p.true & ~p.of, false=p.false & ~p.of))
@@ -38,7 +38,7 @@ def conditioning(terms: Terms, term: Expr, conditions: Nodes) -> Step:
 
 
 def over_margin(terms: Terms, term: Expr, conditions: Nodes) -> Step:
-    """P(y | z) = P(y, z) / P(z)."""
+    """Apply P(y | z) = P(y, z) / P(z)."""
     p = terms.target[term]
     joint = p._replace(of=p.of | conditions, given=p.given & ~conditions)
     after = Ratio(terms.term(joint), terms.term(joint._replace(of=conditions)))
@@ -46,14 +46,14 @@ def over_margin(terms: Terms, term: Expr, conditions: Nodes) -> Step:
 
 
 def bayes_rule(terms: Terms, term: Expr, more: Nodes) -> Step:
-    """P(y) = P(y, a) / P(a | y), at any value of a."""
+    """Apply P(y) = P(y, a) / P(a | y), at any value of a."""
     p = terms.target[term]
     above, below = p._replace(of=p.of | more), p._replace(of=more, given=p.given | p.of)
     return Step("Bayes' rule", term, Ratio(terms.term(above), terms.term(below)))
 
 
 def complement(terms: Terms, term: Expr, indicator: Nodes) -> Step:
-    """P(y, M=true) = P(y) - P(y, M=false). If M has no value, it goes by cases."""
+    """Apply P(y, M=true) = P(y) - P(y, M=false). If M has no value, it goes by cases."""
     p = terms.target[term]
     seen = terms.term(p._replace(true=p.true & ~indicator, false=p.false | indicator))
     whole = terms.term(p._replace(of=p.of ^ indicator)) if p.of != indicator else S.One
@@ -65,14 +65,14 @@ def complement(terms: Terms, term: Expr, indicator: Nodes) -> Step:
 
 
 def by_cases(terms: Terms, term: Expr, indicator: Nodes) -> Step:
-    """f(M) = [M=false] f(false) + [M=true] f(true)."""
+    """Apply f(M) = [M=false] f(false) + [M=true] f(true)."""
     values = (0, indicator), (indicator, 0)
     cases = [Times(*terms.cases(*at), terms.held(term, *at)) for at in values]
     return Step("go by cases", term, Plus(*cases))
 
 
 def special_case(terms: Terms, term: Expr, general: Expr) -> Step:
-    """What `term` equals at every value of its indicators, `general`, it equals at its own."""
+    """Read `general`, which `term` equals at every value of its indicators, at the term's own."""
     p = terms.target[term]
     fact = Said("the steps above hold at every value of the indicators, so at these")
     return Step("take a special case", term, terms.held(general, p.true, p.false), (fact,))

@@ -17,12 +17,17 @@ _LARGEST_UNNAMED = 24  # in the units of `width`: about a line
 
 
 def width(expr: Expr) -> int:
-    """Roughly how much of a product there is to read, with 3 for each factor that is no term."""
+    """Return roughly how much of a product there is to read, with 3 for each factor that is no
+    term.
+    """
     return sum(2 + len(f.head) + len(f.given) if isinstance(f, Term) else 3 for f in powers(expr))
 
 
 def length(formula: Expr) -> int:
-    """How much there is to read in all. A repeated part is read once, and division costs extra."""
+    """Return how much there is to read in all.
+
+    A repeated part is read once, and division costs extra.
+    """
     seen, waiting, total = set(), [formula], 0
     while waiting:
         part = waiting.pop()
@@ -82,7 +87,10 @@ class Naming:
             self._uses[expr] += 1
 
     def _write(self, expr: Expr, depth: int) -> Expr:
-        """`depth` counts the sums and ratios around it. What the formula lacks gets no name."""
+        """Return `expr` with names for its parts.
+
+        `depth` counts the sums and ratios around it. What the formula lacks gets no name.
+        """
         if isinstance(expr, Times | Ratio):
             parts = list(parts_of(expr))
             if (
@@ -123,7 +131,7 @@ class Naming:
         return self._uses[expr] > 1 or depth > 2 or (depth > 0 and (crowded or not expr.over))
 
     def steps(self) -> tuple[Step, ...]:
-        """The derivation, in the formula's names. The last step's whole is the formula."""
+        """Return the derivation, in the formula's names. The last step's whole is the formula."""
         steps = steps_of(self._retold() if self._retold else self._derivation)
         defined = set(definitions(self.formula))
         for step in steps:

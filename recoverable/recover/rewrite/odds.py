@@ -35,7 +35,7 @@ class OneSided(NamedTuple):
 
 
 def keep_odds_ratios(terms: Terms, expr: Expr, pair: Nodes) -> Step:
-    """f(y, x) a(y) b(x) has the odds ratios of f(y, x)."""
+    """Drop the factors that cancel: f(y, x) a(y) b(x) has the odds ratios of f(y, x)."""
     factors = powers(expr)
     kept = {f: power for f, power in factors.items() if not pair & ~terms.free(f)}
     fact = OneSided(terms.dag, pair, tuple([terms.free(f) for f in factors if f not in kept]))
@@ -43,7 +43,7 @@ def keep_odds_ratios(terms: Terms, expr: Expr, pair: Nodes) -> Step:
 
 
 def odds_ratio(follower: Follower, query: Target, outcome: Nodes, plan: Plan) -> Derivation:
-    """A function with the odds ratios of `query`: the outcome's conditional, if as short."""
+    """Derive a function with the odds ratios of `query`: the outcome's conditional, if as short."""
     terms, pair = follower.terms, query.odds
     term = terms.term(query)
     found = (
@@ -65,7 +65,7 @@ def odds_ratio(follower: Follower, query: Target, outcome: Nodes, plan: Plan) ->
 
 
 def _split(follower: Follower, term: Expr, outcome: Nodes) -> Derivation:
-    """A term with both variables, as factors of which most have only one."""
+    """Split a term with both variables into factors, of which most have only one."""
     terms = follower.terms
     if (p := terms.observed.get(term)) is None:
         p = terms.target[term]

@@ -106,13 +106,18 @@ class Simplifier:
         return step and Step(step.rule, total, SumOver(product(_replaced(body, step)), total.over))
 
     def tidy(self, found: Derivation) -> Derivation:
-        """A last touch, which would hinder further cancelling."""
+        """Join factors by the chain rule.
+
+        This comes last, as it would hinder further cancelling.
+        """
         while not self.plain and (step := self.join(factors := powers(found.expr))):
             found.apply(step, product(_replaced(factors, step)))
         return found
 
     def sum_out(self, factors: Powers, node: Nodes) -> Step | None:
-        """Σ_z P(y | z) P(z) = P(y), where the factors are a chain rule given more conditions."""
+        """Apply Σ_z P(y | z) P(z) = P(y), where the factors are a chain rule given
+        more conditions.
+        """
         terms = self.terms
         links = [terms.observed[f] for f, n in factors.items() if n == 1 and f in terms.observed]
         if not len(links) == len(factors) <= _MOST_TO_MERGE or not (joint := _joint(links)):
@@ -134,7 +139,7 @@ class Simplifier:
         return Step("sum out", terms.total(product(factors), node), after, tuple(facts))
 
     def divide(self, above: Expr, below: Expr) -> Step | None:
-        """P(first, middle, last) / P(middle | first) = P(last | middle, first) P(first)."""
+        """Apply P(first, middle, last) / P(middle | first) = P(last | middle, first) P(first)."""
         terms, dag = self.terms, self.terms.dag
         (of, given, _, true, false), divisor = terms.observed[above][:5], terms.observed[below]
         middle = divisor.of
@@ -154,7 +159,7 @@ class Simplifier:
         return None
 
     def split(self, term: Expr, head: Nodes) -> Step:
-        """P(a, b | c) = P(a | b, c) P(b | c)."""
+        """Apply P(a, b | c) = P(a | b, c) P(b | c)."""
         p = self.terms.observed[term]
         facts: list[Separated] = []
         links = p._replace(of=head, given=p.given | p.of ^ head), p._replace(of=p.of ^ head)
@@ -162,7 +167,7 @@ class Simplifier:
         return Step("chain rule", term, after, tuple(facts))
 
     def join(self, factors: Powers) -> Step | None:
-        """P(a | b, c) P(b | c) = P(a, b | c)."""
+        """Apply P(a | b, c) P(b | c) = P(a, b | c)."""
         observed = self.terms.observed
         seen = {f: observed[f] for f, power in factors.items() if power == 1 and f in observed}
         by_scope = {p.of | p.given: term for term, p in seen.items()}
@@ -173,7 +178,7 @@ class Simplifier:
         return None
 
     def _shortest(self, p: Target, facts: list[Separated]) -> Expr:
-        """The term without its needless conditions. The reason is added to `facts`."""
+        """Return the term without its needless conditions. The reason is added to `facts`."""
         if not p.of:
             return S.One
         short = self.search.one_term(p) or p
@@ -182,7 +187,7 @@ class Simplifier:
 
 
 def cancel(expr: Expr, factors: Powers) -> Step | None:
-    """a b / a = b."""
+    """Apply a b / a = b."""
     if not (common := [factor for factor, power in factors.items() if not power]):
         return None
     for factor in common:
@@ -191,7 +196,7 @@ def cancel(expr: Expr, factors: Powers) -> Step | None:
 
 
 def distribute(terms: Terms, total: SumOver) -> Step | None:
-    """Σ_{x, y} a f(x) g(y) = a (Σ_x f(x)) (Σ_y g(y))."""
+    """Apply Σ_{x, y} a f(x) g(y) = a (Σ_x f(x)) (Σ_y g(y))."""
     factors, over = powers(total.body), terms.nodes(total.over)
     groups: list[Nodes] = []
     for factor in factors:
@@ -208,7 +213,7 @@ def distribute(terms: Terms, total: SumOver) -> Step | None:
 
 
 def merge_sums(terms: Terms, total: SumOver) -> Step | None:
-    """Σ_x f(x) Σ_y g(x, y) = Σ_{x, y} f(x) g(x, y)."""
+    """Apply Σ_x f(x) Σ_y g(x, y) = Σ_{x, y} f(x) g(x, y)."""
     body, over = powers(total.body), terms.nodes(total.over)
     for inner in body:
         if isinstance(inner, SumOver) and body[inner] == 1 and (more := terms.nodes(inner.over)):
@@ -221,7 +226,7 @@ def merge_sums(terms: Terms, total: SumOver) -> Step | None:
 
 
 def _joint(links: list[Target]) -> Target | None:
-    """The joint of the heads given the other conditions, unless heads or values clash."""
+    """Return the joint of the heads given the other conditions, unless heads or values clash."""
     whole = Target(0)
     for link in links:
         if link.of & whole.of or not _agree(link, whole):
@@ -235,14 +240,14 @@ def _agree(p: Target, q: Target) -> bool:
 
 
 def _separations(terms: Terms, head: Nodes, given: Nodes, other: Nodes) -> Iterator[Separated]:
-    """What makes P(head | given) equal to P(head | other)."""
+    """Yield the separations that make P(head | given) equal to P(head | other)."""
     for fewer, more in (given, other & ~given), (other, given & ~other):
         if more:
             yield Separated(terms.dag, head, more, fewer)
 
 
 def _replaced(factors: Powers, step: Step) -> Powers:
-    """The factors after a step on some of them, whose result stands where they began."""
+    """Return the factors after a step on some of them, whose result stands where they began."""
     old = powers(step.before.body if isinstance(step.before, SumOver) else step.before)
     new = powers(step.after)
     result: Powers = {}

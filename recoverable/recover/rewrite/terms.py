@@ -28,7 +28,10 @@ class Terms:
         self._held: dict[tuple[Expr, Nodes, Nodes], Expr] = {}
 
     def term(self, target: Target, seen: bool = False) -> Term:
-        """With `seen`, which the caller must have shown to be allowed, it is in proxies."""
+        """Return the term for `target`.
+
+        With `seen`, which the caller must have shown to be allowed, it is in proxies.
+        """
         of, given, do, true, false = target[:5]
         nodes = of | given | do
         target = Target(of, given, do, true & nodes, false & nodes)
@@ -52,7 +55,9 @@ class Terms:
         return term
 
     def events(self, nodes: Nodes, true: Nodes = 0, false: Nodes = 0, seen: bool = False) -> Events:
-        """Variables, as proxies if they are `seen`, and then indicators."""
+        """Return the nodes as events: variables, as proxies if they are `seen`, and then
+        indicators.
+        """
         dag = self.dag
         key = nodes, true, false, proxies = nodes, true & nodes, false & nodes, seen * nodes
         if (found := self._events.get(key)) is None:
@@ -69,16 +74,19 @@ class Terms:
         return found
 
     def nodes(self, events: Iterable[Event]) -> Nodes:
+        """Return the events' nodes as a set."""
         return self.dag.nodes([event.name for event in events])
 
     def cases(self, true: Nodes, false: Nodes) -> list[Expr]:
-        """The factors that are 1 at these values, and 0 at others."""
+        """Return the factors that are 1 at these values, and 0 at others."""
         return list(map(Is, self.events(true | false, true, false)))
 
     def total(self, body: Expr, over: Nodes) -> Expr:
+        """Return the sum of `body` over these nodes, or `body` if there are none."""
         return SumOver(body, self.events(over)) if over else body
 
     def free(self, expr: Expr) -> Nodes:
+        """Return the nodes on whose values `expr` depends."""
         if (free := self._free.get(expr)) is None:
             if isinstance(expr, Term):
                 of, given, do, true, false = self.target[expr][:5]
@@ -95,14 +103,15 @@ class Terms:
         return free
 
     def mentioning(self, factors: Powers, nodes: Nodes) -> Powers:
+        """Return the factors that depend on one of `nodes`."""
         return {factor: power for factor, power in factors.items() if self.free(factor) & nodes}
 
     def is_finished(self, expr: Expr) -> bool:
-        """Whether the data show it. What they do not is always a factor in front."""
+        """Say whether the data show it. What they do not is always a factor in front."""
         return all(f in self.observed for f in powers(expr) if isinstance(f, Term))
 
     def held(self, expr: Expr, true: Nodes, false: Nodes) -> Expr:
-        """The expression read at the given values of its free indicators."""
+        """Return the expression read at the given values of its free indicators."""
         free = self.free(expr)
         key = _, true, false = expr, true & free, false & free
         if true | false and key not in self._held:
@@ -137,6 +146,7 @@ class Terms:
 
 
 def powers(expr: Expr) -> Powers:
+    """Return each factor of a product or a ratio, with its power."""
     found: Powers = {}
     _collect(expr, 1, found)
     return found
@@ -154,21 +164,26 @@ def _collect(expr: Expr, power: int, found: Powers) -> None:
 
 
 def inverse(factors: Powers) -> Powers:
+    """Return the factors of one over their product."""
     return {factor: -power for factor, power in factors.items()}
 
 
 def divides(expr: Expr) -> bool:
+    """Say whether the expression is a ratio."""
     return isinstance(expr, Ratio)
 
 
 def reweighted_rows(expr: Expr) -> SumOver | None:
-    """The sum that ends a bridge's addition. It is proved only there, and only as a whole."""
+    """Return the sum that ends a bridge's addition.
+
+    It is proved only there, and only as a whole.
+    """
     last = expr.parts[-1] if isinstance(expr, Plus) else None
     return last if isinstance(last, SumOver) and last.over else None
 
 
 def product(factors: Powers, *more: Powers) -> Expr:
-    """One product, or one over another."""
+    """Return the factors as one product, or as one over another."""
     if more:
         factors = dict(factors)
         for factor, power in [item for other in more for item in other.items()]:
@@ -179,21 +194,22 @@ def product(factors: Powers, *more: Powers) -> Expr:
 
 
 def times(parts: Sequence[Expr]) -> Expr:
+    """Return the product of `parts`, which is 1 if there are none."""
     return Times(*parts) if len(parts) > 1 else parts[0] if parts else S.One
 
 
 def bracketed(expr: Expr) -> Expr:
-    """A product as one factor, which is a sum over nothing. It is a part that deserves a name."""
+    """Return a product as one factor, a sum over nothing. It is a part that deserves a name."""
     return SumOver(expr, ()) if isinstance(expr, Times | Ratio) else expr
 
 
 def rebuilt(expr: Expr, parts: Sequence[Expr]) -> Expr:
-    """`expr` with `parts` for its `parts_of`."""
+    """Return `expr` with `parts` in place of its own."""
     return expr.func(*parts, *expr.args[len(parts) :]) if parts else expr
 
 
 def substituted(expr: Expr, new: Mapping[Expr, Expr]) -> Expr:
-    """As `xreplace`, but it visits a shared part once, and leaves witnesses alone."""
+    """Replace parts as sympy's `xreplace` does, but visit a shared part once, and no witness."""
     done = dict(new)
 
     def visit(part: Expr) -> Expr:

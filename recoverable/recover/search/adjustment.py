@@ -11,7 +11,8 @@ from recoverable.support.deadline import Deadline
 
 
 def adjustment_sets(search: Search, target: Target, barred: Nodes) -> Iterator[Nodes]:
-    """Minimal sets Z outside `barred` such that `target`, given Z too, is one observable term.
+    """Yield minimal sets Z outside `barred` such that `target`, given Z too, is one observable
+    term.
 
     Fully observed covariates come before partly observed ones, and those that precede the
     treatment before those that follow it.
@@ -43,7 +44,7 @@ def adjustment_sets(search: Search, target: Target, barred: Nodes) -> Iterator[N
 
 
 def _separators(dag: Dag, target: Target, pool: Nodes, deadline: Deadline) -> list[Nodes]:
-    """The members of `pool` nearest to the outcome, and those nearest to what biases it."""
+    """Return the members of `pool` nearest to the outcome, and those nearest to what biases it."""
     fixed = target.of | target.given | target.do
     sources = gates(dag, fixed) & ~target.of
     while True:

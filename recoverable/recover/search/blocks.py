@@ -10,7 +10,7 @@ from recoverable.kernel.pieces import pieces
 
 
 def blocks(dag: Dag, target: Target) -> list[Target]:
-    """Interventional factors whose product is `target`, which has no conditions.
+    """Return interventional factors whose product is `target`, which has no conditions.
 
     A variable and the causes of its missingness are tied: where they also depend on it, neither
     table can be read alone, and they share a block.
@@ -32,13 +32,15 @@ def blocks(dag: Dag, target: Target) -> list[Target]:
 
 
 def factor(dag: Dag, target: Target, nodes: Nodes) -> Target:
-    """The factor of `target` that is made of the tables of `nodes`, a union of its pieces."""
+    """Return the factor of `target` that is made of the tables of `nodes`, a union of
+    its pieces.
+    """
     held = dag.parents_outside(nodes)
     return Target(nodes & target.of, 0, held, target.true, target.false)
 
 
 def joined(parts: Sequence[Target]) -> Target:
-    """The product of some of the factors that `blocks` gives."""
+    """Return the product of some of the factors that `blocks` gives."""
     of = do = 0
     for part in parts:
         of |= part.of

@@ -9,7 +9,7 @@ from recoverable.recover.search.plans import Bridged, ChainRule, Goal, Solver, S
 
 
 def needed_by_bridges(dag: Dag, kept: Nodes, cut: Nodes) -> tuple[Nodes, Nodes]:
-    """What must be kept as well: the arguments of the weights, and some indicators at false.
+    """Return what must be kept as well: the arguments of the weights, and some indicators at false.
 
     An equation must see the neighbours of the hidden variables. Where a neighbour's indicator
     depends on those variables, or enters the equation, the rows must have it at false too.
@@ -24,7 +24,7 @@ def needed_by_bridges(dag: Dag, kept: Nodes, cut: Nodes) -> tuple[Nodes, Nodes]:
 
 
 def bridge(solver: Solver, kept: Nodes, stuck: Nodes, cut: Nodes, budget: int) -> Bridged | None:
-    """P(kept | do(cut=true)) with `stuck` at false."""
+    """Plan P(kept | do(cut=true)) with `stuck` at false, by weights that solve an equation."""
     dag = solver.dag
     indicator = 1 << cut.bit_length() - 1
     others = cut ^ indicator
@@ -50,7 +50,7 @@ def bridge(solver: Solver, kept: Nodes, stuck: Nodes, cut: Nodes, budget: int) -
 
 
 def switch(solver: Solver, kept: Nodes, stuck: Nodes, cut: Nodes, budget: int) -> Switched | None:
-    """The same for one indicator, where the tables that it changes can be had."""
+    """Plan the same as `bridge` for one indicator, where the tables that it changes can be had."""
     dag = solver.dag
     fact = Switchable(dag, cut, kept)
     if cut & cut - 1 or dag.selection or not fact.holds():

@@ -23,7 +23,7 @@ FEW_PIECES = 16
 
 
 def piecewise(solver: Solver, goal: Goal, parts: list[Nodes], budget: int) -> Found | None:
-    """The product of the pieces. Those that cannot be had alone may be had together."""
+    """Plan the product of the pieces. Those that cannot be had alone may be had together."""
     _, kept, varying, loose, odds = goal
     results: list[tuple[Nodes, Found]] = []
     rest = 0
@@ -65,7 +65,7 @@ def unveiled(solver: Solver, goal: Goal, more: Nodes, budget: int) -> Found | No
 
 
 def by_bayes(solver: Solver, goal: Goal, more: Nodes, budget: int) -> Found | None:
-    """P(y) = P(y, a) / P(a | y) at any value of a, which may then stand as a condition."""
+    """Plan P(y) = P(y, a) / P(a | y) at any value of a, which may then stand as a condition."""
     wider = goal._replace(kept=goal.kept | more)
     above = solver.solve(wider, budget)
     below = above and solver.conditional(wider._replace(varying=more), budget)
@@ -75,7 +75,7 @@ def by_bayes(solver: Solver, goal: Goal, more: Nodes, budget: int) -> Found | No
 
 
 def by_chain_rule(solver: Solver, goal: Goal, heads: list[Nodes], budget: int) -> Found | None:
-    """One conditional for each of `heads`, given those after it."""
+    """Plan one conditional for each of `heads`, given those after it."""
     results, rest = [], goal.kept
     for head in heads:
         nodes = solver.dag.ancestors(rest, ~goal.nodes)
@@ -90,7 +90,7 @@ def by_chain_rule(solver: Solver, goal: Goal, heads: list[Nodes], budget: int) -
 
 
 def from_district(solver: Solver, goal: Goal, budget: int) -> Found | None:
-    """A margin of the largest district around the goal that gives it (Tian and Pearl 2002)."""
+    """Plan a margin of the largest district around the goal that gives it (Tian and Pearl 2002)."""
     dag = solver.dag
     arguments = scope(dag, goal.nodes, goal.summed)
     district, live = 0, dag.ancestors(goal.nodes)
@@ -134,7 +134,7 @@ def with_hiding(solver: Solver, first: Weighing, budget: int) -> Iterator[Found 
 
 
 def with_conditions(dag: Dag, goal: Goal) -> list[Goal]:
-    """The goal, and then the same with the law of its conditions, which it leaves out."""
+    """Return the goal, and then the same with the law of its conditions, which it leaves out."""
     nodes, _, varying, loose, _ = goal
     live, shown = dag.ancestors(nodes), scope(dag, nodes, goal.summed)
     if live != nodes and pieces_mentioning(dag, varying, live, live & ~shown) == nodes:
@@ -143,7 +143,7 @@ def with_conditions(dag: Dag, goal: Goal) -> list[Goal]:
 
 
 def from_population(solver: Solver, goal: Goal, budget: int) -> Iterator[Found | None]:
-    """P(y, z) = P(y | z) P(z), where a population table gives P(z)."""
+    """Plan P(y, z) = P(y | z) P(z), where a population table gives P(z)."""
     for whole in with_conditions(solver.dag, goal) if solver.dag.population else ():
         for known in dict.fromkeys([whole.kept & table for table in solver.dag.population]):
             if known and known != whole.kept:
@@ -151,7 +151,9 @@ def from_population(solver: Solver, goal: Goal, budget: int) -> Iterator[Found |
 
 
 def by_complement(solver: Solver, goal: Goal, budget: int) -> Iterator[Found | None]:
-    """What holds where an indicator is true is the whole, less what holds where it is false."""
+    """Plan what holds where an indicator is true as the whole, less what holds where it
+    is false.
+    """
     for whole in with_conditions(solver.dag, goal) if goal.kept & goal.loose else ():
         yield from _complements(solver, whole, budget)
 

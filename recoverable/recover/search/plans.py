@@ -30,7 +30,7 @@ class Goal(NamedTuple):
         return self.nodes & ~self.kept
 
     def bearing(self, dag: Dag, nodes: Nodes, summed: Nodes) -> Nodes:
-        """The pieces of `nodes` that are no such factor."""
+        """Return the pieces of `nodes` that the goal cannot ignore."""
         found = pieces_mentioning(dag, self.varying & ~self.odds, nodes, summed)
         if self.odds:
             first, second = (
@@ -40,6 +40,7 @@ class Goal(NamedTuple):
         return found
 
     def term(self, dag: Dag) -> Target:
+        """Return the probability that the goal's tables make, with their other parents set."""
         return Target(self.kept, 0, dag.parents_outside(self.nodes))
 
 
@@ -191,6 +192,7 @@ class Found(NamedTuple):
 
 
 def held_open(dag: Dag, term: Target, stuck: Nodes) -> Target:
+    """Return `term` with the `stuck` indicators at false, and a stuck selection node at true."""
     return term._replace(true=term.true | stuck & dag.selection, false=stuck & ~dag.selection)
 
 
@@ -198,6 +200,8 @@ class Solver(Protocol):
     dag: Dag
     deadline: Deadline
 
-    def solve(self, goal: Goal, budget: int) -> Found | None: ...
+    def solve(self, goal: Goal, budget: int) -> Found | None:
+        """Return a plan that meets the goal within the budget, or None."""
 
-    def conditional(self, goal: Goal, budget: int) -> Found | None: ...
+    def conditional(self, goal: Goal, budget: int) -> Found | None:
+        """Return a plan for the goal divided by its sum over the varying nodes, or None."""

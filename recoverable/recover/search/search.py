@@ -47,13 +47,14 @@ _MOST_FREED = 6  # odds ratios are exponential in the indicators of one district
 
 
 def goal_of(dag: Dag, target: Target) -> Goal:
+    """Return the goal whose plan gives `target`, up to a factor free of its head."""
     asked = target.of | target.given
     loose = (target.of | (target.given | target.do) & ~target.false) & dag.indicators
     return Goal(dag.ancestors(asked, target.do), asked, target.of, loose, target.odds)
 
 
 def is_too_wide(plan: Plan) -> bool:
-    """Whether the plan starts from a term that nobody could read or estimate."""
+    """Say whether the plan starts from a term that nobody could read or estimate."""
     return isinstance(plan, Weighed) and plan.kept.bit_count() > 3 * _WIDE
 
 
@@ -69,16 +70,22 @@ class Search:
         self._values: dict[Target, Monomial] = {}
 
     def forget_misses(self) -> None:
-        """After a search is cut short, its open goals would count as missed."""
+        """Forget the goals missed.
+
+        After a search is cut short, its open goals would count as such.
+        """
         self._missed.clear()
 
     def probability(self, target: Target) -> Monomial:
+        """Return the monomial of `target`, which is worked out once."""
         if (value := self._values.get(target)) is None:
             value = self._values[target] = probability(self.dag, target)
         return value
 
     def one_term(self, target: Target, keep: Nodes = 0) -> Target | None:
-        """An equal probability that the data show, with no needless condition outside `keep`."""
+        """Return an equal probability that the data show, with no needless condition outside
+        `keep`.
+        """
         dag, value, of, given = self.dag, self.probability(target), target.of, keep | target.of
         for piece in value:
             given |= piece.free | piece.true | piece.false
@@ -95,13 +102,15 @@ class Search:
         return plain if self.shows(plain) and self.probability(plain) == value else None
 
     def shows(self, term: Target) -> bool:
-        """Whether the data give the probability as it stands, at all values."""
+        """Say whether the data give the probability as it stands, at all values."""
         dag = self.dag
         is_shown = is_observable(dag, term) or in_population(dag, term)
         return is_shown and not (dag.coupled and may_be_impossible(dag, term))
 
     def plan(self, target: Target, budget: int) -> Plan | None:
-        """A plan for `target` up to a factor free of its head, at the smallest budget possible."""
+        """Return a plan for `target` up to a factor free of its head, at the smallest budget
+        possible.
+        """
         if self.is_tangled(target):
             return self._untangled(target, budget)
         goal = goal_of(self.dag, target)
@@ -115,7 +124,7 @@ class Search:
         return self.by_odds_ratios(target) or self._where_seen(target, budget)
 
     def is_tangled(self, target: Target) -> bool:
-        """Whether `=>` bears on the indicators of `target`."""
+        """Say whether `=>` bears on the indicators of `target`."""
         dag, asked = self.dag, target.of | target.given
         if not (asked | target.do) & dag.coupled:
             return False
@@ -123,7 +132,7 @@ class Search:
         return bool(first_to_force(dag, target) or implied)
 
     def _untangled(self, target: Target, budget: int) -> Plan | None:
-        """Settle what is implied, and go by cases until every pattern left can occur."""
+        """Settle what `=>` implies, and go by cases until every pattern left can occur."""
         dag, (of, given, _, true, false, _) = self.dag, target
 
         def exactly(*parts: Target) -> tuple[Plan, ...]:
@@ -163,7 +172,7 @@ class Search:
         return None
 
     def _all_but_those_who_stay(self, target: Target, budget: int) -> Plan | None:
-        """A blank that others imply may begin at any of them, so it is found as a complement."""
+        """Plan a blank that others imply as a complement, since it may begin at any of them."""
         dag, (of, given, do, true, false, odds) = self.dag, target
         ends = (of | given) & ~false & dag.coupled
         if odds or not forcing(dag, ends) & ~(of | given):
@@ -179,7 +188,7 @@ class Search:
         return Complement(joint, last, Normalised(stayed, seen), Normalised(everyone, whole))
 
     def _where_seen(self, target: Target, budget: int) -> Plan | None:
-        """P(y, M=false) = P(y | M=false) P(M=false), which asks nothing of the other rows."""
+        """Plan P(y, M=false) = P(y | M=false) P(M=false), which asks nothing of the other rows."""
         seen = target.of & target.false
         if not seen or seen == target.of:
             return None
@@ -192,14 +201,17 @@ class Search:
         return ChainRule(target, (Normalised(rest, first), Normalised(chance, second)))
 
     def by_odds_ratios(self, target: Target) -> Plan | None:
-        """This finds the full law whenever no colluding path joins a variable to its indicator."""
+        """Plan by odds ratios.
+
+        This finds the full law whenever no colluding path joins a variable to its indicator.
+        """
         goal = self._narrowed(goal_of(self.dag, target))
         found = Weighing(self, goal, odds_ratios=True).run(0, -1)
         plan = found.plan if found else None
         return plan if isinstance(plan, Weighed) and plan.freed else None
 
     def alternatives(self, target: Target, budget: int) -> list[Plan]:
-        """Plans like `plan`'s that begin differently, and so read differently."""
+        """Return plans like `plan`'s that begin differently, and so read differently."""
         dag = self.dag
         first = self.plan(target, budget)
         if first is None:
@@ -221,7 +233,7 @@ class Search:
         return list(dict.fromkeys([plan for plan in plans if not is_too_wide(plan)] or plans))
 
     def _narrowed(self, goal: Goal) -> Goal:
-        """The goal without the tables that sum to 1 or do not bear on its varying nodes."""
+        """Return the goal without the tables that sum to 1 or do not bear on its varying nodes."""
         if (narrow := self._narrow.get(goal)) is None:
             dag = self.dag
             nodes, kept, varying, loose, odds = goal
@@ -233,7 +245,7 @@ class Search:
         return narrow
 
     def conditional(self, goal: Goal, budget: int) -> Found | None:
-        """The goal divided by its sum over the varying nodes."""
+        """Return a plan for the goal divided by its sum over the varying nodes, or None."""
         nodes, kept, varying, loose, _ = goal
         if varying & self.dag.selection:
             return None  # nothing is known of the rows that are left out
@@ -246,6 +258,7 @@ class Search:
         return Found(Normalised(target, found.plan), found.stuck)
 
     def solve(self, goal: Goal, budget: int) -> Found | None:
+        """Return a plan that meets the goal within the budget, or None. Both are remembered."""
         nodes, kept, varying, loose, odds = goal = self._narrowed(goal)
         if not nodes:
             return _ONE
@@ -275,7 +288,7 @@ class Search:
         return not (dag.selection or dag.ancestors(nodes) & (dag.partly | dag.coupled))
 
     def _hopeless(self, goal: Goal) -> bool:
-        """Whether a district ties a variable to its own indicator, where that matters."""
+        """Say whether a district ties a variable to its own indicator, where that matters."""
         dag = self.dag
         nodes, kept, varying, loose, _ = goal
         tabled = reduce(or_, dag.population, 0)
@@ -290,7 +303,7 @@ class Search:
         return False
 
     def _attempts(self, goal: Goal, budget: int) -> Iterator[Found | None]:
-        """The moves, cheapest first. A dearer one passes on a smaller budget."""
+        """Yield the moves, cheapest first. A dearer one passes on a smaller budget."""
         dag = self.dag
         nodes, kept, varying, loose, odds = goal
         if odds:
@@ -353,5 +366,5 @@ class Search:
 
 
 def has_formula(dag: Dag, target: Target, budget: int, deadline: Deadline) -> bool:
-    """Whether the search finds a formula. False is no proof that there is none."""
+    """Say whether the search finds a formula. False is no proof that there is none."""
     return Search(dag, deadline).plan(target, budget) is not None

@@ -19,7 +19,7 @@ from recoverable.recover.search.plans import (
 
 
 def region_of(dag: Dag, goal: Goal, live: Nodes, anchored: Nodes, extras: Nodes) -> Nodes:
-    """The nodes of `live` whose tables end up in one piece with the goal's varying nodes.
+    """Return the nodes of `live` whose tables end up in one piece with the goal's varying nodes.
 
     `anchored` nodes cannot be summed. `extras` are summed if their own table is reached, and
     are otherwise left as conditions. All other nodes are summed.
@@ -81,7 +81,10 @@ class Weighing:
         self.inexact = False
 
     def run(self, budget: int, whole_budget: int) -> Found | None:
-        """`budget` goes to conditionals; whole pieces are tried if `whole_budget` is 0 or more."""
+        """Return a plan by weighting, or None.
+
+        `budget` goes to conditionals; whole pieces are tried if `whole_budget` is 0 or more.
+        """
         dag, goal = self.dag, self.goal
         if self.arguments & self.unseen:
             return None
@@ -122,7 +125,7 @@ class Weighing:
                 return None
 
     def _survey(self, live: Nodes) -> tuple[Nodes, Nodes, Nodes]:
-        """The kept nodes that may be summed, the goal's region, and the offenders in it."""
+        """Return the kept nodes that may be summed, the goal's region, and the offenders in it."""
         anchored = self.arguments | self.stuck
         extras = self.kept & ~anchored & ~self.divided
         region = region_of(self.dag, self.goal, live, anchored | self.divided, extras)
@@ -184,7 +187,9 @@ class Weighing:
         return 0 if self.table else self.dag.indicators_for(self.kept) & ~self.stuck
 
     def _clashing_pieces(self) -> Nodes:
-        """The pieces of P(kept) that mention both a freed indicator and one of its variables."""
+        """Return the pieces of P(kept) that mention both a freed indicator and one of its
+        variables.
+        """
         dag, freed = self.dag, self._freed()
         clash = 0
         for piece, arguments in pieces_of_margin(dag, self.kept, freed):
@@ -193,7 +198,7 @@ class Weighing:
         return clash
 
     def _spare(self, summed: Nodes) -> Nodes:
-        """The summed nodes that would not bear on the goal if they were conditions."""
+        """Return the summed nodes that would not bear on the goal if they were conditions."""
         if not summed & ~self.goal.nodes or self.cut:
             return 0
         live = self.dag.ancestors(self.kept, self.divided)

@@ -6,7 +6,8 @@ from recoverable.kernel.observable import gates
 
 
 def window(dag: Dag, target: Target, radius: int) -> tuple[Dag, Target]:
-    """The nodes within `radius` steps above `target`, with one latent for all that precedes them.
+    """Return the nodes within `radius` steps above `target`, with one latent for all that precedes
+    them.
 
     Every model of `dag` gives a model of the window, so the window's formulas hold in `dag`.
     """
