@@ -67,10 +67,19 @@ def without_return(query="P(B)", at=None, **tables):
     return refuted(f"{NO_RETURN}; B -> M_A", query, *worlds, **at or {})
 
 
-def volunteers(more="", query="P(X)", chosen="3/4 1/4"):
+THREE_WAYS = "variable G: a, b, c; G=a => A=0; G=b => B=0; G=c => C=0; A, B, C -> Y"
+
+
+def forced(query="P(Y)", levels="variable G, V: 0, 1"):
+    half = "1/2 1/2"
+    world = {"G": table("", half), "V": table("G", "0 1", half), "Y": table("V", half, half)}
+    return refuted(f"{levels}; G=0 => V=1; V -> Y", query, world, world, Y=1, V=1)
+
+
+def volunteers(more="", query="P(X)", chosen="3/4 1/4", edge=None):
     first = {"X": table("", "1/2 1/2"), "S": table("X", "1/2 1/2", "1/2 1/2")}
     second = {"X": table("", "1/3 2/3"), "S": table("X", "1/2 1/2", chosen)}
-    return refuted(f"{SELECTED}; {more}", query, first, second, X=1)
+    return refuted(f"{edge or SELECTED}; {more}", query, first, second, X=1)
 
 
 NO_RETURN = "variable A, B; M_A => M_B"
@@ -168,6 +177,13 @@ REFUSALS = [
     (volunteers(chosen="1/2 1/2"), "different observed data"),
     (volunteers("population X, Y"), "population table"),
     (volunteers(query="OR(Y, X)"), "agree"),
+    (claimed("Y | G V", "G=0 => V=0; G, V -> Y", "P(Y | G, do(V))"), "needs a stratum"),
+    (claimed("V | G", "G=0 => V=0", "OR(V, G)"), "without a value"),
+    (claimed("Y | A B C", THREE_WAYS, "P(Y | A, B, C)"), "too entangled"),
+    (volunteers("X=0 => V=0"), "leave out V"),
+    (volunteers("X -> S unless Z=0", edge="selection S; X -> Y"), "where it has no effect"),
+    (forced(levels=""), "which level of G"),
+    (forced(query="OR(Y, V | G)"), "has no value"),
 ]
 SECOND_OPINIONS = [
     (claimed("B* | M_A M_B=false", NO_RETURN, "P(B)"), "differs from the query"),

@@ -10,7 +10,7 @@ from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import BreaksContext, Refused, TooLargeToCheck
 from recoverable.kernel.observable import masks
 from recoverable.kernel.worlds import Conditional, Counterexample, World, level_numbers
-from recoverable.model.contexts import TRUTH, Context
+from recoverable.model.contexts import TRUTH, Context, Tie
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
 from recoverable.tables.order import TooLargeError
@@ -174,6 +174,9 @@ class Worlds:
         free = self._unforced(node, table, world) if self.model.rules else None
         if 0 in (cells if free is None else free) and self.model.kind(node) not in _HIDDEN:
             raise Refused(f"the table of {node} is not strictly positive")
+        for tie in self.model.ties_into.get(node, ()):
+            if tie.tail in parents and self._acts(tie, table, world):
+                raise BreaksContext(f"{tie.tail} acts on {node} where it has no effect")
         return laws.Scaled(tuple([self._alias[a] for a in (*parents, node)]), size, cells, scale)
 
     def _unforced(self, node: str, table: Conditional, world: World) -> list[Fraction] | None:
@@ -193,6 +196,23 @@ class Worlds:
             elif 1 not in [row[level] for level in forced]:
                 raise BreaksContext(f"{node} may differ from the value that a rule forces")
         return cells
+
+    def _acts(self, tie: Tie, table: Conditional, world: World) -> bool:
+        """Return whether the table varies with the tie's tail, in the tie's context."""
+        parents, rows = table
+        tail, context = parents.index(tie.tail), tie.unless
+        place, level = (
+            (parents.index(context.node), self._level(context))
+            if context.node in parents
+            else (0, None)
+        )
+        settings = product(*[range(len(world[parent].rows[0])) for parent in parents])
+        first: dict[tuple[int, ...], tuple[Fraction, ...]] = {}
+        return any(
+            first.setdefault(setting[:tail] + setting[tail + 1 :], row) != row
+            for setting, row in zip(settings, rows, strict=True)
+            if level in (None, setting[place])
+        )
 
     def _level(self, context: Context) -> int:
         node, value = context

@@ -90,8 +90,8 @@ class Dag:
         An edge that is left out takes its `=>` with it.
         """
         roles = self.hidden, self.indicators, self.confounders
-        study = self.forced_by, self.selection, self.population, self.exclusions
-        return Dag(self.names, parents, self.indicator_of, *roles, *study)
+        study = self.forced_by, self.selection, self.population
+        return Dag(self.names, parents, self.indicator_of, *roles, *study, self.exclusions)
 
     def implying(self, nodes: Nodes) -> Nodes:
         """Return `nodes`, and the indicators that are false wherever those among them are."""

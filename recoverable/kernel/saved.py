@@ -5,7 +5,8 @@ from recoverable.formula.shapes import Json, fraction, pair, shaped, texts
 from recoverable.formula.to_json import formula_to_json
 from recoverable.kernel.claims import Claim, Verdict
 from recoverable.kernel.worlds import Conditional, Counterexample, World
-from recoverable.language.parse import parse, parse_query
+from recoverable.language.native import parse_saved_query
+from recoverable.language.parse import parse
 from recoverable.language.writer import to_text
 from recoverable.support.errors import ModelError
 
@@ -42,7 +43,7 @@ def claim_from_json(data: object) -> Claim:
     formula, counterexample = saved.get("formula"), saved.get("counterexample")
     return Claim(
         model,
-        parse_query(model, asked),
+        parse_saved_query(model, asked),
         Verdict(verdict),
         None if formula is None else formula_from_json(formula),
         None if counterexample is None else counterexample_from_json(counterexample),

@@ -5,18 +5,36 @@ from collections.abc import Mapping
 from itertools import chain, product
 from math import comb
 
-from recoverable.language import design
+from recoverable.language import contexts, design
 from recoverable.language.indicators import assign_indicators
 from recoverable.language.lookalikes import refuse_lookalikes
 from recoverable.language.queries import Scope, resolve
 from recoverable.language.statements import Names, QueryLine, Says, Statement, Statements
 from recoverable.language.typos import refuse_typos
+from recoverable.model.at_random import expand_at_random
+from recoverable.model.contexts import AtRandom, Rule
 from recoverable.model.cycles import refuse_cycles
-from recoverable.model.mgraph import Edge, Model, build_graph, timeline_edges
+from recoverable.model.mgraph import (
+    Edge,
+    Model,
+    build_graph,
+    exclusions_of,
+    rules_of,
+    timeline_edges,
+)
 from recoverable.model.names import INDICATOR_PREFIX, check_name, check_text, listed, quote
 from recoverable.support import limits
 from recoverable.support.errors import ModelError
 from recoverable.support.limits import too_large
+
+# The statements whose `names` are partly observed, with any indicator that `missing` gives them.
+_MAKE_BLANKS = (
+    Says.DROPOUT,
+    Says.SKIPPED,
+    Says.AT_RANDOM,
+    Says.RECORDED,
+    Says.MISSING_GIVEN_RECORDED,
+)
 
 
 class Inventory:
@@ -37,6 +55,9 @@ class Inventory:
                 continue
             self.mentions += names
             self.mentions += others
+            if says is Says.UNLESS:
+                self.mentions += alias
+                edges += len(names) * len(others)
             edges += (pairs := len(alias or names) * len(others))
             if says is Says.CONFOUNDED:
                 confounders += pairs
@@ -45,12 +66,16 @@ class Inventory:
                 confounders += 1
             elif says is Says.DROPOUT:
                 edges += comb(len(names), 2) + len(names)
+            elif says in (Says.RECORDED, Says.MISSING_GIVEN_RECORDED):
+                edges += pairs
             elif steps:
                 edges += comb(len(names), 2) - sum([comb(size, 2) for size in steps])
             if edges > limits.MAX_EDGES:
                 raise too_large(limits.MAX_EDGES, "edges")
             if confounders > limits.MAX_CONFOUNDERS:
                 raise too_large(limits.MAX_CONFOUNDERS, "confounders")
+
+        self.edges = edges
 
     def named_by(self, *kinds: Says) -> dict[str, None]:
         """Return the names that statements of these kinds declare."""
@@ -71,18 +96,33 @@ def assemble(
     scope = _scope(inventory)
     skips = design.skips(stated[Says.SKIPPED], scope)
     timelines = tuple(dict.fromkeys([statement.timeline for statement in stated[Says.TIMELINE]]))
-    implications = list(design.stated_implications(stated[Says.IMPLIES], scope))
+    implications, forced = _rules(inventory, scope)
+    ties = tuple(dict.fromkeys(contexts.stated_ties(stated, scope)))
     edges = [edge for timeline in timelines for edge in timeline_edges(timeline)]
-    edges += _arrows(inventory, scope.indicator_of)
+    edges += (plain := _arrows(inventory, scope.indicator_of))
+    edges += [edge for s in stated[Says.DRAWN] for edge in product(s.names, s.others)]
     for statement in stated[Says.DROPOUT]:
         edges += design.dropout_edges(statement, scope.indicator_of)
-        implications += design.dropout_implications(statement, scope.indicator_of)
     edges += [edge for skip in skips for edge in skip.edges(scope.indicator_of)]
-    distinct = dict.fromkeys(edges + implications)
+    edges += [edge for tie in ties for edge in tie.edges] + [rule.edge for rule in forced]
+    distinct = dict.fromkeys([*edges, *implications])
     if scope.selection is not None:
         design.refuse_children(scope.selection, distinct)
     refuse_cycles(distinct)
-    scope.implications = tuple(dict.fromkeys(implications))
+    rules = rules_of(implications, forced, skips)
+    if rules:
+        scope.exclusions = exclusions_of(rules, scope.levels, scope.indicators)
+        contexts.refuse_contradictions(scope.exclusions)
+    if ties:
+        contexts.refuse_plain_beside(ties, set(plain), rules, scope)
+    at_random: tuple[AtRandom, ...] = ()
+    if lists := _at_random(inventory, scope):
+        complete = [name for name in scope.variables if name not in scope.indicator_of]
+        plain += [rule.edge for rule in forced] + [tie.edges[1] for tie in ties]
+        at_random = expand_at_random(
+            lists, complete, scope.indicator_of, distinct, set(plain), ties
+        )
+        distinct |= dict.fromkeys([edge for statement in at_random for edge in statement.edges])
     groups = _confounded(inventory)
     questions = inventory.questions or [QueryLine("joint", "joint")]
     return Model(
@@ -94,12 +134,39 @@ def assemble(
         tuple([resolve(question, scope) for question in questions]),
         positions or {},
         file,
-        scope.implications,
+        implications,
         scope.selection,
         design.population_tables(stated[Says.POPULATION], scope),
         skips,
         timelines,
+        forced,
+        ties + tuple([tie for statement in at_random for tie in statement.ties]),
+        at_random,
     )
+
+
+def _rules(inventory: Inventory, scope: Scope) -> tuple[tuple[Edge, ...], tuple[Rule, ...]]:
+    """Return the rules by which one blank implies another, and the other rules of `=>`."""
+    implications: dict[Edge, None] = {}
+    forced: dict[Rule, None] = {}
+    for rule in contexts.stated_rules(inventory.by_kind[Says.IMPLIES], scope):
+        if all(node in scope.indicators and value == "true" for node, value in rule):
+            implications[rule.edge] = None
+        else:
+            forced[rule] = None
+    for statement in inventory.by_kind[Says.DROPOUT]:
+        implications |= dict.fromkeys(design.dropout_implications(statement, scope.indicator_of))
+    return tuple(implications), tuple(forced)
+
+
+def _at_random(inventory: Inventory, scope: Scope) -> list[Names]:
+    """Return the names of each `at random`, if its edges are within the limit."""
+    lists = list({tuple(dict.fromkeys(s.names)): None for s in inventory.by_kind[Says.AT_RANDOM]})
+    complete = len(scope.variables) - len(scope.indicator_of)
+    edges = sum([len(names) * (complete + len(names) - 1) for names in lists])
+    if inventory.edges + edges > limits.MAX_EDGES:
+        raise too_large(limits.MAX_EDGES, "edges")
+    return lists
 
 
 def _scope(inventory: Inventory) -> Scope:
@@ -118,7 +185,7 @@ def _scope(inventory: Inventory) -> Scope:
             hint = "keep one of the two declarations"
             raise ModelError(f"{quote(name)} is both a variable and a latent", hint, word=name)
     declared |= latents
-    blank = inventory.named_by(Says.DROPOUT, Says.SKIPPED)
+    blank = inventory.named_by(*_MAKE_BLANKS)
     indicator_of = assign_indicators(missing, blank, uses, ordinary, declared, latents)
     indicators = dict.fromkeys(indicator_of.values())
     others = latents | indicators

@@ -1,4 +1,4 @@
-"""The statements about how a study was run: `=>`, dropout, skips, selection and population."""
+"""The statements about how a study was run: dropout, skips, selection and population."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby, pairwise, product
@@ -6,7 +6,7 @@ from itertools import groupby, pairwise, product
 from recoverable.language.queries import Scope, checked_level
 from recoverable.language.statements import Names, Statement
 from recoverable.model.mgraph import Edge, Skip
-from recoverable.model.names import INDICATOR_PREFIX, quote, suggestion
+from recoverable.model.names import quote, suggestion
 from recoverable.support.errors import ModelError
 
 
@@ -40,20 +40,6 @@ def refuse_children(selection: str, edges: Iterable[Edge]) -> None:
             )
 
 
-def stated_implications(statements: Iterable[Statement], scope: Scope) -> Iterator[Edge]:
-    """Yield the edges that `=>` statements give."""
-    for statement in statements:
-        for name in statement.names + statement.others:
-            if name not in scope.indicators:
-                indicator = quote(scope.indicator_of.get(name, INDICATOR_PREFIX + name))
-                hint = "write -> for a cause"
-                if name in scope.variables:
-                    hint += f", or {indicator} for the blanks of {quote(name)}"
-                message = f"=> joins indicators, and {quote(name)} is not one"
-                raise ModelError(message, hint, word=name)
-        yield from product(statement.names, statement.others)
-
-
 def dropout_edges(statement: Statement, indicator_of: Mapping[str, str]) -> Iterator[Edge]:
     """Yield the edges into each visit's indicator from what came before.
 
@@ -78,7 +64,7 @@ def dropout_implications(statement: Statement, indicator_of: Mapping[str, str]) 
 
 def skips(statements: Iterable[Statement], scope: Scope) -> tuple[Skip, ...]:
     """Return the checked `skipped` statements."""
-    found: dict[Names, Skip] = {}
+    found: dict[Skip, None] = {}
     for statement in statements:
         (name,), (question,), (value, answer) = statement.names, statement.others, statement.levels
         _check_variable(question, scope, "only an answer in the data can skip a question")
@@ -86,16 +72,9 @@ def skips(statements: Iterable[Statement], scope: Scope) -> tuple[Skip, ...]:
             raise ModelError(
                 f"{quote(name)} cannot skip itself", "name the earlier question", word=question
             )
-        skip = Skip(
-            name,
-            checked_level(name, value, scope),
-            question,
-            checked_level(question, answer, scope),
-        )
-        if (first := found.setdefault((name, question, answer), skip)) != skip:
-            message = f"{quote(name)} is already {quote(first.value)} when it is skipped so"
-            raise ModelError(message, "keep one of the two lines", word=value)
-    return tuple(found.values())
+        value, answer = checked_level(name, value, scope), checked_level(question, answer, scope)
+        found[Skip(name, value, question, answer)] = None
+    return tuple(found)
 
 
 def population_tables(statements: Iterable[Statement], scope: Scope) -> tuple[Names, ...]:

@@ -24,6 +24,7 @@ _WANTED = {
 # For a line that starts with one of these words, and goes wrong later.
 _STATEMENT_FORMS = {
     "timeline": "write the steps in order: timeline Arm, Y0 -> Y1 -> Y2",
+    "missing": "write missing Y, Z given X, or missing Y, Z at random",
     "dropout": "write the visits in order, with commas: dropout Y1, Y2, Y3 given Arm, Y0",
     "skipped": "write skipped Smokes=no when Ever=no",
     "selection": "write selection S, and its causes as edges: Age -> S",
@@ -70,6 +71,9 @@ def _likely_slip(
     if arrow := re.match(r"(--+|—|–|-)(?=\s)|--+|<=>?|~", rest):
         hint = "write -> for a cause, or <-> for a hidden common cause"
         return ModelError(f"{arrow[0]} is not an edge", hint), start, start + arrow.end()
+    if rest.startswith(",") and re.search(r"(?i)\sunless\s[^;]*$", before):
+        hint = "if the edge is off in each of two contexts, write a line for each"
+        return ModelError("`unless` takes one context", hint), start, end
     if not is_query and (slip := _misplaced_statement(line, start)):
         return slip
     for word in re.finditer(_WORD, line):
@@ -91,7 +95,9 @@ def _likely_slip(
         )
         if second.lower() in ("give", "givn", "gievn", "if", "by", "when", "on"):
             hint = "did you mean given?"
-        if re.search(r"(?i)(^|;)\s*skipped\s[^;]*$", before):
+            if re.search("->|<-|[→←]", before.rpartition(";")[2]):
+                hint = "name the context in which the edge is off: X -> Y unless Z=no"
+        if re.search(r"(?i)(^|;)\s*skipped\s[^;]*$|\sat\s+$", before):
             return None
         if first.lower() not in ("query", "expect", "not"):
             return ModelError(f"unexpected {second}", hint), start, end

@@ -12,6 +12,7 @@ from recoverable.language.screen import STRING, screen
 from recoverable.language.source import place_at, span_of
 from recoverable.language.statements import Names, QueryLine, Statement, Statements
 from recoverable.language.syntax import read_line, read_question, read_separation, read_tokens
+from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
 from recoverable.model.names import always_quote
 from recoverable.model.query import Query
@@ -43,6 +44,10 @@ def _read_statements(lines: list[str]) -> Iterator[Statement | QueryLine]:
             yield from read_line(line)
         except UnexpectedInput as error:
             raise syntax_error(error, line, number) from None
+        except ModelError as error:
+            if isinstance(error.word, Token):
+                error.place, error.word = place_at(line, *span_of(error.word), number), None
+            raise
 
 
 def _locate(
@@ -68,15 +73,18 @@ def _holds(parts: object, token: Token) -> bool:
 
 def parse_query(model: Model, text: str) -> Query:
     """Return the query that `text` asks of the model, such as `P(Y | do(X))` or `joint`."""
+    return _read_query(model, text, model.exclusions)
+
+
+def parse_saved_query(model: Model, text: str) -> Query:
+    """Return the query even if the model's rules leave it no value: a saved answer must open."""
+    return _read_query(model, text, None)
+
+
+def _read_query(model: Model, text: str, exclusions: Exclusions | None) -> Query:
     text = _one_line(text)
-    scope = Scope(
-        model.variables,
-        model.indicator_of,
-        model.latents,
-        model.levels,
-        model.selection,
-        model.implications,
-    )
+    scope = Scope(model.variables, model.indicator_of, model.latents, model.levels, model.selection)
+    scope.exclusions = exclusions
     try:
         return resolve(read_question(text), scope)
     except (UnexpectedInput, ModelError) as error:

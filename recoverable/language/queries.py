@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-import networkx as nx
-
 from recoverable.language.statements import Item, Names, QueryLine
-from recoverable.model.mgraph import Edge
+from recoverable.language.writer import context_text, rule_text
+from recoverable.model.contexts import Context
+from recoverable.model.exclusions import Exclusions
 from recoverable.model.names import INDICATOR_PREFIX, check_text, listed, quote, suggestion
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError
@@ -21,11 +21,10 @@ class Scope:
         latents: Collection[str],
         levels: Mapping[str, Names],
         selection: str | None = None,
-        implications: tuple[Edge, ...] = (),
     ) -> None:
         self.variables, self.indicator_of = variables, indicator_of
         self.latents, self.levels, self.selection = latents, levels, selection
-        self.implications = implications
+        self.exclusions: Exclusions | None = None
         self.indicators = dict.fromkeys(indicator_of.values())
         self.nodes = (*variables, *self.indicators)
         self.known = set(self.nodes)
@@ -38,9 +37,7 @@ def resolve(question: QueryLine, scope: Scope) -> Query:
         return Query(form, scope.nodes if form == "full" else scope.variables, expected=expected)
     check_names([[name for name, _ in items] for items in (of, do, given)], scope)
     values = {
-        str(name): _truth(name, value)
-        if name in scope.indicators
-        else checked_level(name, value, scope)
+        str(name): checked_value(name, value, scope)
         for name, value in of + do + given
         if value is not None
     }
@@ -48,8 +45,8 @@ def resolve(question: QueryLine, scope: Scope) -> Query:
         _check_mean(of, scope)
     if form == "OR":
         _check_odds_ratio(question, scope)
-    if scope.implications and values:
-        _check_possible(question, values, scope)
+    if scope.exclusions and scope.exclusions.rules:
+        _check_possible(question, values, scope.exclusions)
     sides = _names(of), _names(given), _names(do)
     return Query(text, *sides, values, form == "E", expected, form == "OR")
 
@@ -102,6 +99,11 @@ def _truth(indicator: str, value: str) -> str:
     )
 
 
+def checked_value(name: str, value: str, scope: Scope) -> str:
+    """Return the value of a variable or an indicator, as a model holds it."""
+    return _truth(name, value) if name in scope.indicators else checked_level(name, value, scope)
+
+
 def checked_level(name: str, value: str, scope: Scope) -> str:
     """Return `value`, or raise `ModelError` if the variable has no such level."""
     levels = scope.levels.get(name)
@@ -147,13 +149,44 @@ def _check_odds_ratio(question: QueryLine, scope: Scope) -> None:
             raise ModelError("an odds ratio is about variables, not indicators", form, word=name)
 
 
-def _check_possible(question: QueryLine, values: Mapping[str, str], scope: Scope) -> None:
-    """Refuse a condition that `=>` rules out, as it has no probability to divide by."""
-    actions = set(_names(question.do))
-    forcing = nx.DiGraph([edge for edge in scope.implications if edge[1] not in actions])
-    held = [name for name, _ in question.do + question.given if name in forcing]
-    for name in [name for name in held if values.get(name) == "true"]:
-        forced = nx.descendants(forcing, name)
-        for other in [other for other in held if other in forced and values.get(other) == "false"]:
-            message = f"{quote(other)} is never false where {quote(name)} is true"
-            raise ModelError(message, "drop one of the two conditions", word=other)
+def _check_possible(question: QueryLine, values: Mapping[str, str], rules: Exclusions) -> None:
+    """Refuse a query that divides by the probability of something that the rules exclude."""
+    do = _names(question.do)
+    held: dict[str, str] = {}
+    for name, _ in question.do + question.given:
+        if name in values:
+            before, held[name] = dict(held), values[name]
+            if not rules.can_occur(held, do):
+                raise _impossible(Context(name, values[name]), before, rules, do)
+    if do and (conflict := rules.conflict(do, {n: values[n] for n in do if n in values})):
+        first, second = map(rule_text, conflict)
+        message = f"under this do(), `{first}` and `{second}` force different values"
+        raise ModelError(
+            message, "give do() a value at which only one holds", word=question.do[0][0]
+        )
+    if question.form == "OR" and (empty := rules.empty_cell(_names(question.of), held)):
+        cell = " and ".join(
+            [context_text(Context(n, v)) if v else f"another value of {quote(n)}" for n, v in empty]
+        )
+        raise ModelError(
+            f"this odds ratio does not exist, as nobody has {cell}",
+            f"ask for P({' | '.join(map(quote, _names(question.of)))})",
+            word=question.of[0][0],
+        )
+
+
+def _impossible(
+    last: Context, before: Mapping[str, str], rules: Exclusions, do: Names
+) -> ModelError:
+    """Name those of the conditions before `last` that exclude it."""
+    needed = dict(before)
+    for name in before:
+        others = {other: value for other, value in needed.items() if other != name}
+        if not rules.can_occur(others | {last.node: last.value}, do):
+            needed = others
+    where = " and ".join([f"{quote(name)} is {quote(value)}" for name, value in needed.items()])
+    return ModelError(
+        f"{quote(last.node)} is never {quote(last.value)}" + f" where {where}" * bool(where),
+        "drop one of the two conditions" if where else "the model's `=>` leave it no such value",
+        word=last.node,
+    )

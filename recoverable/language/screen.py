@@ -9,7 +9,9 @@ from recoverable.support import limits
 _SHORT = 100_000  # characters
 # A quote that is never closed matches too, or each one would be scanned to the end of its line.
 STRING = r'"(?:[^"\\\n]|\\.)*+"?|“[^”\n]*+”?'
-_KEYWORD = "|".join([*STATEMENT_WORDS, "variables|latents|given|as|when|strict|p?dag|(di)?graph"])
+_KEYWORD = "|".join(
+    [*STATEMENT_WORDS, "variables|latents|given|as|when|unless|at|random|strict|p?dag|(di)?graph"]
+)
 
 
 def screen(text: str, asides: str, spare: int = 0) -> None:

@@ -26,7 +26,12 @@ class Says(Enum):
     POPULATION = auto()
     TIMELINE = auto()  # `names` fall into `steps` of these sizes
     CAUSES = auto()  # each of `names` -> each of `others`
-    IMPLIES = auto()  # each of `names` => each of `others`
+    DRAWN = auto()  # the same in another tool's drawing, which cannot show that an edge is tied
+    IMPLIES = auto()  # each of `names` => each of `others`; `levels` has the values of both, or ""
+    UNLESS = auto()  # each of `names` -> each of `others`, unless the one of `alias` is at `levels`
+    RECORDED = auto()  # the proxy of each of `names` -> each of `others`
+    MISSING_GIVEN_RECORDED = auto()  # the same, into the indicators of `others`
+    AT_RANDOM = auto()
     CONFOUNDED = auto()  # each of `names` <-> each of `others`
 
 

@@ -2,19 +2,30 @@
 
 import re
 from functools import cache, lru_cache
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from lark import Lark, Token, Transformer, v_args
 
 from recoverable.language.source import build_parser, span_of
 from recoverable.language.statements import Item, Names, QueryLine, Says, Statement
-from recoverable.model.names import QUOTED, unquote
+from recoverable.model.names import QUOTED, check_text, proxy_error, quote, unquote
+from recoverable.support.errors import ModelError
 from recoverable.support.limits import MAX_NAMES_IN_LINE, too_large
 
 Line = tuple[Statement | QueryLine, ...]
 
 _ARROWS = {"FORWARD": Says.CAUSES, "BOTH": Says.CONFOUNDED, "IMPLIES": Says.IMPLIES}
 _FORMS = {"PROBABILITY": "P", "MEAN": "E", "ODDS_RATIO": "OR"}
+
+
+class _Marked(NamedTuple):
+    """A name at the end of an arrow, with a value or else with a star."""
+
+    name: Token
+    value: Token | None = None
+
+
+Ends = tuple[Token | _Marked, ...]
 
 
 @v_args(inline=True)
@@ -37,17 +48,23 @@ class _ModelReader(Transformer[Token, Any]):
         return [Statement(Says.ASSOCIATED, names)]
 
     def missing(
-        self, _: Token, names: Names, given: Names | None, alias: Names | None
+        self, _: Token, names: Names, given: Ends | None, alias: Names | None
     ) -> list[Statement]:
-        return [Statement(Says.MISSING, names, given or (), alias or ())]
+        causes, proxies = _causes(given or ())
+        return [Statement(Says.MISSING, names, causes, alias or ()), *_of_blanks(proxies, names)]
 
     def missing_reordered(
-        self, _: Token, names: Names, alias: Names, given: Names
+        self, word: Token, names: Names, alias: Names, given: Ends
     ) -> list[Statement]:
-        return [Statement(Says.MISSING, names, given, alias)]
+        return self.missing(word, names, given, alias)
 
-    def dropout(self, _: Token, names: Names, given: Names | None) -> list[Statement]:
-        return [Statement(Says.DROPOUT, names, given or ())]
+    def at_random(self, word: Token, names: Names, alias: Names | None) -> list[Statement]:
+        shared = self.missing(word, names, None, alias) if alias else []
+        return [*shared, Statement(Says.AT_RANDOM, names)]
+
+    def dropout(self, _: Token, names: Names, given: Ends | None) -> list[Statement]:
+        causes, proxies = _causes(given or ())
+        return [Statement(Says.DROPOUT, names, causes), *_of_blanks(proxies, names)]
 
     def skipped(self, _: Token, settings: tuple[Names, ...], when: Names) -> list[Statement]:
         question, answer = when
@@ -56,8 +73,10 @@ class _ModelReader(Transformer[Token, Any]):
             for name, value in settings
         ]
 
-    def selection(self, _: Token, names: Names, given: Names | None) -> list[Statement]:
-        return [Statement(Says.SELECTION, (name,), given or ()) for name in names]
+    def selection(self, _: Token, names: Names, given: Ends | None) -> list[Statement]:
+        causes, proxies = _causes(given or ())
+        recorded = [Statement(Says.RECORDED, proxies, names)] if proxies else []
+        return [Statement(Says.SELECTION, (name,), causes) for name in names] + recorded
 
     def population(self, _: Token, names: Names) -> list[Statement]:
         return [Statement(Says.POPULATION, names)]
@@ -68,18 +87,37 @@ class _ModelReader(Transformer[Token, Any]):
         return [Statement(Says.TIMELINE, names, steps=tuple(map(len, steps)))]
 
     def chain(self, *parts: Any) -> list[Statement]:
-        return [
-            Statement(Says.CAUSES, right, left)
-            if arrow.type == "BACKWARD"
-            else Statement(_ARROWS[arrow.type], left, right)
-            for left, arrow, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+        links = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+        statements = [statement for link in links for statement in _link(*link)]
+        if parts[-1] is None:
+            return statements
+        name, value = parts[-1]
+        if len(parts) > 4 or parts[1].type not in ("FORWARD", "BACKWARD"):
+            hint = "give the edge a line of its own: X -> Y unless Z=yes"
+            raise ModelError("`unless` follows a single ->", hint, word=name)
+        proxies = [statement for statement in statements if statement.says is Says.RECORDED]
+        return proxies + [
+            Statement(Says.UNLESS, statement.names, statement.others, (name,), (value or "",))
+            for statement in statements
         ]
+
+    def unless(self, end: Token | _Marked) -> tuple[Token, str]:
+        return _setting(*self.ends(end))
+
+    def ends(self, *ends: Token | _Marked) -> Ends:
+        return tuple([end if isinstance(end, _Marked) else _unquoted(end) for end in ends])
+
+    def proxy(self, name: Token, _: Token) -> _Marked:
+        return _Marked(_unquoted(name))
+
+    def valued(self, name: Token, value: Token) -> _Marked:
+        return _Marked(_unquoted(name), _unquoted(value))
 
     def query(self, _: Token, asked: Any) -> list[Any]:
         return [asked]
 
-    def given(self, names: Names) -> Names:
-        return names
+    def given(self, ends: Ends) -> Ends:
+        return ends
 
     def names(self, *tokens: Token) -> Names:
         return tuple(map(_unquoted, tokens))
@@ -119,6 +157,52 @@ class _ModelReader(Transformer[Token, Any]):
 
     def expectation(self, negation: Token | None, _: Token) -> str:
         return "not recoverable" if negation else "recoverable"
+
+
+def _link(left: Ends, arrow: Token, right: Ends) -> list[Statement]:
+    """Return the statements of one arrow in a chain."""
+    if arrow.type == "BACKWARD":
+        left, right = right, left
+    says = _ARROWS.get(arrow.type, Says.CAUSES)
+    if _Marked not in map(type, left + right):
+        return [Statement(says, cast(Names, left), cast(Names, right))]
+    if says is Says.IMPLIES:
+        names, values = zip(*map(_setting, left + right), strict=True)
+        return [Statement(says, names[: len(left)], names[len(left) :], levels=values)]
+    (causes, proxies), (effects, caused) = _causes(left), _causes(right)
+    for name in caused + proxies * (says is Says.CONFOUNDED):
+        raise proxy_error(name, name)
+    plain = [Statement(says, causes, effects)] if causes else []
+    return [*plain, Statement(Says.RECORDED, proxies, effects)]
+
+
+def _causes(ends: Ends) -> tuple[Names, Names]:
+    """Return the plain names, and those with a star."""
+    marked = [end for end in ends if isinstance(end, _Marked)]
+    for name, value in marked:
+        if value is not None:
+            raise ModelError(
+                f"an edge takes no value, and {quote(name)} has one",
+                "one value forces another by =>, and `unless` switches an edge off",
+                word=name,
+            )
+    plain = tuple([end for end in ends if not isinstance(end, _Marked)])
+    return plain, tuple([end.name for end in marked])
+
+
+def _setting(end: Token | _Marked) -> tuple[Token, str]:
+    """Return a name with its value, which is empty if none is written."""
+    if not isinstance(end, _Marked):
+        return end, ""
+    if end.value is None:
+        hint = f"write {quote(end.name)} with a value, or its indicator"
+        raise ModelError(f"{quote(end.name)}* is a proxy, and is no context", hint, word=end.name)
+    check_text(end.value, "value")
+    return end.name, end.value
+
+
+def _of_blanks(proxies: Names, names: Names) -> list[Statement]:
+    return [Statement(Says.MISSING_GIVEN_RECORDED, proxies, names)] if proxies else []
 
 
 def _unquoted(token: Token) -> Token:

@@ -1,7 +1,9 @@
 """Models and queries in the model language."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
+from recoverable.model.contexts import Context, Edge, Rule, Tie
 from recoverable.model.mgraph import Model, timeline_edges
 from recoverable.model.names import INDICATOR_PREFIX, listed, quote
 from recoverable.model.query import Query
@@ -30,10 +32,14 @@ def to_text(model: Model, *, queries: bool = False) -> str:
         lines.append(f"missing {listed(group)}" + ("" if is_own else f" as {quote(indicator)}"))
     if model.selection is not None:
         lines.append(f"selection {quote(model.selection)}")
-    lines += annotations(model)
+    lines += annotations(model, overrides=False)
     lines += [f"{quote(tail)} => {quote(head)}" for tail, head in model.implications]
     said = {edge for timeline in model.timelines for edge in timeline_edges(timeline)}
-    said.update(model.implications, *[skip.edges(model.indicator_of) for skip in model.skips])
+    said.update(*[skip.edges(model.indicator_of) for skip in model.skips])
+    said.update(*[statement.edges for statement in model.at_random])
+    said.difference_update(_overrides(model))
+    said.update(model.implications, [rule.edge for rule in model.forced])
+    said.update(*[tie.edges for tie in model.ties])
     confounders = set(model.confounders)
     for node, above in model.graph._pred.items():  # type: ignore[attr-defined]
         if parents := [p for p in above if p not in confounders and (p, node) not in said]:
@@ -46,15 +52,50 @@ def to_text(model: Model, *, queries: bool = False) -> str:
     return "\n".join(lines) + "\n"
 
 
-def annotations(model: Model, *, queries: bool = False) -> list[str]:
-    """Return the statements that say more than nodes and edges can.
+def annotations(model: Model, *, queries: bool = False, overrides: bool = True) -> list[str]:
+    """Return the statements that say more than nodes and edges, which other formats carry as text.
 
-    Other formats carry them as text.
+    With `overrides` they include each plain edge that `at random` would otherwise tie.
     """
     lines = [f"timeline {' -> '.join(map(listed, timeline))}" for timeline in model.timelines]
     lines += ["skipped {}={} when {}={}".format(*map(quote, skip)) for skip in model.skips]
+    lines += map(rule_text, model.forced)
+    lines += [tie_text(tie, model.indicator_of) for tie in model.written_ties]
+    lines += [f"missing {listed(each.names)} at random" for each in model.at_random]
+    lines += [" -> ".join(map(quote, edge)) for edge in _overrides(model) if overrides]
     lines += [f"population {listed(table)}" for table in model.population]
     return lines + [f"query {asked_text(query)}" for query in model.queries if queries]
+
+
+def context_text(context: Context) -> str:
+    """Return the context as `Z=z`."""
+    return "=".join(map(quote, context))
+
+
+def rule_text(rule: Rule) -> str:
+    """Return the rule as `G=g => V=v`."""
+    return " => ".join(map(context_text, rule))
+
+
+def tie_text(tie: Tie, indicator_of: Mapping[str, str]) -> str:
+    """Return the tie as `X -> Y unless Z=z`, or as `X* -> Y` if it is that."""
+    tail, head = quote(tie.tail), quote(tie.head)
+    if tie.unless == (indicator_of.get(tie.tail), "true"):
+        return f"{tail}* -> {head}"
+    return f"{tail} -> {head} unless {context_text(tie.unless)}"
+
+
+def _overrides(model: Model) -> list[Edge]:
+    """Return the plain edges from a name of an `at random` to the indicator of a later one."""
+    tied = {edge for tie in model.ties for edge in tie.edges}
+    edges = [
+        (earlier, model.indicator_of[later])
+        for statement in model.at_random
+        for earlier, later in combinations(statement.names, 2)
+    ]
+    return [
+        edge for edge in dict.fromkeys(edges) if edge not in tied and model.graph.has_edge(*edge)
+    ]
 
 
 def spelled_as_indicators(model: Model) -> list[str]:

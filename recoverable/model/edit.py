@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import product
 
+from recoverable.model.at_random import expand_at_random
 from recoverable.model.cycles import refuse_cycles
 from recoverable.model.mgraph import Edge, Kind, Model, build_graph, timeline_edges
 
@@ -27,8 +28,15 @@ def without_edges(model: Model, edges: Iterable[Edge]) -> Model:
     """Return the model without these edges.
 
     One out of a confounder takes that member from its group, which renames or ends it.
+    An `at random` that loses an edge is replaced by the edges and ties that it has left.
     """
     gone = set(edges)
+    whole = [
+        each
+        for each in model.at_random
+        if gone.isdisjoint(each.edges) and all(gone.isdisjoint(tie.edges) for tie in each.ties)
+    ]
+    model = replace(model, at_random=tuple(whole))
     groups = [[n for n in model.graph.succ[c] if (c, n) not in gone] for c in model.confounders]
     kept = [edge for edge in directed_edges(model) if edge not in gone]
     return _rebuilt(model, model.indicator_of, kept, groups)
@@ -37,9 +45,19 @@ def without_edges(model: Model, edges: Iterable[Edge]) -> Model:
 def with_edges(
     model: Model, edges: Iterable[Edge] = (), confounded: Iterable[Collection[str]] = ()
 ) -> Model:
-    """Add `->` edges and `<->` groups between existing nodes. A cycle is a `ModelError`."""
-    directed = [*directed_edges(model), *edges]
+    """Add `->` edges and `<->` groups between existing nodes. A cycle is a `ModelError`.
+
+    An edge that was tied then acts everywhere.
+    """
+    added = dict.fromkeys(edges)
+    directed = [*directed_edges(model), *added]
     refuse_cycles(directed)
+    at_random = [
+        each._replace(edges=tuple([edge for edge in each.edges if edge not in added]))
+        for each in model.at_random
+    ]
+    ties = tuple([tie for tie in model.ties if (tie.tail, tie.head) not in added])
+    model = replace(model, ties=ties, at_random=tuple(at_random))
     return _rebuilt(model, model.indicator_of, directed, [*confounded_groups(model), *confounded])
 
 
@@ -47,7 +65,8 @@ def fully_observed(model: Model, variables: Iterable[str]) -> Model:
     """Return the model with these measured in everyone.
 
     An indicator left with nothing to hide is constant, and goes. Its edges go with it, as do the
-    queries that name it. A chain of `=>` closes over the gap.
+    queries that name it. A chain of `=>` closes over the gap, and the names that are left in an
+    `at random` are missing given these too.
     """
     measured = set(variables)
     indicator_of = {v: m for v, m in model.indicator_of.items() if v not in measured}
@@ -84,19 +103,36 @@ def _rebuilt(
     A statement that has lost one of its edges no longer holds, and goes.
     """
     groups = [group for group in groups if len(group) > 1]
-    graph = build_graph(
-        model.variables, model.latents, indicator_of, edges, groups, model.selection
+    made = {edge for each in model.at_random for edge in each.edges}
+    kept = dict.fromkeys([edge for edge in edges if edge not in made])
+    ties = tuple([tie for tie in model.written_ties if all(edge in kept for edge in tie.edges)])
+    at_random = expand_at_random(
+        filter(None, [[n for n in each.names if n in indicator_of] for each in model.at_random]),
+        [name for name in model.variables if name not in indicator_of],
+        indicator_of,
+        kept,
+        kept.keys() - {(tie.tail, tie.head) for tie in model.ties},
+        ties,
     )
+    kept |= dict.fromkeys([edge for each in at_random for edge in each.edges])
+    graph = build_graph(model.variables, model.latents, indicator_of, kept, groups, model.selection)
 
     def has_all(wanted: Iterable[Edge]) -> bool:
         return all(graph.has_edge(*edge) for edge in wanted)
 
-    skips = [skip for skip in model.skips if skip.variable in indicator_of]
+    skips = [
+        s for s in model.skips if s.variable in indicator_of and has_all(s.edges(indicator_of))
+    ]
+    # A question that is no longer skipped still has its forced value.
+    forced = [*model.forced, *[skip.rule for skip in model.skips if skip not in skips]]
     return replace(
         model,
         graph=graph,
         indicator_of=indicator_of,
         implications=tuple([edge for edge in model.implications if graph.has_edge(*edge)]),
-        skips=tuple([skip for skip in skips if has_all(skip.edges(indicator_of))]),
+        skips=tuple(skips),
         timelines=tuple([line for line in model.timelines if has_all(timeline_edges(line))]),
+        forced=tuple({rule: None for rule in forced if graph.has_edge(*rule.edge)}),
+        ties=ties + tuple([tie for each in at_random for tie in each.ties]),
+        at_random=at_random,
     )

@@ -7,6 +7,7 @@ occur together is then settled by arc consistency (Mackworth 1977), with no enum
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import combinations, product
 
 from recoverable.model.contexts import Rule
 
@@ -54,6 +55,49 @@ class Exclusions:
         """Return whether the values occur together in someone, once the nodes in `do` are set."""
         heads = [node for node in self.of if node not in do]
         return not self.rules or bool(self.narrowed(self.holding(values), self._under(heads)[0]))
+
+    def conflict(
+        self, do: Container[str] = (), values: Mapping[str, str] | None = None
+    ) -> tuple[Rule, Rule] | None:
+        """Return two rules that can force different values at once, if there are any."""
+        on: dict[str, dict[str, list[Rule]]] = {}
+        for rule in self.rules:
+            if rule.then.node not in do:
+                on.setdefault(rule.then.node, {}).setdefault(rule.then.value, []).append(rule)
+        disputed = [node for node, by_value in on.items() if len(by_value) > 1]
+        for node in disputed:
+            # Rules further on may not excuse it, and a dispute there would exclude its conditions.
+            against = self._under(self._causes(node, on))[0]
+            for some, others in combinations(on[node].values(), 2):
+                for pair in product(some, others):
+                    allowed = self.holding(values or {})
+                    for rule in pair:
+                        allowed = self.taking(allowed, self.value(*rule.when))
+                    if self.narrowed(allowed, against):
+                        return pair
+        return None
+
+    @staticmethod
+    def _causes(node: str, on: Mapping[str, Mapping[str, list[Rule]]]) -> set[str]:
+        """Return the forced nodes from which rules lead to this one."""
+        found: set[str] = set()
+        waiting = [node]
+        while waiting:
+            causes = {rule.when.node for rules in on[waiting.pop()].values() for rule in rules}
+            waiting += (fresh := (causes & on.keys()) - found)
+            found |= fresh
+        return found
+
+    def empty_cell(
+        self, pair: Sequence[str], values: Mapping[str, str]
+    ) -> list[tuple[str, str | None]] | None:
+        """Return values of two nodes that cannot occur beside `values`. None is any unnamed one."""
+        against = self._under(self.of)[0]
+        for cell in product(*[self._bit[node].items() for node in pair if node in self.of]):
+            bits = [bit for _, bit in cell]
+            if not self.narrowed(self.taking(self.holding(values), sum(bits)), against):
+                return [(self.node(bit), value) for value, bit in cell]
+        return None
 
     def clashes(self, nodes: Iterable[str], heads: Iterable[str]) -> set[Values]:
         """Return the values of `nodes`, and pairs of them, that the rules on `heads` exclude."""

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from recoverable.model.contexts import TRUTH, Context, Rule
+from recoverable.model.contexts import TRUTH, AtRandom, Context, Rule, Tie
+from recoverable.model.contexts import Edge as Edge
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.query import Query
 from recoverable.support.frozen import FrozenDict
 from recoverable.support.notebook import PAINTERS
 
-Edge = tuple[str, str]
 Timeline = tuple[tuple[str, ...], ...]  # the names of each step
 
 
@@ -57,7 +57,10 @@ class Model:
     Each node of `graph` has a `kind`. Proxies are implied, and are not nodes. Each of the
     `implications` is an edge between indicators, whose head is true wherever its tail is. The data
     hold only the rows where `selection` is true, and each `population` joint is known for everyone.
-    `timelines` add nothing to a verdict but their edges, which are in `graph`.
+
+    `forced` has the other rules that are written with `=>`, and `rules` has them all. `ties` has
+    every edge that has no effect in some context, with those that `at_random` made. The edges of
+    all these are in `graph`, as are those of `timelines`, which add nothing else to a verdict.
     """
 
     graph: nx.DiGraph[str]
@@ -71,6 +74,9 @@ class Model:
     population: tuple[tuple[str, ...], ...] = ()
     skips: tuple[Skip, ...] = ()
     timelines: tuple[Timeline, ...] = ()
+    forced: tuple[Rule, ...] = ()
+    ties: tuple[Tie, ...] = ()
+    at_random: tuple[AtRandom, ...] = ()
 
     def __post_init__(self) -> None:
         nx.freeze(self.graph)
@@ -106,14 +112,31 @@ class Model:
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        """Every forced value: those of `implications` and of `skips`."""
-        rules = [Rule(Context(a, "true"), Context(b, "true")) for a, b in self.implications]
-        return tuple(dict.fromkeys([*rules, *[skip.rule for skip in self.skips]]))
+        """Every forced value: first those of `implications`, then of `forced` and `skips`."""
+        return rules_of(self.implications, self.forced, self.skips)
 
     @cached_property
     def exclusions(self) -> Exclusions:
         """Which values can occur together under the `rules`."""
-        return Exclusions(self.rules, {**self.levels, **dict.fromkeys(self.indicators, TRUTH)})
+        return exclusions_of(self.rules, self.levels, self.indicators)
+
+    @cached_property
+    def ties_into(self) -> Mapping[str, list[Tie]]:
+        """The ties on each node's table, for the nodes that have any."""
+        found: dict[str, list[Tie]] = {}
+        for tie in self.ties:
+            found.setdefault(tie.head, []).append(tie)
+        return found
+
+    @cached_property
+    def written_ties(self) -> tuple[Tie, ...]:
+        """The ties of `unless` and `X*`, without those that `at random` made."""
+        made = {tie for statement in self.at_random for tie in statement.ties}
+        return tuple([tie for tie in self.ties if tie not in made])
+
+    def is_through_proxy(self, tie: Tie) -> bool:
+        """Return whether the tie is `X* -> Y`."""
+        return tie.unless == (self.indicator_of.get(tie.tail), "true")
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
@@ -121,6 +144,19 @@ class Model:
 
     def _nodes(self, *kinds: Kind) -> tuple[str, ...]:
         return tuple([node for node, kind in self._kinds.items() if kind in kinds])
+
+
+def rules_of(
+    implications: Iterable[Edge], forced: Iterable[Rule], skips: Iterable[Skip]
+) -> tuple[Rule, ...]:
+    rules = [Rule(Context(tail, "true"), Context(head, "true")) for tail, head in implications]
+    return tuple(dict.fromkeys([*rules, *forced, *[skip.rule for skip in skips]]))
+
+
+def exclusions_of(
+    rules: tuple[Rule, ...], levels: Mapping[str, tuple[str, ...]], indicators: Iterable[str]
+) -> Exclusions:
+    return Exclusions(rules, {**levels, **dict.fromkeys(indicators, TRUTH)} if rules else {})
 
 
 def confounder_name(group: Iterable[str]) -> str:

@@ -81,9 +81,9 @@ def check_name(name: str) -> None:
 def proxy_error(variable: str, word: str | None = None) -> ModelError:
     """Return the error for a proxy that stands where it may not."""
     return ModelError(
-        f"{quote(variable)}* is a proxy, and a proxy has no edges of its own",
+        f"{quote(variable)}* is a proxy, and a proxy has no causes of its own",
         f"it is a function of {quote(variable)} and {quote(INDICATOR_PREFIX + variable)}: "
-        "write one or both of those",
+        f"write one of those. As a cause it takes no quotes: {quote(variable)}* -> Y",
         word=word,
     )
 

@@ -71,6 +71,7 @@ class ForeignGraph:
     nodes: dict[str, None] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     questions: list[QueryLine] = field(default_factory=list)
+    plain: list[Statement] = field(default_factory=list)  # edges that no statement may tie
     latents: set[str] = field(default_factory=set)
     levels: dict[str, Names] = field(default_factory=dict)
     indicator_of: dict[str, str] = field(default_factory=dict)
@@ -97,6 +98,8 @@ class ForeignGraph:
         for part in plain_statements(line):
             if isinstance(part, QueryLine):
                 self.questions.append(part)
+            elif part.says is Says.CAUSES:
+                self.plain.append(part)
             # A timeline must not bring back an edge that was since taken out.
             elif part.says is not Says.TIMELINE or _are_drawn(timeline_edges(part.timeline), drawn):
                 self.statements.append(part)
@@ -119,7 +122,8 @@ def adopt(graph: ForeignGraph, roles: Roles, file: str | None) -> Model:
     statements: list[Statement | QueryLine] = [
         *_declarations(graph, {*groups, *selected}, {*graph.ordinary, *roles.ordinary}),
         *[Statement(Says.SELECTION, (name,)) for name in selected],
-        *_edges(graph),
+        *[s._replace(says=Says.DRAWN) if s.says is Says.CAUSES else s for s in _edges(graph)],
+        *graph.plain,
         *graph.questions,
     ]
     positions = {spelling.get(name, name): at for name, at in graph.positions.items()}
