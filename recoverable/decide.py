@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -16,8 +18,9 @@ from recoverable.kernel.worlds import Counterexample
 from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
-from recoverable.recover.formulas import Finder
+from recoverable.recover.finders import finder_for
 from recoverable.recover.rewrite.derivation import UnlicensedError
+from recoverable.recover.sources.remedies import remedies
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import ModelError
 from recoverable.support.wording import plural
@@ -78,7 +81,7 @@ class _Attempt:
                 f"do() cannot set {acted[0]}, which `=>` ties to another indicator",
                 "ask about the variables: their law is already the one with no blanks",
             )
-        self.finder = Finder(self.dag, self.target, deadline, self.dag.nodes(query.of[:1]))
+        self.finder = finder_for(self.dag, self.target, deadline, self.dag.nodes(query.of[:1]))
         self.other_levels = ""
         self.budget = self.effort = -1  # the most that was tried to the end
 
@@ -132,7 +135,11 @@ class _Attempt:
             except Refused as refusal:
                 refuter.report(worlds, refusal)
             else:
-                return Answer(self.model, self.query, Verdict.NOT_RECOVERABLE, None, worlds)
+                answer = Answer(self.model, self.query, Verdict.NOT_RECOVERABLE, None, worlds)
+                if not self.dag.sources:
+                    return answer
+                find = partial(remedies, self.dag, self.target)
+                return replace(answer, note=self.model.caveat, find_remedies=find)
         self.other_levels = refuter.other_levels
         return None
 

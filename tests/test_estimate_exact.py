@@ -14,7 +14,7 @@ from recoverable.commands.simulate.truth import true_values
 from recoverable.data.networks.random import random_network
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import parse_query
-from recoverable.recover.search.search import has_formula
+from recoverable.recover.finders import has_formula
 from recoverable.statistics.counting import bootstrap, tabulation
 from recoverable.support.deadline import Deadline
 from recoverable.tables.network import margin

@@ -82,6 +82,17 @@ def volunteers(more="", query="P(X)", chosen="3/4 1/4", edge=None):
     return refuted(f"{edge or SELECTED}; {more}", query, first, second, X=1)
 
 
+def in_a_trial(**own):
+    """The trial differs in Age, and so cannot show its law."""
+    first, second = ({"Age": table("", row), "Y": table("", "1/2 1/2")} for row in AGES)
+    answer = refuted(TRANSPORT, "P(Age)", first, second)
+    answer["counterexample"]["own"] = [own, own]
+    return answer
+
+
+AGES = ("1/2 1/2", "1/3 2/3")
+TRANSPORT = "Age, Drug -> Y; source trial: P(Age, Y | do(Drug)) differs in Age"
+IN_TRIAL = {"source": "trial", "do": ["Drug"]}
 NO_RETURN = "variable A, B; M_A => M_B"
 SELECTED = "X -> Y, S; selection S"
 STANDARDISED = summed("X", "Y | X S=true", "X")
@@ -118,6 +129,13 @@ OTHER_WORLDS = [
     (["query"], "E[Y]", "agree"),
 ]
 REFUSALS = [
+    (in_a_trial(), "different observed data in trial"),
+    (in_a_trial(cohort={}), "not a source"),
+    (in_a_trial(trial={"Y": table("", "1/2 1/2")}), "cannot have a table of its own"),
+    (in_a_trial(trial={"Age": table("", "1/3 1/3 1/3")}), "other levels"),
+    (claimed(term("Y") | IN_TRIAL, TRANSPORT, "P(Y | do(Drug))"), "does not make"),
+    (claimed(term("Y | Age Drug"), TRANSPORT, "P(Y | Age, Drug)"), "do not show"),
+    (claimed(term("Y | Age") | IN_TRIAL | {"do": []}, TRANSPORT, "P(Y | Age)"), "do not show"),
     *[(changed(RECOVERED, path, value), reason) for path, value, reason in OTHER_CLAIMS],
     *[(changed(REFUTED, path, value), reason) for path, value, reason in OTHER_WORLDS],
     (

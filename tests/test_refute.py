@@ -10,7 +10,7 @@ from benchmarks import generators
 from recoverable.kernel.counterexample import check_counterexample
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import parse, parse_query
-from recoverable.recover.search.search import has_formula
+from recoverable.recover.finders import has_formula
 from recoverable.refute import cores, search
 from recoverable.refute.constructions.chains import chains
 from recoverable.refute.search import OtherLevelsError, find_counterexample

@@ -15,6 +15,7 @@ from recoverable.commands.verify.trials import try_in_random_models
 from recoverable.kernel import laws
 from recoverable.kernel.counterexample import Worlds, check_counterexample
 from recoverable.kernel.errors import Refused
+from recoverable.kernel.observable import sources_of
 from recoverable.kernel.worlds import Conditional, Counterexample
 from recoverable.language.parse import parse_query
 from tests.formula_parts import formula, number, plus, product, ratio, saved, summed
@@ -72,7 +73,7 @@ def test_a_variable_whose_indicator_is_left_out_is_seen():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "format 2"),
+        (["version"], 99, "format 99"),
         (["model"], None, '"model" is missing'),
         (["model"], "X -> -> Y", "the answer's model:1"),
         (["query"], "P(Q)", "Q"),
@@ -108,10 +109,11 @@ def test_the_distance_equals_that_between_the_listed_laws(seed):
         return tables
 
     worlds = Worlds(model, Counterexample({}, (world(2), world(3))))
-    first, second = (laws.observed_law(n, worlds.seen, worlds.masks) for n in worlds.networks)
+    seen, masks = worlds.seen_in(*sources_of(worlds.dag))
+    first, second = (laws.observed_law(n, seen, masks) for n in worlds.networks)
     assert sum(first.values()) == 1
     expected = sum((first[row] - second[row]) ** 2 for row in first)
-    assert laws.squared_distance(*worlds.networks, worlds.seen, worlds.masks) == expected > 0
+    assert laws.squared_distance(*worlds.networks, seen, masks) == expected > 0
 
 
 def test_a_chain_of_hundreds_of_nodes():
@@ -160,7 +162,8 @@ def test_the_kernel_loads_only_itself_and_the_definitions_of_its_input():
     assert {
         name for name in ours if "." in name and not name.startswith(("kernel", "support"))
     } == {
-        *["model.mgraph", "model.query"],
+        *["model.mgraph", "model.query", "model.names", "model.sources"],
+        *["model.contexts", "model.exclusions"],
         *["formula.nodes", "formula.walk", "formula.shapes", "formula.to_json"],
         "tables.order",  # its advice is checked
     }

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from recoverable.answer.counterexample import CounterexampleView
 from recoverable.answer.derivation import Step
+from recoverable.answer.remedies import Remedy, remedy_text
 from recoverable.answer.sentences import as_mathematics, in_notation
 from recoverable.formula import printer
 from recoverable.formula.shapes import Json
@@ -28,6 +29,7 @@ class Answer(Claim):
     """A claim that can explain and show itself."""
 
     derive: Callable[[], tuple[Step, ...]] = field(default=tuple, compare=False)
+    find_remedies: Callable[[], tuple[Remedy, ...]] = field(default=tuple, compare=False)
 
     @property
     def badge(self) -> b.Badge:
@@ -36,6 +38,11 @@ class Answer(Claim):
     @cached_property
     def derivation(self) -> tuple[Step, ...]:
         return self.derive()
+
+    @cached_property
+    def remedies(self) -> tuple[Remedy, ...]:
+        """After a "no" from several sources: what, measured in which, would make it a "yes"."""
+        return self.find_remedies()
 
     @cached_property
     def latex(self) -> str | None:
@@ -88,14 +95,16 @@ class Answer(Claim):
             shown = [(each.query, each.counterexample) for each in earlier if each.counterexample]
             view = CounterexampleView(self.model, self.query, self.counterexample, responses)
             yield from view.blocks(in_full, shown)
-        elif self.note:
+            if self.remedies:
+                yield b.Prose(in_notation(remedy_text(self.remedies), self.model, responses))
+        if self.note:
             yield b.Prose(self.note)
 
     def caveats(self) -> Iterator[b.Prose]:
         """Yield a warning if nothing is missing, since a forgotten `missing` makes any query look
         easy.
         """
-        if not self.model.indicators and self.model.selection is None:
+        if not (self.model.indicators or self.model.selection or self.model.sources):
             yield b.Prose("Nothing in this model is missing.", b.Tone.MUTED)
 
     def steps(self, convention: Convention = "M") -> Iterator[b.Block]:
@@ -133,7 +142,9 @@ class Answer(Claim):
 
     def __str__(self) -> str:
         reason = self.counterexample.reason if self.counterexample else self.note
-        detail = self.to_text(width=100) or reason
+        detail = self.to_text(width=100) or " ".join(
+            filter(None, [reason, remedy_text(self.remedies)])
+        )
         return f"{self.query.text}: {self.verdict}" + (f"\n{detail}" if detail else "")
 
     def __repr__(self) -> str:

@@ -55,7 +55,14 @@ class CounterexampleView:
         `shown` already.
         """
         found = self.found
-        same = next(((q, other) for q, other in shown if other.worlds == self.worlds), None)
+        same = next(
+            (
+                (q, other)
+                for q, other in shown
+                if (other.worlds, other.own) == (self.worlds, found.own)
+            ),
+            None,
+        )
         if found.reason and not (same and same[1].reason == found.reason):
             yield self._prose(found.reason)
         if found.blame:
@@ -97,7 +104,7 @@ class CounterexampleView:
 
     def _worlds(self) -> Iterator[b.Block]:
         model = self.model
-        yield self._tables("These two worlds both fit the graph:")
+        yield self._tables("These two worlds both fit the graph:", self.worlds, self.nodes)
         for cause in self.aliases:
             members = listed(model.graph.succ[cause])
             yield b.Prose(
@@ -112,7 +119,9 @@ class CounterexampleView:
         if tables := [t for t in model.population if not self.checked.sizes.keys().isdisjoint(t)]:
             known = abridged([f"P({listed(table)})" for table in tables], _MOST_NAMED)
             yield self._prose(f"They agree on what is known for everyone: {known}.")
-        if self.has_small_law:
+        if model.sources:
+            yield from self._in_sources()
+        elif self.has_small_law:
             selected = model.selection in self.checked.sizes
             among = f", where {quote(model.selection or '')}=true" if selected else ""
             yield self._observed_law(f"They give the same observed data{among}:")
@@ -120,9 +129,32 @@ class CounterexampleView:
         else:
             yield self._answers("They give exactly the same observed data, but different answers:")
 
+    def _in_sources(self) -> Iterator[b.Block]:
+        """Yield each source's own tables, and then the law on which the worlds agree there."""
+        first, second = self.found.own
+        for source in self.checked.dag.sources:
+            name = quote(source.name)
+            own = first.get(source.name, {}), second.get(source.name, {})
+            nodes = list({**own[0], **own[1]})
+            if nodes and all(len(set(row)) == 1 for w in own for t in w.values() for row in t.rows):
+                verb = "is" if len(nodes) == 1 else "are"
+                yield self._prose(f"In {name}, {listed(nodes)} {verb} uniform in both worlds.")
+            elif nodes:
+                worlds = {**self.worlds[0], **own[0]}, {**self.worlds[1], **own[1]}
+                yield self._tables(f"In {name}, these tables stand instead:", worlds, nodes)
+        yield self._answers("They agree exactly on every source, but give different answers:")
+
     @property
     def has_small_tables(self) -> bool:
-        rows = [[row for table in world.values() for row in table.rows] for world in self.worlds]
+        rows = [
+            [
+                row
+                for part in (world, *own.values())
+                for table in part.values()
+                for row in table.rows
+            ]
+            for world, own in zip(self.worlds, self.found.own, strict=True)
+        ]
         return max(map(len, rows)) <= _MOST_TABLE_ROWS and all(
             cell.denominator <= _LARGEST_DENOMINATOR for row in rows[0] + rows[1] for cell in row
         )
@@ -137,11 +169,11 @@ class CounterexampleView:
             patterns[indicator_of[node]] = (patterns[indicator_of[node]] - 1) * sizes[node] + 1
         return prod(patterns.values()) <= _MOST_LAW_ROWS
 
-    def _tables(self, caption: str) -> b.Table:
+    def _tables(self, caption: str, worlds: Sequence[World], nodes: Iterable[str]) -> b.Table:
         """Return each row of each table, with the two worlds side by side."""
         rows = []
-        for node in self.nodes:
-            first, second = (dict(self._rows(world, node)) for world in self.worlds)
+        for node in nodes:
+            first, second = (dict(self._rows(world, node, worlds)) for world in worlds)
             for given, size in first | second:
                 cells = [_numbers(side.get((given, size), ())) for side in (first, second)]
                 term = b.Math(partial(self._term, node, given))
@@ -149,13 +181,13 @@ class CounterexampleView:
         return b.Table(["", "levels", "world 1", "world 2"], rows, caption=caption)
 
     def _rows(
-        self, world: World, node: str
+        self, world: World, node: str, worlds: Sequence[World]
     ) -> Iterator[tuple[tuple[Setting, int], Sequence[Fraction]]]:
         """Yield the table's rows, on the node's parents in either world so that they line up."""
         if node not in world:
             return
         own, rows = world[node]
-        named = [parent for each in self.worlds if node in each for parent in each[node].parents]
+        named = [parent for each in worlds if node in each for parent in each[node].parents]
         size = {parent: len(world[parent].rows[0]) for parent in named if parent in world}
         row_at = dict(zip(product(*[range(size[parent]) for parent in own]), rows, strict=True))
         for setting in product(*map(range, size.values())):

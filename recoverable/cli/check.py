@@ -73,7 +73,9 @@ class Job:
 
     def _shown(self, answer: Answer, earlier: Sequence[Answer], file: str) -> str:
         if self.output_format == "json":
-            about = {"file": visible(file), "expected": answer.query.expected}
+            about: dict[str, object] = {"file": visible(file), "expected": answer.query.expected}
+            if answer.model.sources and answer.counterexample:
+                about["remedies"] = [remedy._asdict() for remedy in answer.remedies]
             return json.dumps(answer.to_dict(self.explain) | about, ensure_ascii=False)
         section = answer.section(self.explain, self.convention, earlier)
         titles = [file] * (self.names_files and not earlier)

@@ -24,7 +24,7 @@ MOST_NESTING = 200  # within the body or one definition
 
 # Each kind of expression, with the other keys that it may have.
 _KEYS = {
-    "p": {"given", "do"},
+    "p": {"given", "do", "source"},
     "product": set(),
     "add": set(),
     "ratio": set(),
@@ -115,7 +115,8 @@ class _FormulaDecoder:
 
     def _term(self, expr: Json) -> Term:
         head, given, do = (texts(expr.get(key, []), f'"{key}"') for key in ("p", "given", "do"))
-        return Term(map(self._event, head), map(self._event, given), map(self._event, do))
+        source = shaped(expr.get("source", ""), str, '"source"')
+        return Term(map(self._event, head), map(self._event, given), map(self._event, do), source)
 
     def _event(self, atom: str) -> Event:
         if atom not in self.events:

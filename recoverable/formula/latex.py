@@ -115,6 +115,9 @@ class Latex(Notation):
             return base + "^{" + r"\prime " * primes + "*}"
         return base + "'" * primes
 
+    def subscript(self, source: str) -> str:
+        return f"_{{{self.text(source, upright=True)}}}"
+
     def function(self, name: str) -> str:
         numbered = re.fullmatch(r"([a-zA-Z])_?([0-9]+)", name)
         return f"{numbered[1]}_{{{numbered[2]}}}" if numbered else self.text(name)

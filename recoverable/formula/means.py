@@ -25,7 +25,7 @@ def mean_of(name: str, formula: Expr) -> Expr:
 def _moved_inside(name: str, expr: Expr, known: Mapping[str, Names]) -> Expr | None:
     if isinstance(expr, Term):
         is_alone = [event.name for event in expr.head] == [name]
-        return Mean(expr.head, expr.given, expr.do) if is_alone else None
+        return Mean(expr.head, expr.given, expr.do, expr.source) if is_alone else None
     parts = list(parts_of(expr))
     places = [i for i, part in enumerate(parts) if name in free_names(part, known)]
     is_linear = isinstance(expr, Times | SumOver) or (isinstance(expr, Ratio) and places == [0])

@@ -134,14 +134,30 @@ class Node(Printed, Expr):
 
 
 class Term(Node):
-    """P(head | do(do), given). A finished formula has no `do`, and only what the data show."""
+    """P(head | do(do), given), in a named `source` or else in the graph's own population.
+
+    A finished formula has only what the data show, and so no `do` but a source's own.
+    """
 
     __slots__ = ()
 
     def __new__(
-        cls, head: Iterable[Event], given: Iterable[Event] = (), do: Iterable[Event] = ()
+        cls,
+        head: Iterable[Event],
+        given: Iterable[Event] = (),
+        do: Iterable[Event] = (),
+        source: Str | str = "",
     ) -> Self:
-        return _new(cls, Events.of(head), Events.of(given), Events.of(do))
+        sides = Events.of(head), Events.of(given), Events.of(do)
+        return (
+            _new(cls, *sides, Str(source) if isinstance(source, str) else source)
+            if source
+            else _new(cls, *sides)
+        )
+
+    @property
+    def source(self) -> str:
+        return str(cast("Any", self.args[3]).name) if len(self.args) > 3 else ""
 
     @property
     def head(self) -> tuple[Event, ...]:

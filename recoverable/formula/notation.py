@@ -40,6 +40,9 @@ class Notation:
         """Spell a node's name, with its primes, and with a star if it is a proxy."""
         return quote(name) + "'" * primes + "*" * proxy
 
+    def subscript(self, source: str) -> str:
+        return f"_{quote(source)}"
+
     def function(self, name: str) -> str:
         """Spell the name of a defined part, such as w1."""
         return quote(name)

@@ -70,8 +70,8 @@ def definition_text(use: Named) -> str:
 
 def query_term(query: Query) -> Term:
     """Return the query as a term, to print on the left of its formula."""
-    parts = [map(Event, names) for names in (query.of, query.given, query.do)]
-    return Mean(*parts) if query.mean else Term(*parts)
+    of, given, do = (map(Event, names) for names in (query.of, query.given, query.do))
+    return (Mean if query.mean else Term)(of, given, do)
 
 
 def response_names(model: Model) -> dict[str, str]:
@@ -210,6 +210,8 @@ class Printer:
             do[0] = f"{notation.do}({do[0]}"
             do[-1] += ")"
         opening, closing = (f"{notation.mean}[", "]") if isinstance(term, Mean) else ("P(", ")")
+        if term.source:
+            opening = opening[:-1] + notation.subscript(term.source) + opening[-1]
         return notation.listing(opening, head, closing, do + given)
 
     def _product(self, factors: Sequence[Expr]) -> Box:

@@ -33,6 +33,8 @@ def formula_to_json(formula: Expr) -> Json:
 def _written(expr: Expr, named: list[Named]) -> Json:
     if isinstance(expr, Term):
         term = {"p": atoms(expr.head), "given": atoms(expr.given)}
+        if source := expr.source:
+            return term | {"do": atoms(expr.do), "source": source}
         return term | {"do": atoms(expr.do)} if expr.do else term
     if isinstance(expr, Times | Plus):
         parts: list[Any] = []

@@ -1,34 +1,36 @@
 """The check of a counterexample, in exact arithmetic."""
 
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 from math import prod
 
 from recoverable.kernel import laws
-from recoverable.kernel.dag import compile_model
+from recoverable.kernel.bits import Nodes
+from recoverable.kernel.dag import SourceNodes, compile_model
 from recoverable.kernel.errors import BreaksContext, Refused, TooLargeToCheck
-from recoverable.kernel.observable import masks
+from recoverable.kernel.observable import masks, sources_of
 from recoverable.kernel.worlds import Conditional, Counterexample, World, level_numbers
 from recoverable.model.contexts import TRUTH, Context, Tie
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
-from recoverable.tables.order import TooLargeError
+from recoverable.tables.order import Axes, TooLargeError
 
 _HIDDEN = (Kind.LATENT, Kind.CONFOUNDER)
 
 
 def check_counterexample(model: Model, query: Query, counterexample: Counterexample) -> None:
-    """Raise `Refused` unless the worlds are models of the graph that have one observed law and the
-    same population tables, and differ on what was asked."""
+    """Raise `Refused` unless the worlds are models of the graph that agree on every source, and
+    differ on what was asked."""
     worlds = Worlds(model, counterexample)
     try:
         first, second = worlds.answers(query)
-        if not laws.same_observed_law(*worlds.samples, worlds.seen, worlds.masks):
-            raise Refused("the two worlds give different observed data")
-        for table in worlds.population:
-            if not laws.same_observed_law(*worlds.networks, table, ()):
-                raise Refused("the two worlds differ on a population table")
+        for number, source in enumerate(sources_of(worlds.dag)):
+            if not worlds.agree_on(source):
+                where = f" in {source.name}" if source.name else ""
+                if number and not source.name:
+                    raise Refused("the two worlds differ on a population table")
+                raise Refused(f"the two worlds give different observed data{where}")
     except ZeroDivisionError:
         raise BreaksContext("the worlds are compared where the query has no value") from None
     except TooLargeError:
@@ -64,20 +66,54 @@ class Worlds:
         )
         if self.sizes != others:
             raise Refused("the two worlds differ in their variables or their numbers of levels")
-        self.seen = tuple([alias[node] for node in self.sizes])
-        self.population = [
-            tuple([alias[node] for node in table if node in alias]) for table in model.population
-        ]
-        self.masks = tuple(
-            [(alias[dag.names[v]], alias[dag.names[m]]) for v, m in masks(dag, dag.nodes(alias))]
-        )
+        self._present = dag.nodes(self.sizes)
+        owners = {source.name for source in dag.sources}
+        if unknown := (counterexample.own[0].keys() | counterexample.own[1].keys()) - owners:
+            raise Refused(f"a world has tables for {min(unknown)}, which is not a source")
 
-    @cached_property
-    def samples(self) -> list[laws.Network]:
-        """Each world among the rows that are selected."""
-        if self.model.selection not in self._alias:
-            return list(self.networks)
-        return [laws.selected(world, self._alias[self.model.selection]) for world in self.networks]
+    def agree_on(self, source: SourceNodes) -> bool:
+        """Say whether both worlds give the source exactly the same law."""
+        first, second = (self._in_source(source, side) for side in (0, 1))
+        if first == second:
+            return True
+        if (source.given | source.selection) & self._present:
+            given = self._aliases(source.given | source.do)
+            first, second = (
+                laws.times_margin(first, second, given),
+                laws.times_margin(second, first, given),
+            )
+        return laws.same_observed_law(first, second, *self.seen_in(source))
+
+    def _in_source(self, source: SourceNodes, side: int) -> laws.Network:
+        world, network = self.counterexample.worlds[side], self.networks[side]
+        if own := self.counterexample.own[side].get(source.name):
+            for node, table in own.items():
+                if node not in world or not self.dag.nodes([node]) & source.own:
+                    raise Refused(f"{source.name} cannot have a table of its own for {node}")
+                if not table.rows or len(table.rows[0]) != len(world[node].rows[0]):
+                    raise Refused(f"the table of {node} in {source.name} has other levels")
+            network = tuple(
+                self._table(node, own[node], world) if node in own else table
+                for node, table in zip(world, network, strict=True)
+            )
+        do, selected = self._aliases(source.do), self._aliases(source.selection)
+        return laws.under(network, do, selected, self._aliases(self._revealed(source)))
+
+    def _revealed(self, source: SourceNodes) -> Nodes:
+        """An indicator that the worlds leave out says something of those that force it."""
+        return source.shown | source.do | self.dag.implying(source.shown & ~self._present)
+
+    def seen_in(self, source: SourceNodes) -> tuple[Axes, laws.Masks]:
+        """Return the nodes that the source shows, and each blank one with its indicator."""
+        names, alias = self.dag.names, self._alias
+        pairs = masks(self.dag, self._present & (source.masked | self.dag.indicators))
+        seen = self._aliases(self._revealed(source) | source.selection)
+        return seen, tuple([(alias[names[v]], alias[names[m]]) for v, m in pairs])
+
+    def _aliases(self, nodes: Nodes) -> Axes:
+        """Of those that the worlds have, in the order of `sizes`."""
+        index = self.dag.index
+        return tuple([self._alias[node] for node in self.sizes if nodes >> index[node] & 1])
 
     def levels(self, node: str) -> tuple[str, ...] | None:
         """The names of a node's levels, if it has any."""
@@ -141,9 +177,13 @@ class Worlds:
     def observed_law(self) -> dict[tuple[int, ...], Fraction]:
         """The probability of each row of levels, in the order of `sizes`; -1 is missing.
 
-        With a selection node these are the selected rows, and its level is 0 in all of them.
+        It is that of a model with one table. With a selection node these are the selected rows,
+        and its level is 0 in all of them.
         """
-        return laws.observed_law(self.samples[0], self.seen, self.masks)
+        source = sources_of(self.dag)[0]
+        law = laws.observed_law(self._in_source(source, 0), *self.seen_in(source))
+        share = sum(law.values())
+        return {row: chance / share for row, chance in law.items()}
 
     def _network(self, world: World) -> laws.Network:
         for node, table in world.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,6 +11,7 @@ from recoverable.kernel.bits import Nodes, gather, members, reach
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
+from recoverable.model.sources import Source
 
 
 class Target(NamedTuple):
@@ -26,13 +28,35 @@ class Target(NamedTuple):
     odds: Nodes = 0
 
 
+class SourceNodes(NamedTuple):
+    """A known law: that of the `shown` nodes, given those among them in `given`, under `do`.
+
+    Its rows are those where the `selection` nodes are true. The `masked` variables have blanks,
+    and their indicators are shown. The nodes in `own` have other tables than the target's.
+    """
+
+    name: str
+    shown: Nodes
+    masked: Nodes = 0
+    given: Nodes = 0
+    do: Nodes = 0
+    selection: Nodes = 0
+    own: Nodes = 0
+
+
 class Dag:
     """Nodes are numbered so that parents come first. Latents and confounders are `hidden` nodes.
 
     `indicator_of[i]` is the set that holds node i's indicator, and is empty if it has none.
     For each `a => b`, a is in `forced_by[b]`, b is in `forces[a]`, and both are `coupled`.
     `exclusions` is there if the model has any other rule.
+
+    `sources` are those that the model names. A graph that shows one of them alone is `in_source`,
+    and leaves out the nodes that are `held` there.
     """
+
+    in_source: SourceNodes | None = None
+    held: Nodes = 0
 
     def __init__(
         self,
@@ -46,11 +70,12 @@ class Dag:
         selection: Nodes = 0,
         population: Sequence[Nodes] = (),
         exclusions: Exclusions | None = None,
+        sources: Sequence[SourceNodes] = (),
     ) -> None:
         self.names, self.parents, self.indicator_of = names, parents, indicator_of
         self.hidden, self.indicators, self.confounders = hidden, indicators, confounders
         self.selection, self.population = selection, tuple(population)
-        self.exclusions = exclusions
+        self.exclusions, self.sources = exclusions, tuple(sources)
         self.all = (1 << len(names)) - 1
         self.index = {name: i for i, name in enumerate(names)}
         self.children = children = [0] * len(names)
@@ -89,9 +114,67 @@ class Dag:
 
         An edge that is left out takes its `=>` with it.
         """
-        roles = self.hidden, self.indicators, self.confounders
-        study = self.forced_by, self.selection, self.population
-        return Dag(self.names, parents, self.indicator_of, *roles, *study, self.exclusions)
+        return Dag(
+            self.names,
+            parents,
+            self.indicator_of,
+            self.hidden,
+            self.indicators,
+            self.confounders,
+            self.forced_by,
+            self.selection,
+            self.population,
+            self.exclusions,
+            self.sources,
+        )
+
+    def within(self, source: SourceNodes, held: Nodes) -> Dag:
+        """Return the graph whose one table is that source's, at fixed values of `held`."""
+        shown, nodes = source.shown & ~held, range(len(self.names))
+        parents = [0 if held >> n & 1 else self.parents[n] & ~held for n in nodes]
+        forced_by = [0] * len(parents)
+        for node in members(self.coupled & shown):  # a chain of `=>` closes over its gaps
+            earlier = self._before[node] & shown
+            forced_by[node] = earlier & ~gather(self._before, earlier)
+            parents[node] |= forced_by[node]
+        view = Dag(
+            self.names,
+            parents,
+            [self.indicator_of[n] if source.masked >> n & 1 else 0 for n in nodes],
+            self.all & ~(shown | source.selection),
+            self.indicators & shown,
+            self.confounders,
+            forced_by,
+            source.selection,
+        )
+        view.in_source, view.held = source, held
+        return view
+
+    def with_switches(self) -> Dag:
+        """Return the selection diagram (Bareinboim and Pearl 2013): after the last node comes one
+        for each source, which is a parent of its own nodes, and is true there and false elsewhere.
+        """
+        diagram, count = copy(self), len(self.names)
+        diagram.names = [*self.names, *[f"={source.name}" for source in self.sources]]
+        diagram.parents, diagram.lineage = list(self.parents), list(self.lineage)
+        diagram.children = [*self.children, *[source.own for source in self.sources]]
+        for switch, source in enumerate(self.sources, count):
+            for node in members(source.own):
+                diagram.parents[node] |= 1 << switch
+            for node in members(self.descendants(source.own)):
+                diagram.lineage[node] |= 1 << switch
+        return diagram
+
+    def switched(self, target: Target, source: str = "") -> Target:
+        """Return `target` with the switches set for that source, or for the graph's population."""
+        if not self.sources:
+            return target
+        count = len(self.index)
+        switches = (1 << len(self.sources)) - 1 << count
+        on = sum([1 << n for n, one in enumerate(self.sources, count) if one.name == source])
+        return target._replace(
+            do=target.do | switches, true=target.true | on, false=target.false | switches ^ on
+        )
 
     def implying(self, nodes: Nodes) -> Nodes:
         """Return `nodes`, and the indicators that are false wherever those among them are."""
@@ -167,11 +250,28 @@ def compile_model(model: Model) -> Dag:
             sum([bit[name] for name in model.indicators]),
             sum([bit[name] for name in model.confounders]),
             list(forced_by.values()),
-            0 if model.selection is None else bit[model.selection],
+            sum([bit[name] for name in model.selections]),
             [sum({bit[name] for name in table}) for table in model.population],
             model.exclusions if len(model.rules) > len(model.implications) else None,
+            [_compile_source(model, source, bit) for source in model.sources],
         )
     return _compiled[model]
+
+
+def _compile_source(model: Model, source: Source, bit: dict[str, Nodes]) -> SourceNodes:
+    def nodes(names: Iterable[str]) -> Nodes:
+        return sum({bit[name] for name in names})
+
+    indicators = [model.indicator_of[name] for name in source.blank]
+    return SourceNodes(
+        source.name,
+        nodes([*source.of, *source.given, *indicators]),
+        nodes(source.blank),
+        nodes(source.given),
+        nodes(source.do),
+        nodes(source.selected),
+        nodes(source.differs + model.indicators + model.selections),
+    )
 
 
 def _parents_first(parents: dict[str, list[str]]) -> list[str]:

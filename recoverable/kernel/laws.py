@@ -127,18 +127,31 @@ def odds_ratio_in(world: Network, question: QueryAtLevels) -> Fraction:
     return chance(y, x) * chance(0, 0) / (chance(y, 0) * chance(0, x))
 
 
-def selected(world: Network, selection: str) -> Network:
-    """Return the world given that `selection` is true.
+def under(world: Network, do: Axes, selected: Axes, seen: Axes) -> Network:
+    """Return the part of a world that bears on `seen`, with the nodes of `do` drawn by lot.
 
-    That node has no children, and keeps one level.
+    The `selected` nodes have no children, and keep only the level true.
     """
-    share = answer_in(world, QueryAtLevels(((selection, 1),), (), (), None))
+    tables = {table.axes[-1]: table for table in world}
+    for node in do:
+        tables[node] = Scaled((node,), size := tables[node].size, (1,) * size, size)
+    for node in selected:
+        tables[node] = tables[node]._replace(size=1, cells=tables[node].cells[1::2])
+    live, waiting = set(), [*seen, *selected]
+    while waiting:
+        if (node := waiting.pop()) not in live:
+            live.add(node)
+            waiting += tables[node].axes
+    return tuple([table for node, table in tables.items() if node in live])
 
-    def kept(table: Scaled) -> Scaled:
-        cells = tuple([cell * share.denominator for cell in table.cells[1::2]])
-        return Scaled(table.axes, 1, cells, table.scale * share.numerator)
 
-    return tuple([kept(table) if table.axes[-1] == selection else table for table in world])
+def times_margin(world: Network, other: Network, nodes: Axes) -> Network:
+    """`world`, times the law of `nodes` in `other`. That is the table of a node with one level.
+
+    Two worlds agree given `nodes` just if they agree when each is multiplied so by the other.
+    """
+    cells = sum_product([Factor(table.axes, table.cells) for table in other], _sizes(other), nodes)
+    return (*world, Scaled((*nodes, "margin"), 1, tuple(cells), _scale(other)))
 
 
 def _parities(world: Network, other: Network, seen: Axes) -> Spectrum:

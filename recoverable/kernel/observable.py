@@ -4,11 +4,35 @@ Each node has *gates*, and a row shows the node's value exactly when they are al
 observed variable's gates are its indicator and those that imply it, which are open at false. The
 selection node is a gate of every node, and is open at true. No row shows a hidden node.
 
-Beside the rows stand the population tables, which have no gates.
+That is the one table of a model that names no sources. A named source shows only some nodes, with
+gates for only some of those, and perhaps under actions and conditions. A population table is a
+source with no gates. `sources_of` lists them all.
 """
 
 from recoverable.kernel.bits import Nodes, gather, members
-from recoverable.kernel.dag import Dag, Target
+from recoverable.kernel.dag import Dag, SourceNodes, Target
+
+
+def sources_of(dag: Dag) -> list[SourceNodes]:
+    """Return every known law. Those that the model does not name are of its own population."""
+    rows = SourceNodes("", dag.all & ~(dag.hidden | dag.selection), dag.partly, 0, 0, dag.selection)
+    return [*(dag.sources or [rows]), *[SourceNodes("", table) for table in dag.population]]
+
+
+def shows(dag: Dag, source: SourceNodes, target: Target) -> bool:
+    """Whether the source gives this probability: each node stands with its gates held open.
+
+    The gates of a condition are themselves conditions, so that they count the same rows.
+    """
+    of, given, do, true, false = target[:5]
+    return not (
+        do != source.do
+        or source.given & ~given
+        or source.selection & ~(given & true)
+        or (of | given) & ~(source.shown | source.selection)
+        or dag.indicators_for(given & source.masked) & ~dag.implying(false & given)
+        or dag.indicators_for(of & source.masked) & ~dag.implying(false & (of | given))
+    )
 
 
 def gates(dag: Dag, nodes: Nodes) -> Nodes:

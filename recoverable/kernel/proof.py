@@ -29,6 +29,8 @@ def prove_formula(
     pinned = Case(target.true, target.false)
     if (target.do | target.odds) & dag.coupled or is_impossible(dag, pinned.on(target.given)):
         raise Refused("the implications between indicators leave the query without a meaning")
+    if dag.sources:
+        dag, target = dag.with_switches(), dag.switched(target)
     reader = Reader(dag)
     for meaning in definitions(formula).values():  # in order, so a long chain needs no stack
         if not isinstance(meaning, Solution):

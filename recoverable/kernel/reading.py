@@ -19,7 +19,7 @@ from recoverable.kernel.algebra import Monomial, held, may_vanish, product, sett
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import Dag, Target
 from recoverable.kernel.errors import Refused, TooLargeToCheck
-from recoverable.kernel.observable import in_population, is_observable
+from recoverable.kernel.observable import shows, sources_of
 from recoverable.kernel.zeros import (
     UNDEFINED,
     ZERO,
@@ -50,6 +50,7 @@ class Reader:
 
     def __init__(self, dag: Dag, observed: bool = True) -> None:
         self.dag, self.observed = dag, observed
+        self._sources = sources_of(dag)
         self._splits = 0
         # By `id`. Each entry holds its expression, so that the `id` is not given to another.
         self._values: dict[tuple[int, Case], tuple[Value, Expr]] = {}
@@ -98,13 +99,16 @@ class Reader:
         given, do = self._nodes(term.given)[0], self._nodes(term.do)[0]
         target = Target(nodes & ~(given | do), given, do, true, false)
         proxies = dag.nodes([event.name for event in events if event.proxy])
-        if self.observed and not (
-            (proxies == nodes & dag.partly and is_observable(dag, target))
-            or (not proxies and in_population(dag, target))
+        if self.observed and not any(
+            source.name == term.source
+            and proxies == (target.of | given) & source.masked
+            and shows(dag, source, target)
+            for source in self._sources
         ):
             sides = [", ".join(atoms(side)) for side in (term.head, term.given + term.do) if side]
-            raise Refused(f"the data do not show P({' | '.join(sides)})")
-        return target
+            where = f" in {term.source}" if term.source else ""
+            raise Refused(f"the data do not show P({' | '.join(sides)}){where}")
+        return dag.switched(target, term.source)
 
     def _read(self, expr: Expr, case: Case) -> Value:
         if isinstance(expr, Term):

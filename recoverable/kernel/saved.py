@@ -11,13 +11,13 @@ from recoverable.language.writer import to_text
 from recoverable.support.errors import ModelError
 
 # Raised whenever a saved answer could be misread by the releases before.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def claim_to_json(claim: Claim) -> Json:
     formula, counterexample = claim.formula, claim.counterexample
     return {
-        "version": FORMAT_VERSION,
+        "version": 2 if claim.model.sources else 1,
         "model": to_text(claim.model),
         "query": claim.query.text,
         "verdict": claim.verdict.value,
@@ -52,18 +52,25 @@ def claim_from_json(data: object) -> Claim:
 
 
 def counterexample_to_json(counterexample: Counterexample) -> Json:
-    return {
+    saved = {
         "at": dict(counterexample.at),
-        "worlds": [
-            {
-                node: {"parents": list(parents), "rows": [list(map(str, row)) for row in rows]}
-                for node, (parents, rows) in world.items()
-            }
-            for world in counterexample.worlds
-        ],
+        "worlds": list(map(_world_to_json, counterexample.worlds)),
         "blame": list(map(list, counterexample.blame)),
         "reason": counterexample.reason,
         "levels": {node: list(levels) for node, levels in counterexample.levels.items()},
+    }
+    if any(counterexample.own):
+        saved["own"] = [
+            {source: _world_to_json(tables) for source, tables in own.items()}
+            for own in counterexample.own
+        ]
+    return saved
+
+
+def _world_to_json(world: World) -> Json:
+    return {
+        node: {"parents": list(parents), "rows": [list(map(str, row)) for row in rows]}
+        for node, (parents, rows) in world.items()
     }
 
 
@@ -73,12 +80,17 @@ def counterexample_from_json(data: object) -> Counterexample:
     first, second = pair(saved.get("worlds"), '"worlds"')
     blame = shaped(saved.get("blame", []), list, '"blame"')
     levels = shaped(saved.get("levels", {}), dict, '"levels"')
+    own_first, own_second = (
+        {source: _world(tables) for source, tables in shaped(own, dict, '"own"').items()}
+        for own in pair(saved.get("own", [{}, {}]), '"own"')
+    )
     return Counterexample(
         {node: shaped(level, int, f'the level of {node} in "at"') for node, level in at.items()},
         (_world(first), _world(second)),
         tuple([pair(list(texts(edge, "an edge")), "an edge") for edge in blame]),
         shaped(saved.get("reason", ""), str, '"reason"'),
         {node: texts(names, f"the levels of {node}") for node, names in levels.items()},
+        (own_first, own_second),
     )
 
 

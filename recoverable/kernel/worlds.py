@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from recoverable.model.mgraph import Edge
+from recoverable.support.frozen import FrozenDict
 
 _NUMBER = re.compile(r"[-+]?([0-9]{1,99}\.?[0-9]{0,99}|\.[0-9]{1,99})([eE][-+]?[0-9]{1,3})?")
 
@@ -28,6 +29,8 @@ class Counterexample:
     A node in neither world is uniform and independent of the rest. `blame` holds the edges that
     the worlds use, `reason` says in words what is wrong with them, and `levels` names the levels
     of those variables whose levels the model or the query names.
+
+    `own` has each world's tables in each named source, for the nodes that may differ there.
     """
 
     at: Mapping[str, int]
@@ -35,6 +38,7 @@ class Counterexample:
     blame: tuple[Edge, ...] = ()
     reason: str = ""
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    own: tuple[Mapping[str, World], Mapping[str, World]] = (FrozenDict(), FrozenDict())
 
 
 def level_numbers(levels: Sequence[str], size: int) -> tuple[Fraction, ...]:

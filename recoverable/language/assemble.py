@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import chain, product
 from math import comb
 
-from recoverable.language import contexts, design
+from recoverable.language import contexts, design, studies
 from recoverable.language.indicators import assign_indicators
 from recoverable.language.lookalikes import refuse_lookalikes
 from recoverable.language.queries import Scope, resolve
@@ -51,7 +51,7 @@ class Inventory:
                 continue
             says, names, others, alias, _, steps = statement
             self.by_kind[says].append(statement)
-            if says is Says.POPULATION:  # it makes no variable, so a slip in it is seen
+            if says in (Says.POPULATION, Says.SOURCE):  # they make no variable, so a slip is seen
                 continue
             self.mentions += names
             self.mentions += others
@@ -106,8 +106,8 @@ def assemble(
     edges += [edge for skip in skips for edge in skip.edges(scope.indicator_of)]
     edges += [edge for tie in ties for edge in tie.edges] + [rule.edge for rule in forced]
     distinct = dict.fromkeys([*edges, *implications])
-    if scope.selection is not None:
-        design.refuse_children(scope.selection, distinct)
+    for selection in scope.selections:
+        design.refuse_children(selection, distinct)
     refuse_cycles(distinct)
     rules = rules_of(implications, forced, skips)
     if rules:
@@ -127,7 +127,7 @@ def assemble(
     questions = inventory.questions or [QueryLine("joint", "joint")]
     return Model(
         build_graph(
-            scope.variables, scope.latents, scope.indicator_of, distinct, groups, scope.selection
+            scope.variables, scope.latents, scope.indicator_of, distinct, groups, scope.selections
         ),
         scope.indicator_of,
         scope.levels,
@@ -135,13 +135,14 @@ def assemble(
         positions or {},
         file,
         implications,
-        scope.selection,
+        next(iter(scope.selections), None),
         design.population_tables(stated[Says.POPULATION], scope),
         skips,
         timelines,
         forced,
         ties + tuple([tie for statement in at_random for tie in statement.ties]),
         at_random,
+        sources=studies.sources(stated[Says.SOURCE], scope),
     )
 
 
@@ -189,11 +190,13 @@ def _scope(inventory: Inventory) -> Scope:
     indicator_of = assign_indicators(missing, blank, uses, ordinary, declared, latents)
     indicators = dict.fromkeys(indicator_of.values())
     others = latents | indicators
-    selection = design.selection_node(
-        inventory.by_kind[Says.SELECTION], declared | indicators, indicator_of
+    selections = design.selection_nodes(
+        inventory.by_kind[Says.SELECTION],
+        declared | indicators,
+        indicator_of,
+        several=bool(inventory.by_kind[Says.SOURCE]),
     )
-    if selection is not None:
-        others[selection] = None
+    others |= dict.fromkeys(selections)
     variables = tuple([name for name in uses if name not in others])
     if len(variables) + len(latents) > limits.MAX_VARIABLES:
         raise too_large(limits.MAX_VARIABLES, "variables")
@@ -204,7 +207,7 @@ def _scope(inventory: Inventory) -> Scope:
         settled = declared | others | indicator_of
         arrows = inventory.by_kind[Says.CAUSES] + inventory.by_kind[Says.TIMELINE]
         refuse_lookalikes(uses, arrows, settled, is_native=True)
-    return Scope(variables, indicator_of, latents, _levels(inventory), selection)
+    return Scope(variables, indicator_of, latents, _levels(inventory), selections)
 
 
 def _all_uses(
@@ -220,7 +223,7 @@ def _all_uses(
             total[variable] += total.pop(indicator, 0)
         else:
             total.setdefault(indicator, 1)
-    total.update(name for name in inventory.named_by(Says.POPULATION) if name in total)
+    total.update(name for name in inventory.named_by(Says.POPULATION, Says.SOURCE) if name in total)
     for question in inventory.questions:
         total.update(n for n, _ in question.of + question.given + question.do if n in total)
     return total

@@ -10,23 +10,26 @@ from recoverable.model.names import quote, suggestion
 from recoverable.support.errors import ModelError
 
 
-def selection_node(
-    statements: Iterable[Statement], declared: Collection[str], blank: Collection[str]
-) -> str | None:
-    """Return the selection node, if there is one.
+def selection_nodes(
+    statements: Iterable[Statement],
+    declared: Collection[str],
+    blank: Collection[str],
+    several: bool,
+) -> Names:
+    """Return the selection nodes, of which only a model with sources may have `several`.
 
     `declared` are the names known to be something else, and `blank` those that go missing.
     """
-    found = None
+    found: list[str] = []
     for name in [statement.names[0] for statement in statements]:
-        if found not in (None, name):
+        if found and name != found[0] and not several:
             hint = f"let one node stand for passing both, with the causes of {quote(name)} too"
-            raise ModelError(f"{quote(found or name)} is already the selection", hint, word=name)
+            raise ModelError(f"{quote(found[0])} is already the selection", hint, word=name)
         if name in declared or name in blank:
             hint = "it is no column of the data: give it a name of its own, and edges into it"
             raise ModelError(f"{quote(name)} cannot be the selection too", hint, word=name)
-        found = name
-    return found
+        found.append(name)
+    return tuple(dict.fromkeys(found))
 
 
 def refuse_children(selection: str, edges: Iterable[Edge]) -> None:
@@ -67,7 +70,7 @@ def skips(statements: Iterable[Statement], scope: Scope) -> tuple[Skip, ...]:
     found: dict[Skip, None] = {}
     for statement in statements:
         (name,), (question,), (value, answer) = statement.names, statement.others, statement.levels
-        _check_variable(question, scope, "only an answer in the data can skip a question")
+        check_variable(question, scope, "only an answer in the data can skip a question")
         if name == question:
             raise ModelError(
                 f"{quote(name)} cannot skip itself", "name the earlier question", word=question
@@ -82,13 +85,13 @@ def population_tables(statements: Iterable[Statement], scope: Scope) -> tuple[Na
     tables: dict[frozenset[str], Names] = {}
     for statement in statements:
         for name in statement.names:
-            _check_variable(name, scope, "a population table holds variables of the graph")
+            check_variable(name, scope, "a population table holds variables of the graph")
         tables.setdefault(frozenset(statement.names), tuple(dict.fromkeys(statement.names)))
     return tuple(tables.values())
 
 
-def _check_variable(name: str, scope: Scope, why: str) -> None:
-    if name in scope.indicators or name in scope.latents or name == scope.selection:
+def check_variable(name: str, scope: Scope, why: str) -> None:
+    if name in scope.indicators or name in scope.latents or name in scope.selections:
         raise ModelError(f"{quote(name)} is not a measured variable", why, word=name)
     if name not in scope.known:
         hint = suggestion(name, scope.variables)

@@ -28,6 +28,7 @@ _STATEMENT_FORMS = {
     "dropout": "write the visits in order, with commas: dropout Y1, Y2, Y3 given Arm, Y0",
     "skipped": "write skipped Smokes=no when Ever=no",
     "selection": "write selection S, and its causes as edges: Age -> S",
+    "source": "write source trial: P(Age, Y* | do(Drug)) differs in Age",
     "population": "list the variables of one table: population Age, Sex",
 }
 _WORD = r"(?:(?!->|<-|--)[^\s,;:|()\[\]=\"#→←↔⇒⟂⊥⫫])+"
@@ -74,6 +75,8 @@ def _likely_slip(
     if rest.startswith(",") and re.search(r"(?i)\sunless\s[^;]*$", before):
         hint = "if the edge is off in each of two contexts, write a line for each"
         return ModelError("`unless` takes one context", hint), start, end
+    if re.search(r"(?i)(^|;)\s*source\s+[\w\"“][^;]*$", before):
+        return None  # the form of the statement says more than a guess would
     if not is_query and (slip := _misplaced_statement(line, start)):
         return slip
     for word in re.finditer(_WORD, line):

@@ -83,7 +83,9 @@ def parse_saved_query(model: Model, text: str) -> Query:
 
 def _read_query(model: Model, text: str, exclusions: Exclusions | None) -> Query:
     text = _one_line(text)
-    scope = Scope(model.variables, model.indicator_of, model.latents, model.levels, model.selection)
+    scope = Scope(
+        model.variables, model.indicator_of, model.latents, model.levels, model.selections
+    )
     scope.exclusions = exclusions
     try:
         return resolve(read_question(text), scope)
@@ -94,8 +96,7 @@ def _read_query(model: Model, text: str, exclusions: Exclusions | None) -> Query
 def parse_separation(model: Model, text: str) -> list[Names]:
     """Return the left, right and given names of a separation such as `Y _||_ M_Y | X`."""
     text = _one_line(text)
-    selection = (model.selection,) if model.selection else ()
-    scope = Scope(model.variables + model.latents + selection, model.indicator_of, (), {})
+    scope = Scope(model.variables + model.latents + model.selections, model.indicator_of, (), {})
     try:
         sides = read_separation(text)
         check_names(sides, scope)

@@ -20,10 +20,10 @@ class Scope:
         indicator_of: Mapping[str, str],
         latents: Collection[str],
         levels: Mapping[str, Names],
-        selection: str | None = None,
+        selections: Names = (),
     ) -> None:
         self.variables, self.indicator_of = variables, indicator_of
-        self.latents, self.levels, self.selection = latents, levels, selection
+        self.latents, self.levels, self.selections = latents, levels, selections
         self.exclusions: Exclusions | None = None
         self.indicators = dict.fromkeys(indicator_of.values())
         self.nodes = (*variables, *self.indicators)
@@ -74,7 +74,7 @@ def _unknown(name: str, scope: Scope) -> ModelError:
     if name in scope.latents:
         message = f"{quote(name)} is latent, so it cannot be queried"
         hint = "no data can speak of it; ask about variables that are measured"
-    elif name == scope.selection:
+    elif name in scope.selections:
         message = f"{quote(name)} is the selection node, so it cannot be queried"
         hint = "a query is about everyone; to ask about the sample alone, drop the selection"
     elif stem in scope.indicator_of:

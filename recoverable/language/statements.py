@@ -10,7 +10,7 @@ Item = tuple[str, str | None]  # a name in a query, and its value if it has one
 
 STATEMENT_WORDS = (
     *("variable", "latent", "ordinary", "associated", "missing", "dropout", "skipped"),
-    *("selection", "population", "timeline", "query"),
+    *("selection", "population", "source", "timeline", "query"),
 )
 
 
@@ -24,6 +24,7 @@ class Says(Enum):
     SKIPPED = auto()  # the one of `names` is skipped by the one of `others`, at their `levels`
     SELECTION = auto()  # the one of `names`, which `others` cause
     POPULATION = auto()
+    SOURCE = auto()  # `alias` names it, and `steps` cuts `names` into the fields of a `Source`
     TIMELINE = auto()  # `names` fall into `steps` of these sizes
     CAUSES = auto()  # each of `names` -> each of `others`
     DRAWN = auto()  # the same in another tool's drawing, which cannot show that an edge is tied

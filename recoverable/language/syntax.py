@@ -8,6 +8,7 @@ from lark import Lark, Token, Transformer, v_args
 
 from recoverable.language.source import build_parser, span_of
 from recoverable.language.statements import Item, Names, QueryLine, Says, Statement
+from recoverable.language.studies import source_statement
 from recoverable.model.names import QUOTED, check_text, proxy_error, quote, unquote
 from recoverable.support.errors import ModelError
 from recoverable.support.limits import MAX_NAMES_IN_LINE, too_large
@@ -81,6 +82,18 @@ class _ModelReader(Transformer[Token, Any]):
     def population(self, _: Token, names: Names) -> list[Statement]:
         return [Statement(Says.POPULATION, names)]
 
+    def source(self, _: Token, name: Token, law: Any, differs: Names | None) -> list[Statement]:
+        columns, (conditions, actions) = law
+        of = tuple([column for column, _ in columns])
+        blank = tuple([column for column, star in columns if star])
+        return [source_statement(_unquoted(name), of, blank, conditions, actions, differs or ())]
+
+    def law(self, _head: Token, _open: Token, columns: Any, rest: Any, _: Token) -> Any:
+        return columns, rest or ((), ())
+
+    def column(self, name: Token, star: Token | None) -> Item:
+        return _unquoted(name), star
+
     def timeline(self, _: Token, *parts: Any) -> list[Statement]:
         steps = parts[::2]
         names = tuple([name for step in steps for name in step])
@@ -147,7 +160,8 @@ class _ModelReader(Transformer[Token, Any]):
     def items(self, *items: Item) -> tuple[Item, ...]:
         return items
 
-    settings = items
+    settings = columns = items
+    differs = given
 
     def item(self, name: Token, value: Token | None) -> Item:
         return _unquoted(name), None if value is None else _unquoted(value)

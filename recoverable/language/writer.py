@@ -30,8 +30,7 @@ def to_text(model: Model, *, queries: bool = False) -> str:
     for indicator, group in masked_groups(model).items():
         is_own = len(group) == 1 and indicator == INDICATOR_PREFIX + group[0]
         lines.append(f"missing {listed(group)}" + ("" if is_own else f" as {quote(indicator)}"))
-    if model.selection is not None:
-        lines.append(f"selection {quote(model.selection)}")
+    lines += [f"selection {quote(node)}" for node in model.selections]
     lines += annotations(model, overrides=False)
     lines += [f"{quote(tail)} => {quote(head)}" for tail, head in model.implications]
     said = {edge for timeline in model.timelines for edge in timeline_edges(timeline)}
@@ -64,6 +63,7 @@ def annotations(model: Model, *, queries: bool = False, overrides: bool = True) 
     lines += [f"missing {listed(each.names)} at random" for each in model.at_random]
     lines += [" -> ".join(map(quote, edge)) for edge in _overrides(model) if overrides]
     lines += [f"population {listed(table)}" for table in model.population]
+    lines += map(str, model.sources)
     return lines + [f"query {asked_text(query)}" for query in model.queries if queries]
 
 

@@ -115,7 +115,9 @@ def _rebuilt(
         ties,
     )
     kept |= dict.fromkeys([edge for each in at_random for edge in each.edges])
-    graph = build_graph(model.variables, model.latents, indicator_of, kept, groups, model.selection)
+    graph = build_graph(
+        model.variables, model.latents, indicator_of, kept, groups, model.selections
+    )
 
     def has_all(wanted: Iterable[Edge]) -> bool:
         return all(graph.has_edge(*edge) for edge in wanted)

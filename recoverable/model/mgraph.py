@@ -15,6 +15,8 @@ from recoverable.model.contexts import TRUTH, AtRandom, Context, Rule, Tie
 from recoverable.model.contexts import Edge as Edge
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.query import Query
+from recoverable.model.sources import Source
+from recoverable.support.errors import ModelError
 from recoverable.support.frozen import FrozenDict
 from recoverable.support.notebook import PAINTERS
 
@@ -57,6 +59,7 @@ class Model:
     Each node of `graph` has a `kind`. Proxies are implied, and are not nodes. Each of the
     `implications` is an edge between indicators, whose head is true wherever its tail is. The data
     hold only the rows where `selection` is true, and each `population` joint is known for everyone.
+    With `sources` there is no such table of all the variables, and there may be more `selections`.
 
     `forced` has the other rules that are written with `=>`, and `rules` has them all. `ties` has
     every edge that has no effect in some context, with those that `at_random` made. The edges of
@@ -77,6 +80,8 @@ class Model:
     forced: tuple[Rule, ...] = ()
     ties: tuple[Tie, ...] = ()
     at_random: tuple[AtRandom, ...] = ()
+    sources: tuple[Source, ...] = ()
+    caveat: str = ""  # on a "no", if the text that was read assumes more than the model holds
 
     def __post_init__(self) -> None:
         nx.freeze(self.graph)
@@ -101,6 +106,10 @@ class Model:
     @cached_property
     def indicators(self) -> tuple[str, ...]:
         return self._nodes(Kind.INDICATOR)
+
+    @cached_property
+    def selections(self) -> tuple[str, ...]:
+        return self._nodes(Kind.SELECTION)
 
     @cached_property
     def latents(self) -> tuple[str, ...]:
@@ -174,15 +183,14 @@ def build_graph(
     indicator_of: Mapping[str, str],
     edges: Iterable[Edge],
     confounded: Iterable[Iterable[str]],
-    selection: str | None = None,
+    selections: tuple[str, ...] = (),
 ) -> nx.DiGraph[str]:
     """The graph of a `Model`, from parts that are known to be valid."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     for name in variables:
         graph.add_node(name, kind=Kind.PARTLY_OBSERVED if name in indicator_of else Kind.OBSERVED)
     graph.add_nodes_from(indicator_of.values(), kind=Kind.INDICATOR)
-    if selection is not None:
-        graph.add_node(selection, kind=Kind.SELECTION)
+    graph.add_nodes_from(selections, kind=Kind.SELECTION)
     graph.add_nodes_from(latents, kind=Kind.LATENT)
     graph.add_edges_from(edges)
     for group in map(sorted, confounded):
@@ -191,3 +199,13 @@ def build_graph(
         for member in group:
             graph.add_edge(cause, member)
     return graph
+
+
+def refuse_sources(model: Model, what: str = "this command") -> None:
+    """Raise unless the model has one table of all its variables."""
+    if model.sources:
+        raise ModelError(
+            f"{what} takes one table, and the model has `source` lines",
+            "check, estimate, simulate, facts, draw and report take several",
+            file=model.file,
+        )

@@ -41,6 +41,12 @@ class Finder:
 
     def formulas(self, budget: int) -> Iterator[Naming]:
         """Yield formulas, best first and still to be verified. To find none is no proof of "no"."""
+        for found, terms in self.derivations(budget):
+            retold = partial(elementary, terms, self.target, found)
+            yield Naming(found, self.dag.index, terms.general, retold)
+
+    def derivations(self, budget: int) -> Iterator[tuple[Derivation, Terms]]:
+        """Yield those formulas with their steps, before their parts are named."""
         dag, target, search = self.dag, self.target, self.search
         if target.odds:
             if plan := search.plan(target, budget):
@@ -49,7 +55,7 @@ class Finder:
                     Follower(search, target, plain=True),
                 ):
                     found = odds_ratio(follower, target, self.outcome, plan)
-                    yield from self._named(found, follower.terms)
+                    yield from _if_found(found, follower.terms)
             return
         chooser, is_large = Chooser(search, target, budget), self._is_large()
         terms, term = chooser.terms, chooser.terms.term(target)
@@ -57,25 +63,20 @@ class Finder:
             is_large and not gather(dag.parents, gates(dag, target.of)) & target.of & dag.partly
         )
         if not budget and (is_mar or dag.coupled):
-            yield from self._named(chooser.known(term), terms)
+            yield from _if_found(chooser.known(term), terms)
         if not (budget or is_large) and (past := self._long_past()):
-            yield from self._named(self._summed_from(past, terms), terms)
+            yield from _if_found(self._summed_from(past, terms), terms)
         plan = None
         if not is_large:
             if plan := search.plan(target, budget):
-                yield from self._named(chooser.best(term), terms)
+                yield from _if_found(chooser.best(term), terms)
         elif self.obstacle(budget) is None:
-            yield from self._named(self._in_stretches(terms), terms)
+            yield from _if_found(self._in_stretches(terms), terms)
         elif budget and target.of & dag.indicators:
             plan = search.by_odds_ratios(target)
         if plan:
             plain = Follower(search, target, plain=True)
-            yield from self._named(plain.exactly(plain.terms.term(target), plan), plain.terms)
-
-    def _named(self, found: Derivation | None, terms: Terms) -> Iterator[Naming]:
-        if found:
-            retold = partial(elementary, terms, self.target, found)
-            yield Naming(found, self.dag.index, terms.general, retold)
+            yield from _if_found(plain.exactly(plain.terms.term(target), plan), plain.terms)
 
     def obstacle(self, budget: int) -> Target | None:
         """Return the first factor of the query that has no plan, or None if they all have."""
@@ -148,6 +149,11 @@ class Finder:
         if not target.given:
             return law
         return Derivation.by(conditioning(terms, terms.term(target), target.given)).inside(law)
+
+
+def _if_found(found: Derivation | None, terms: Terms) -> Iterator[tuple[Derivation, Terms]]:
+    if found:
+        yield found, terms
 
 
 def obstacle(dag: Dag, target: Target, budget: int, deadline: Deadline) -> Target | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.dag import Dag, Target
-from recoverable.kernel.worlds import Conditional, Counterexample
+from recoverable.kernel.worlds import Conditional, Counterexample, World
 from recoverable.refute import reasons
 from recoverable.refute.constructions.products import chains_from, with_chain
 from recoverable.refute.gating import all_gates
@@ -103,7 +103,10 @@ class CoreSearch:
                 yield _renamed(found, names, reasons.core(problem.dag(names), problem.target))
 
     def _roots(self, within: Nodes = -1) -> list[int]:
+        """Chains of missingness hold only within one table."""
         dag, asked = self.dag, self.target.of | self.target.given
+        if dag.sources:
+            return []
         return members(dag.ancestors(asked, self.target.do) & ~asked & dag.partly & within)
 
     def _heads_a_chain(self, root: int) -> bool:
@@ -140,12 +143,13 @@ def _solved(
 
 
 def _renamed(found: Counterexample, names: list[str], reason: str) -> Counterexample:
-    first, second = (
-        {
+    def named(world: World) -> World:
+        return {
             names[int(node)]: Conditional(tuple([names[int(p)] for p in parents]), rows)
             for node, (parents, rows) in world.items()
         }
-        for world in found.worlds
-    )
+
+    first, second = ({source: named(t) for source, t in own.items()} for own in found.own)
     at = {names[int(node)]: level for node, level in found.at.items()}
-    return Counterexample(at, (first, second), reason=reason)
+    worlds = named(found.worlds[0]), named(found.worlds[1])
+    return Counterexample(at, worlds, reason=reason, own=(first, second))

@@ -11,6 +11,7 @@ from fractions import Fraction
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, Target
 from recoverable.kernel.worlds import Conditional, Counterexample, World
+from recoverable.refute.worlds import with_each_world
 
 _COIN = Conditional((), ((Fraction(1, 2), Fraction(1, 2)),))
 _FORCED = (Fraction(0), Fraction(1))
@@ -56,8 +57,7 @@ def restored(dag: Dag, target: Target, found: Counterexample) -> Counterexample:
         needed, before = dag.implying(needed | dag.implied(needed) & wanted), needed
     true = dag.nodes([name for name, level in found.at.items() if level]) | target.true
     at = {**found.at, **dict.fromkeys(dag.named(dag.implied(true & needed) & asked), 1)}
-    first, second = (_restored(dag, world, needed) for world in found.worlds)
-    return replace(found, at=at, worlds=(first, second))
+    return with_each_world(replace(found, at=at), lambda world: _restored(dag, world, needed))
 
 
 def _restored(dag: Dag, world: World, indicators: Nodes) -> World:

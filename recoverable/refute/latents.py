@@ -1,6 +1,5 @@
 """Latents with parents: project them out for the search, and put them back for the answer."""
 
-from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -9,7 +8,7 @@ from recoverable.graph.reach import shortest_tree
 from recoverable.kernel.bits import gather, members
 from recoverable.kernel.dag import Dag
 from recoverable.kernel.worlds import Conditional, Counterexample, World
-from recoverable.refute.worlds import MOST_BITS_IN_A_TABLE, UnbuildableError
+from recoverable.refute.worlds import MOST_BITS_IN_A_TABLE, UnbuildableError, with_each_world
 from recoverable.support.deadline import Deadline
 
 
@@ -31,8 +30,7 @@ def restored(dag: Dag, found: Counterexample, deadline: Deadline) -> Counterexam
     """Return a counterexample for `projected(dag)`, as one for `dag`: latents carry
     exact copies.
     """
-    first, second = (_restored(dag, world, deadline) for world in found.worlds)
-    return replace(found, worlds=(first, second))
+    return with_each_world(found, lambda world: _restored(dag, world, deadline))
 
 
 def _restored(dag: Dag, world: World, deadline: Deadline) -> World:

@@ -9,7 +9,7 @@ from recoverable.kernel.counterexample import Worlds
 from recoverable.kernel.worlds import Conditional, Counterexample, World
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
-from recoverable.refute.worlds import UnbuildableError
+from recoverable.refute.worlds import UnbuildableError, with_each_world
 
 _MOST_CELLS = 2**18
 
@@ -77,12 +77,11 @@ def _arrangements(size: int, count: int, level: int, place: int) -> Iterator[Own
 
 
 def _rearranged(found: Counterexample, owners: Mapping[str, Owners]) -> Counterexample:
-    first, second = found.worlds
     at = {
         node: owners[node].index(level) if node in owners else level
         for node, level in found.at.items()
     }
-    return replace(found, at=at, worlds=(_split(first, owners), _split(second, owners)))
+    return with_each_world(replace(found, at=at), lambda world: _split(world, owners))
 
 
 def _split(world: World, owners: Mapping[str, Owners]) -> World:

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from recoverable.graph.paths import collider_path, open_path, path_text
 from recoverable.graph.reach import ANY, shortest_tree, way_back
 from recoverable.kernel.bits import Nodes, gather, lowest, members
-from recoverable.kernel.dag import Dag, Target
+from recoverable.kernel.dag import Dag, SourceNodes, Target
+from recoverable.kernel.observable import sources_of
 from recoverable.model.mgraph import Edge
 from recoverable.model.names import quote
+from recoverable.recover.sources.within import Wanted, normal_form
 from recoverable.refute.gating import blanked_by
 from recoverable.support.wording import abridged
 
@@ -92,6 +94,8 @@ def core(dag: Dag, target: Target) -> str:
     """Return the sentence for a core that was solved numerically: a known pattern in it, if there
     is one.
     """
+    if dag.sources:
+        return across_sources(dag, normal_form(dag, target))
     pattern = _selection(dag, target) if dag.selection else next(_patterns(dag), None)
     if pattern is None:
         hiding = dag.partly & gather(dag.parents, dag.all) or dag.partly
@@ -106,6 +110,37 @@ def core(dag: Dag, target: Target) -> str:
             f" That reaches the answer through the rows that lack {_listed(_names(dag, needed))}."
         )
     return pattern
+
+
+def across_sources(dag: Dag, wanted: Wanted) -> str:
+    """Say why each source falls short of a probability that the answer needs."""
+    of, given, do = (", ".join(_names(dag, nodes)) for nodes in wanted.target[:3])
+    conditions = ", ".join(filter(None, [do and f"do({do})", given]))
+    law = f"P({of}{conditions and ' | '}{conditions})"
+    faults = [
+        f"{quote(source.name) if source.name else 'a population table'} "
+        + _shortfall(dag, source, wanted)
+        for source in sources_of(dag)
+    ]
+    return f"The answer turns on {law}, which the sources do not give: {'; '.join(faults)}."
+
+
+def _shortfall(dag: Dag, source: SourceNodes, wanted: Wanted) -> str:
+    for words, nodes in (
+        ("sets {}", wanted.nodes & source.do),
+        ("does not measure {}", wanted.arguments & ~(source.shown | source.do)),
+        ("differs in {}", wanted.nodes & source.own),
+        ("is sampled by {}", dag.ancestors(wanted.nodes) & source.given or source.given),
+        (
+            "holds only those with {} true",
+            source.selection & dag.descendants(dag.all & ~source.selection),
+        ),
+        ("has blanks in {}", source.masked & dag.ancestors(wanted.arguments)),
+        ("leaves the effect of {} confounded", wanted.target.do & ~source.do),
+    ):
+        if nodes:
+            return words.format(_listed(_names(dag, nodes)))
+    return "lacks a variable that it depends on"
 
 
 def _selection(dag: Dag, target: Target) -> str:

@@ -22,6 +22,7 @@ from recoverable.refute.constructions.censoring import censoring, upstream_censo
 from recoverable.refute.constructions.chains import chains
 from recoverable.refute.constructions.colluding_paths import colluding_paths
 from recoverable.refute.constructions.hedges import hedges
+from recoverable.refute.constructions.sources import across_sources
 from recoverable.refute.cores import CoreSearch
 from recoverable.refute.levels import short_of_levels, with_levels
 from recoverable.refute.worlds import Conjecture, UnbuildableError
@@ -70,7 +71,10 @@ class Refuter:
     def constructed(self) -> Iterator[Counterexample]:
         """Yield the counterexamples that the constructions give."""
         built = (build(self.dag, self.target, self.deadline) for build in _CONSTRUCTIONS)
-        return self._in_the_model(chain.from_iterable(built))
+        found: Iterator[Counterexample] = chain.from_iterable(built)
+        if self.dag.sources:
+            found = across_sources(self.dag, self.target, found, self.deadline)
+        return self._in_the_model(found)
 
     def solved(self, effort: int) -> Iterator[Counterexample]:
         """Yield the counterexamples found numerically.
@@ -93,7 +97,7 @@ class Refuter:
             asked = [n for n in (*query.of, *query.given, *query.do) if n in found.worlds[0]]
             found = replace(found, at={node: found.at.get(node, 0) for node in asked})
             if not isinstance(found, Conjecture) and gating.mixes_rows(whole, target):
-                found = Conjecture(found.at, found.worlds, reason=found.reason)
+                found = Conjecture(**vars(found))
             lacking = short_of_levels(model, found)
             with suppress(UnbuildableError, BreaksContext):
                 if self.dag is not whole:

@@ -1,6 +1,7 @@
 """Reading the tables of a world, and worlds that are still in doubt."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 
 from recoverable.kernel.worlds import Counterexample, World
@@ -14,6 +15,21 @@ class UnbuildableError(Exception):
 
 class Conjecture(Counterexample):
     """Worlds that need not be a counterexample. Only the kernel's check can tell."""
+
+
+def with_each_world(found: Counterexample, change: Callable[[World], World]) -> Counterexample:
+    """Return `found` with the same change made to both worlds, and to each as a source has it."""
+
+    def changed(world: World, own: World) -> World:
+        tables = change({**world, **own})
+        return {node: tables[node] for node in own}
+
+    first, second = (
+        {source: changed(world, tables) for source, tables in own.items()}
+        for world, own in zip(found.worlds, found.own, strict=True)
+    )
+    worlds = change(found.worlds[0]), change(found.worlds[1])
+    return replace(found, worlds=worlds, own=(first, second))
 
 
 def states(world: World, node: str) -> range:

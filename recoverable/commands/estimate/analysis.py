@@ -17,7 +17,7 @@ from recoverable.decide import check
 from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import fully_observed, without_edges
 from recoverable.model.mgraph import Model
-from recoverable.recover.search.search import has_formula
+from recoverable.recover.finders import has_formula
 from recoverable.statistics.request import Request, Stages
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError

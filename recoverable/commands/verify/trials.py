@@ -4,13 +4,14 @@ This shares no reasoning with the proof. A wrong formula survives one model with
 about its degree in 2³².
 """
 
+from collections.abc import Sequence
 from math import prod
 from random import Random
 
 import numpy as np
 from sympy import Expr
 
-from recoverable.formula.evaluate import evaluate, network_terms
+from recoverable.formula.evaluate import Levels, evaluate, network_terms
 from recoverable.formula.nodes import Event, Term
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
@@ -59,7 +60,7 @@ def _try(
     model: Model, query: Query, formula: Expr, most_levels: int, edge_share: float, rng: Random
 ) -> None:
     dag = compile_model(model)
-    two_valued = {*model.indicators, model.selection}
+    two_valued = {*model.indicators, *model.selections}
     sizes = {n: 2 if n in two_valued else rng.randint(2, most_levels) for n in model.graph}
     network = _random_network(model, sizes, edge_share, rng)
     crossed = query.of if query.odds_ratio else ()
@@ -74,7 +75,16 @@ def _try(
     for name in asked[:_OPEN_NAMES]:
         del at[name]
     at |= {n: int(value == "true") for n, value in query.values.items() if n in two_valued}
-    tables = network_terms(network, undefined=rng.randrange(2, PRIME))
+    networks = {"": network}
+    for source in dag.sources:
+        other = _random_network(model, sizes, edge_share, rng)
+        networks[source.name] = network | {node: other[node] for node in dag.named(source.own)}
+    undefined = rng.randrange(2, PRIME)
+    known = {name: network_terms(own, undefined) for name, own in networks.items()}
+
+    def tables(term: Term, held: Levels) -> Potential | Sequence[Potential]:
+        return known[term.source](term, held)
+
     whole = Term(map(Event, query.of), map(Event, query.given), map(Event, query.do))
     truth, claimed = (evaluate(side, tables, sizes, at, RESIDUE) for side in (whole, formula))
     if crossed:

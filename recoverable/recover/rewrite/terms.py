@@ -46,7 +46,11 @@ class Terms:
             conditions: Iterable[Event] = events(given & ~self.first, *values)
             if given & self.first:
                 conditions = (*events(given & self.first, *values), *conditions)
-            term = Term(events(of, *values), conditions, events(do, *values))
+            if source := dag.in_source:  # what its graph leaves out stands in every term
+                conditions = (*events(dag.held & ~source.do), *conditions)
+                do |= source.do
+            name = source.name if source else ""
+            term = Term(events(of, *values), conditions, events(do, *values), name)
             self._terms[target, in_rows] = term
             if not in_rows or term not in self.target:
                 self.target[term] = target

@@ -79,17 +79,19 @@ class ParityNetwork:
 
         Raise `UnbuildableError` if a population table would tell them apart.
         """
-        if any(map(self._shows_in, self.dag.population)):
+        if any(map(self.shows_in, self.dag.population)):
             raise UnbuildableError
         return self._world(0), self._world(1)
 
-    def _shows_in(self, margin: Nodes) -> bool:
+    def shows_in(self, margin: Nodes, cut: Nodes = 0) -> bool:
         """Say whether a term whose sign differs between the worlds can outlast the sum to `margin`.
 
-        It does if other checks and guards cancel its summed bits: a linear system modulo 2.
+        It does if other checks and guards cancel its summed bits: a linear system modulo 2. The
+        nodes in `cut` are fair coins.
         """
         bits = [bit for own in self.bits.values() for bit in own]
         summed = {bit: 1 << i for i, bit in enumerate(bits) if not margin >> bit.node & 1}
+        bits = [bit for bit in bits if not cut >> bit.node & 1]
         basis: dict[int, int] = {}
 
         def reduced(parity: Iterable[Bit]) -> int:

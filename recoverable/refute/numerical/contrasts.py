@@ -72,7 +72,7 @@ class Contrasts:
         point, observed = point.copy(), self.law.observed
         errors = [np.inf, np.inf]
         for _ in range(12):
-            budget.spend(step_cost(observed.factors.size, observed.count, len(moving)))
+            budget.spend(step_cost(observed.terms, observed.count, len(moving)))
             first, second = pair = self.worlds(point)
             if min(first.min(), second.min()) < _LEAST_ENTRY:
                 return None
@@ -106,7 +106,7 @@ def _table_contrasts(law: Law, node: int) -> Ints:
         np.eye(2, dtype=np.intp)
         if problem.indicators >> parent & 1
         else _contrasts(law.sizes[parent])
-        for parent in members(problem.parents[node])
+        for parent in members(law.parents[node])
     ]
     return reduce(np.kron, [*factors, _contrasts(law.sizes[node])[:, 1:]])
 

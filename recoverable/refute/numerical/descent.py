@@ -35,7 +35,7 @@ def descend(law: Law, pair: Pair, gap: float, budget: Budget) -> Pair | None:
         outward = np.concatenate([(world * law.row_size - 1)[law.coordinates] for world in pair])
         gram, slope = jacobian.T @ jacobian, jacobian.T @ residual + pull * outward / 2
         for _ in range(8):
-            budget.spend(step_cost(law.observed.factors.size, *jacobian.shape))
+            budget.spend(step_cost(law.observed.terms, *jacobian.shape))
             move = damped_step(gram, slope, damping + pull)
             first, second = move.reshape(2, -1) / max(1.0, np.abs(move).max())
             tried = law.moved(pair[0], first), law.moved(pair[1], second)

@@ -1,18 +1,20 @@
 """The observed law and the query of a small problem, as smooth functions of its tables.
 
-A world is one flat array: the tables in node order, each row by row. Its *coordinates* are all
-entries but the last of each row.
+A world is one flat array: the tables in node order and then the sources' own, each row by row. Its
+*coordinates* are all entries but the last of each row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recoverable.kernel.bits import Nodes, members
-from recoverable.kernel.observable import masks
+from recoverable.kernel.dag import Dag, SourceNodes, Target
+from recoverable.kernel.observable import masks, sources_of
 from recoverable.refute.shrinking.subgraphs import Problem
 
 Floats = NDArray[np.float64]
@@ -53,17 +55,54 @@ class Sums:
         return sums
 
 
+class SourceLaw(NamedTuple):
+    """A source's law: the sums `above`, each over that of `below` which is numbered in `rows`."""
+
+    above: Sums
+    below: Sums | None = None
+    rows: Ints | None = None
+
+    def divided(self, part: Callable[[Sums], NDArray[Any]], by: Callable[..., Any]) -> NDArray[Any]:
+        above = part(self.above)
+        return above if self.below is None else by(above, part(self.below)[self.rows])
+
+
+class Observed:
+    """The laws of all the sources, one after another. `terms` counts their products' factors."""
+
+    def __init__(self, laws: Sequence[SourceLaw]) -> None:
+        self._laws, self.count = laws, sum([law.above.count for law in laws])
+        self.terms = sum([sums.factors.size for law in laws for sums in law[:2] if sums])
+
+    def logs(self, world: Floats) -> Floats:
+        return self._joined(lambda sums: sums.logs(world), np.subtract)
+
+    def slopes(self, world: Floats) -> Floats:
+        return self._joined(lambda sums: sums.slopes(world), np.subtract)
+
+    def exact(self, world: NDArray[Any]) -> NDArray[Any]:
+        return self._joined(lambda sums: sums.exact(world), np.frompyfunc(Fraction, 2, 1))
+
+    def _joined(self, part: Callable[[Sums], NDArray[Any]], by: Callable[..., Any]) -> NDArray[Any]:
+        return np.concatenate([law.divided(part, by) for law in self._laws])
+
+
 class Law:
-    """A problem whose nodes have `sizes` levels."""
+    """A problem whose nodes have `sizes` levels.
+
+    `sizes` and `parents` have an item for each table. `own` numbers each source's own tables.
+    """
 
     def __init__(self, problem: Problem, sizes: Sequence[int]) -> None:
-        self.problem, self.sizes = problem, sizes
+        self.problem, self._dag = problem, problem.dag()
         self._draws = np.indices(sizes).reshape(len(sizes), -1)
-        self._dag = problem.dag()
-        self._families = families = [
-            [*members(above), node] for node, above in enumerate(problem.parents)
+        self.own, nodes = own_tables(self._dag, problem.target)
+        self.parents = [problem.parents[node] for node in nodes]
+        self.sizes = sizes = [sizes[node] for node in nodes]
+        lengths = [
+            size * prod([sizes[parent] for parent in members(above)])
+            for size, above in zip(sizes, self.parents, strict=True)
         ]
-        lengths = [prod([sizes[node] for node in family]) for family in families]
         self.starts = np.cumsum([0, *lengths])
         self.node_of = np.repeat(np.arange(len(sizes)), lengths)
         self.row_size = np.array(sizes)[self.node_of]
@@ -73,35 +112,45 @@ class Law:
         self.observed = self._observed()
         self._prepare_query()
 
-    def _values(self, cut: Nodes = 0) -> tuple[Ints, Ints]:
+    def _values(self, cut: Nodes = 0, own: Mapping[int, int] = {}) -> tuple[Ints, Ints]:
         """Return the nodes' values, and the entries that were drawn, for every way to draw from the
         tables.
         """
         values, factors = self._draws.copy(), []
-        for node, (*parents, _) in enumerate(self._families):
+        for node, above in enumerate(self.problem.parents):
             if not cut >> node & 1:
-                row = self._code(values, parents)
-                factors.append(self.starts[node] + row * self.sizes[node] + values[node])
+                row, start = self._code(values, members(above)), self.starts[own.get(node, node)]
+                factors.append(start + row * self.sizes[node] + values[node])
                 for forcing in members(self._dag.forced_by[node]):
                     values[node] |= values[forcing]
         return values, np.array(factors)
 
-    def _observed(self) -> Sums:
-        """Return the sums that give the observed law of the rows, and then each population table.
+    def _observed(self) -> Observed:
+        known = [source for source in sources_of(self._dag) if source.shown & ~source.given]
+        everyone = Sums(self._values()[1], np.zeros(self._draws.shape[1], np.intp), len(self.level))
+        return Observed(list(map(self._law, known)) or [SourceLaw(everyone)])
 
-        Worlds that select different shares can be scaled to select the same, so the rows that are
-        left out count as one more cell.
+    def _law(self, source: SourceNodes) -> SourceLaw:
+        """Return the sums that give a source's law.
+
+        Worlds that select different shares can be scaled to select the same. So unless the source
+        has conditions or actions, the rows that are left out count as one more cell.
         """
-        dag, (values, factors) = self._dag, self._values()
-        shown = values.copy()
-        for node, indicator in masks(dag, dag.all):
-            shown[node] *= 1 - values[indicator]
-        codes = [self._code(shown, members(dag.all & ~dag.hidden))]
-        for selection in members(dag.selection):
-            codes[0][values[selection] == 1] = -1
-        for number, table in enumerate(dag.population, 1):
-            codes.append(self._code(values, members(table)) + number * values.shape[1])
-        return Sums(np.tile(factors, len(codes)), np.concatenate(codes), len(self.level))
+        is_quotient = bool(source.given or (source.selection and source.do))
+        dag, entries = self._dag, len(self.level)
+        idle = dag.all & ~(dag.ancestors(source.shown | source.selection, source.do) | source.do)
+        values, factors = self._values(source.do | idle, self.own.get(source.name, {}))
+        is_drawn = ~values[members(idle | (source.selection if is_quotient else 0))].any(0)
+        values, factors = values[:, is_drawn], factors[:, is_drawn]
+        for node, indicator in masks(dag, source.masked | dag.indicators):
+            values[node] *= 1 - values[indicator]
+        codes = self._code(values, members(source.shown | source.do))
+        codes[values[members(source.selection)].any(0)] = -1
+        above = Sums(factors, codes, entries)
+        if not is_quotient:
+            return SourceLaw(above)
+        below = Sums(factors, self._code(values, members(source.given | source.do)), entries)
+        return SourceLaw(above, below, below.rows[above.first_terms])
 
     def _code(self, cells: Ints, nodes: list[int]) -> Ints:
         code = np.zeros(cells.shape[1], np.intp)
@@ -167,3 +216,22 @@ class Law:
         totals = np.add.reduceat(slopes, np.flatnonzero(self.level == 0), axis=1)
         kept = self.coordinates
         return slopes[:, kept] - totals[:, self.row_of[kept]] * world[kept]
+
+
+def own_tables(dag: Dag, target: Target) -> tuple[dict[str, dict[int, int]], list[int]]:
+    """Number the tables that the sources have of their own, and give each table's node.
+
+    A world's table that neither the query nor a source uses serves the first that could differ.
+    """
+    sources, nodes = sources_of(dag), list(range(len(dag.names)))
+    live = [dag.ancestors(source.shown | source.selection, source.do) for source in sources]
+    used = dag.ancestors(target.of | target.given, target.do)
+    for source, reached in zip(sources, live, strict=True):
+        used |= reached & ~source.own
+    own: dict[str, dict[int, int]] = {}
+    for source, reached in zip(sources, live, strict=True):
+        for node in members(source.own & reached & used):
+            own.setdefault(source.name, {})[node] = len(nodes)
+            nodes.append(node)
+        used |= reached
+    return own, nodes

@@ -75,9 +75,9 @@ def _reconstructed(pairs: Contrasts, near: Rounded, budget: Budget) -> Exact | N
         room = bits + 64 - whole.bit_length()
         numbers, whole = numbers << room, whole << room
         while good < bits:
-            budget.spend(step_cost(8 * observed.factors.size, 0, 0))
+            budget.spend(step_cost(8 * observed.terms, 0, 0))
             first, second = map(observed.exact, pairs.exact_worlds(numbers, whole))
-            step = inverse @ (((first - second) << good) / first).astype(np.float64)
+            step = inverse @ ((first - second) * (1 << good) / first).astype(np.float64)
             size = float(np.abs(step).max(initial=0))
             if size > 1:
                 return None

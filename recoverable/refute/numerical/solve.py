@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import cycle
 from math import prod
-from operator import itemgetter
+from operator import itemgetter, or_
 from random import Random
 
 import numpy as np
@@ -88,10 +88,10 @@ def _attempts(
     A value that can go unseen may need a bit for each neighbour, to tell each something else.
     """
     dag = problem.dag()
+    unseen = blanked_by(dag, all_gates(dag)) | reduce(or_, [~s.shown for s in dag.sources], 0)
     bits = [
         max(1, (dag.children[n] & ~dag.indicator_of[n]).bit_count() + bool(dag.parents[n]))
-        if (blanked_by(dag, all_gates(dag)) & ~dag.indicators | dag.hidden) >> n & 1
-        and dag.children[n]
+        if (unseen & ~all_gates(dag) | dag.hidden) >> n & 1 and dag.children[n]
         else 1
         for n in range(len(dag.names))
     ]
@@ -136,15 +136,19 @@ def _counterexample(law: Law, pair: Exact) -> Counterexample:
     point = law.points[:, np.abs(first - second).round(9).argmax()].tolist()
     target = law.problem.target
     at = {str(node): point[node] for node in members(target.of | target.given | target.do)}
-    return Counterexample(at, (_world(law, pair[0]), _world(law, pair[1])))
+    (first_world, first_own), (second_world, second_own) = (_world(law, world) for world in pair)
+    return Counterexample(at, (first_world, second_world), own=(first_own, second_own))
 
 
-def _world(law: Law, entries: list[Fraction]) -> World:
-    world = {}
-    for node, size in enumerate(law.sizes):
-        starts = range(law.starts[node], law.starts[node + 1], size)
-        parents = tuple([str(parent) for parent in members(law.problem.parents[node])])
-        world[str(node)] = Conditional(
-            parents, tuple([tuple(entries[s : s + size]) for s in starts])
-        )
-    return world
+def _world(law: Law, entries: list[Fraction]) -> tuple[World, dict[str, World]]:
+    """Return the world's tables, and each source's own."""
+    tables = []
+    for table, size in enumerate(law.sizes):
+        starts = range(law.starts[table], law.starts[table + 1], size)
+        parents = tuple([str(parent) for parent in members(law.parents[table])])
+        tables.append(Conditional(parents, tuple([tuple(entries[s : s + size]) for s in starts])))
+    world = {str(node): tables[node] for node in range(len(law.problem.parents))}
+    return world, {
+        source: {str(node): tables[table] for node, table in own.items()}
+        for source, own in law.own.items()
+    }

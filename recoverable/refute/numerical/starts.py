@@ -35,7 +35,7 @@ def parity_world(law: Law, rng: Random) -> Floats:
     # Children mostly take turns among a parent's bits, so that each learns something else.
     turns = [rng.randrange(6) for _ in law.sizes]
     for node, size in enumerate(law.sizes):
-        family = [*members(law.problem.parents[node]), node]
+        family = [*members(law.parents[node]), node]
         *above, own = np.indices([law.sizes[member] for member in family])
         bits = size.bit_length() - 1
         parities = [own >> bit & 1 for bit in range(bits)]
@@ -58,7 +58,7 @@ def start_at(law: Law, world: Floats, rng: Random, budget: Budget) -> Start:
     """Step both ways in the direction that moves the query most and the observed law least."""
     observed = law.by_log_odds(law.observed.slopes(world), world)
     asked = law.by_log_odds(law.query_slopes(world), world)
-    budget.spend(step_cost(2 * law.observed.factors.size, *observed.shape))
+    budget.spend(step_cost(2 * law.observed.terms, *observed.shape))
     values, vectors = np.linalg.eigh(observed.T @ observed)
     basis = vectors[:, values < 1e-11]
     flat = bool(np.abs(asked @ basis).max(initial=0) > 1e-6)

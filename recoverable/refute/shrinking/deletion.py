@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, Target
-from recoverable.recover.formulas import obstacle
-from recoverable.recover.search.search import has_formula
+from recoverable.recover.finders import has_formula, obstacle
 from recoverable.refute.shrinking.memo import Memo
 from recoverable.refute.shrinking.subgraphs import Problem
 from recoverable.support.deadline import Deadline

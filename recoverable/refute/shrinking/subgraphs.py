@@ -8,7 +8,7 @@ from operator import or_
 from typing import NamedTuple
 
 from recoverable.kernel.bits import Nodes, gather, members
-from recoverable.kernel.dag import Dag, Target
+from recoverable.kernel.dag import Dag, SourceNodes, Target
 
 
 class Problem(NamedTuple):
@@ -25,6 +25,7 @@ class Problem(NamedTuple):
     selection: Nodes
     population: tuple[Nodes, ...]
     target: Target
+    sources: tuple[SourceNodes, ...] = ()
 
     @classmethod
     def of(cls, dag: Dag, target: Target) -> Problem:
@@ -39,6 +40,7 @@ class Problem(NamedTuple):
             dag.selection,
             dag.population,
             target,
+            dag.sources,
         )
 
     def dag(self, names: Sequence[str] = ()) -> Dag:
@@ -48,7 +50,7 @@ class Problem(NamedTuple):
         parents = list(map(or_, self.parents, forced_by))
         roles = self.hidden, self.indicators, self.hidden  # any latent may be written `<->`
         study = forced_by, self.selection, self.population
-        return Dag(names, parents, self.indicator_of, *roles, *study)
+        return Dag(names, parents, self.indicator_of, *roles, *study, sources=self.sources)
 
     def edges(self) -> list[tuple[int, int]]:
         """Return its edges, each as a parent and a child."""
@@ -74,6 +76,7 @@ class Problem(NamedTuple):
             gather(new, self.selection & kept),
             tuple(sorted(tables - {0})),
             Target(0) if self.target.odds & ~kept else target,
+            tuple([_renumbered(source, new, kept) for source in self.sources]),
         )
 
     def toggled(self, parent: int, child: int) -> Problem:
@@ -85,13 +88,17 @@ class Problem(NamedTuple):
     def relevant(self, within: Nodes = -1) -> Nodes:
         """Return the nodes that can matter, once those outside `within` are deleted.
 
-        They are the query's, with their ancestors and gates, and theirs in turn. A latent needs two
-        children to matter, and any other node an edge.
+        They are the query's and the sources' conditions, with their ancestors and gates, and theirs
+        in turn. A latent needs two children to matter, and any other node an edge, unless the query
+        names it and the sources may lack it.
         """
         target = self.target
         within |= self._kept_for_forcing(within) if any(self.implying) else 0
-        frontier = found = (target.of | target.given | target.do | self.selection) & within
-        once = twice = linked = 0
+        conditions = reduce(or_, [source.given for source in self.sources], self.selection)
+        frontier = found = (target.of | target.given | target.do | conditions) & within
+        once = 0
+        linked = target.of if self.sources else 0
+        twice = reduce(or_, [source.own for source in self.sources], 0)
         while frontier:
             more = 0
             for node in members(frontier):
@@ -122,6 +129,10 @@ class Problem(NamedTuple):
         return kept
 
 
+def _renumbered(source: SourceNodes, new: Sequence[Nodes], kept: Nodes) -> SourceNodes:
+    return SourceNodes(source.name, *[gather(new, nodes & kept) for nodes in source[1:]])
+
+
 @lru_cache(maxsize=1 << 14)
 def canonical_order(problem: Problem) -> list[int]:
     """Return the nodes, parents first, in an order that seldom depends on how they
@@ -129,7 +140,8 @@ def canonical_order(problem: Problem) -> list[int]:
     """
     dag, nodes = problem.dag(), range(len(problem.parents))
     known = reduce(or_, problem.population, 0)
-    kinds = (problem.hidden, problem.indicators, problem.selection, known, *problem.target)
+    kinds = [problem.hidden, problem.indicators, problem.selection, known, *problem.target]
+    kinds += [nodes for source in problem.sources for nodes in source[1:]]
     colours = _ranks(
         [(dag.lineage[n].bit_count(), *[kind >> n & 1 for kind in kinds]) for n in nodes]
     )
