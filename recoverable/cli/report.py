@@ -10,7 +10,7 @@ from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.cli.estimate import estimate_options
 from recoverable.cli.sensitivity import departure_options
-from recoverable.commands.report.report import MIN_CELL, report
+from recoverable.commands.report.report import MIN_CELL, make_report
 from recoverable.support.wording import visible
 
 
@@ -50,6 +50,9 @@ def command(
     query_texts: tuple[str, ...],
     output_format: str,
     load_model: common.LoadModel,
+    title: str | None,
+    min_cell: int,
+    timeout: float,
     **options: Any,
 ) -> None:
     """Write one HTML page, which needs no network, to send to a co-author.
@@ -66,7 +69,7 @@ def command(
     queries = common.queries_of(model, query_texts)
     with common.StageBars() as bars:
         path = None if output == "-" else output
-        made = report(model, data, path, query=queries, progress=bars.report, **given)
+        made = make_report(model, data, path, queries, title, min_cell, timeout, bars.report, given)
     for note in made.notes:
         click.echo(f"note: {note}", err=True)
     verdicts = {answer.query.text: answer.verdict for answer in made.answers}

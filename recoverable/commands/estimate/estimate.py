@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -15,7 +16,8 @@ from recoverable.commands.estimate.text import write_plot
 from recoverable.commands.estimate.weights import write_weights
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.data.weights import check_weights_path
-from recoverable.language.parse import as_model, parse_query
+from recoverable.decide import query_for
+from recoverable.language.parse import as_model
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
@@ -26,56 +28,26 @@ from recoverable.statistics.request import (
     Request,
     Terms,
     contrast_option,
-    silent,
 )
-from recoverable.statistics.request import Stages as Stages
 from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
-from recoverable.support.errors import DataError, ModelError
+from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike, input_files
+from recoverable.support.progress import Progress, silent
+from recoverable.support.signatures import lists_options
 from recoverable.tables.order import TooLargeError
 
 Setting = str | Iterable[str] | Mapping[str, Any] | None
 
 
-def estimate(
-    model: Model | str | os.PathLike[str],
-    data: Data,
-    query: str | Query | None = None,
-    *,
-    save_weights: PathLike | None = None,
-    plot: PathLike | None = None,
-    **options: Any,
-) -> pd.DataFrame:
-    """Evaluate the recovery formula of `query`, or of the model's one query, on `data`.
+class EstimateOptions(ReadingOptions, total=False):
+    """The options of every function that estimates a query. `prepare` has their defaults."""
 
-    The result has a row for each cell of the query, indexed by its levels as text, and the
-    columns `estimate`, `low`, `high`, `complete_rows`, `bound_low` and `bound_high`. Its `attrs`
-    hold the `verdict`, the `contrast`, the `notes` and the other keys of the command's JSON.
-
-    The options are the command's, and take its text or Python values, as in
-    `cut={"age": [40, 50]}` and `contrast={"Drug": ("active", "placebo")}`. One more, `learner`,
-    takes a scikit-learn regressor and classifier to use in place of the built-in ones.
-    """
-    inputs = input_files(model, data, options)
-    if save_weights:
-        check_weights_path(save_weights, inputs)
-    if plot:
-        check_plot_path(plot, inputs)
-    model = as_model(model)
-    if query is None and len(model.queries) > 1:
-        raise ModelError(f"the model has {len(model.queries)} queries", "pass one of them")
-    if query is None:
-        query = model.queries[0] if model.queries else "joint"
-    if isinstance(query, str):
-        query = parse_query(model, query)
-    sample, settings = prepare(model, data, [query], keep_rows=bool(save_weights), **options)
-    result = estimate_query(model, query, sample, settings, options.get("progress", silent))
-    if save_weights:
-        note = write_weights(save_weights, model, [result], sample, settings, inputs)
-        result = replace(result, notes=(*result.notes, note))
-    if plot:
-        write_plot(plot, result, inputs)
-    return result.to_frame()
+    contrast: Setting
+    terms: Terms
+    by_arm: bool
+    seed: int
+    level: float
+    learner: Any
 
 
 def prepare(
@@ -92,7 +64,7 @@ def prepare(
     learner: Any = None,
     keep_uncut: Iterable[str] = (),
     keep_rows: bool = False,
-    progress: Stages = silent,
+    progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> tuple[Sample, Options]:
     """Check the options of `estimate`, and read the data once for all of `queries`."""
@@ -113,16 +85,63 @@ def prepare(
         model,
         keep_uncut=model.variables if terms == "auto" else [*keep_uncut, *means],
         keep_rows=keep_rows,
-        progress=lambda done, total: progress("Reading", done, total),
+        progress=partial(progress, "Reading"),
         **reading,
     )
     return sample, options
 
 
+@lists_options(prepare)
+def estimate(
+    model: Model | str | os.PathLike[str],
+    data: Data,
+    query: str | Query | None = None,
+    *,
+    save_weights: PathLike | None = None,
+    plot: PathLike | None = None,
+    timeout: float = 10,
+    progress: Progress = silent,
+    **options: Unpack[EstimateOptions],
+) -> pd.DataFrame:
+    """Evaluate the recovery formula of `query`, or of the model's one query, on `data`.
+
+    The result has a row for each cell of the query, indexed by its levels as text, and the
+    columns `estimate`, `low`, `high`, `complete_rows`, `bound_low` and `bound_high`. Its `attrs`
+    hold the `verdict`, the `contrast`, the `notes` and the other keys of the command's JSON.
+
+    The options are the command's, and take its text or Python values, as in
+    `cut={"age": [40, 50]}` and `contrast={"Drug": ("active", "placebo")}`. One more, `learner`,
+    takes a scikit-learn regressor and classifier to use in place of the built-in ones.
+    """
+    inputs = input_files(model, data, options)
+    if save_weights:
+        check_weights_path(save_weights, inputs)
+    if plot:
+        check_plot_path(plot, inputs)
+    model = as_model(model)
+    query = query_for(model, query)
+    sample, settings = prepare(
+        model,
+        data,
+        [query],
+        timeout=timeout,
+        keep_rows=bool(save_weights),
+        progress=progress,
+        **options,
+    )
+    result = estimate_query(model, query, sample, settings, progress)
+    if save_weights:
+        note = write_weights(save_weights, model, [result], sample, settings, inputs)
+        result = replace(result, notes=(*result.notes, note))
+    if plot:
+        write_plot(plot, result, inputs)
+    return result.to_frame()
+
+
 def estimate_query(
-    model: Model, query: Query, sample: Sample, options: Options, progress: Stages = silent
+    model: Model, query: Query, sample: Sample, options: Options, progress: Progress = silent
 ) -> Estimate:
-    """One query on what `prepare` gave."""
+    """Estimate one query on a sample that is already loaded."""
     request = Request(model, query, sample, options)
     progress("Estimating", 0, None)
     try:
@@ -143,7 +162,7 @@ def _check(options: Options, queries: Sequence[Query]) -> None:
     if not isinstance(options.seed, int | np.integer) or options.seed < 0:
         raise DataError(f"the seed is a whole number from 0 up, not {options.seed!r}")
     if options.by_arm and options.terms == "strata":
-        raise DataError("--by-arm needs --terms regression, or auto")
+        raise DataError("--by-arm needs `--terms regression`, or auto")
     if options.learner and options.terms != "auto":
         raise DataError(f"learner= replaces the regressions of terms='auto', not {options.terms!r}")
     if options.by_arm and not options.contrast and not any(query.do for query in queries):
@@ -152,5 +171,5 @@ def _check(options: Options, queries: Sequence[Query]) -> None:
         name = quote(options.contrast[0])
         raise DataError(
             f"--contrast: no query has {name} as a treatment or a condition\n"
-            f'  help: ask one, such as -q "P(Y | do({name}))"'
+            f"  help: ask one, such as P(Y | do({name}))"
         )

@@ -21,10 +21,12 @@ from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 from recoverable.support.progress import Progress, silent
+from recoverable.support.signatures import lists_options
 
 Source = Model | PathLike
 
 
+@lists_options()
 def fit(
     models: Source | Iterable[Source] | Mapping[str, Source],
     data: Data,

@@ -14,10 +14,12 @@ from recoverable.data.reading import Data, ReadingOptions, read_columns
 from recoverable.model.names import split_names
 from recoverable.support.deadline import Deadline
 from recoverable.support.progress import Progress, silent
+from recoverable.support.signatures import lists_options
 
 _SEARCH_SHARE = 0.85  # of the time; the rest is for weighing the edges
 
 
+@lists_options()
 def learn(
     data: Data,
     method: str = "em",

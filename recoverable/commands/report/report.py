@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.errors import DataError, ModelError
 from recoverable.support.files import PathLike, input_files, refuse_overwriting, write_atomically
-from recoverable.support.progress import Progress, silent
+from recoverable.support.progress import Progress
 
 if TYPE_CHECKING:
     from recoverable.data.reading import Data
@@ -28,8 +28,10 @@ MIN_CELL = 5
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """`notes` are for the sender, and are not on the page: how the table was read, and why a part
-    is left out.
+    """One HTML page, with the `answers` that it shows.
+
+    `notes` are for the sender, and are not on the page: how the table was read, and why a part is
+    left out.
     """
 
     html: str
@@ -38,6 +40,7 @@ class Report:
     inputs: tuple[PathLike, ...] = ()
 
     def save(self, path: PathLike) -> None:
+        """Write the page to an .html file."""
         check_path(path, self.inputs)
         write_atomically(path, self.html)
 
@@ -49,28 +52,18 @@ class Report:
         return f"<Report on {', '.join(answer.query.text for answer in self.answers)}>"
 
 
-def report(
+def make_report(
     model: Model | PathLike,
-    data: Data | None = None,
-    path: PathLike | None = None,
-    *,
-    query: str | Query | Iterable[str | Query] | None = None,
-    title: str | None = None,
-    min_cell: int = MIN_CELL,
-    timeout: float = 10,
-    progress: Progress = silent,
-    **options: Any,
+    data: Data | None,
+    path: PathLike | None,
+    query: str | Query | Iterable[str | Query] | None,
+    title: str | None,
+    min_cell: int,
+    timeout: float,
+    progress: Progress,
+    options: Mapping[str, Any],
 ) -> Report:
-    """The drawing, assumptions, verdicts and advice; with `data`, the estimates and tests too.
-
-    With `path` the page is saved. `query` is one or several, and by default the model's own.
-    A cell that fewer than `min_cell` rows show is left out. `options` are those of `estimate`
-    and `sensitivity`.
-
-    >>> from recoverable import parse
-    >>> report(parse("X -> Y; missing Y given X"), query="P(Y)").html[:15]
-    '<!DOCTYPE html>'
-    """
+    """Check each query, work out its numbers and advice, and return the page, saved at `path`."""
     model = as_model(model)
     inputs = input_files(model, data, options)
     if path is not None:
@@ -95,14 +88,14 @@ def report(
 
 
 def check_path(path: PathLike, inputs: Iterable[object]) -> None:
-    """A slip such as `-o trial.csv` must not replace a table with a page."""
+    """Refuse a path that is an input, or not HTML: a slip must not replace a table."""
     refuse_overwriting(path, inputs)
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ModelError("a report is HTML", "end the name in .html", file=str(path))
 
 
 def _title(model: Model) -> str:
-    """The file's own name, without the folders that it is in."""
+    """Return a title with the file's own name, without the folders that it is in."""
     if model.file is None or model.file.startswith("<"):
         return "Missing data report"
     return f"Missing data report: {Path(model.file).stem}"

@@ -4,9 +4,9 @@ the graph that is left, and turn the departure's dial.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
-from recoverable.commands.estimate.estimate import Stages, prepare
+from recoverable.commands.estimate.estimate import EstimateOptions, prepare
 from recoverable.commands.sensitivity import obstacles
 from recoverable.commands.sensitivity.departure import (
     Departure,
@@ -27,22 +27,30 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.show.plot_files import check_plot_path
-from recoverable.statistics.request import Options, silent
+from recoverable.statistics.request import Options
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike, input_files
+from recoverable.support.progress import Progress, silent
+from recoverable.support.signatures import lists_options
 from recoverable.support.threads import one_thread
 
 
+class SensitivityOptions(DepartureOptions, EstimateOptions, total=False):
+    """How the missing are taken to differ from the seen, and how to estimate the query."""
+
+
+@lists_options(prepare)
 def sensitivity(
     model: Model | PathLike,
     data: Data,
     query: str | Query | None = None,
     *,
     plot: PathLike | None = None,
-    progress: Stages = silent,
-    **options: Any,
+    timeout: float = 10,
+    progress: Progress = silent,
+    **options: Unpack[SensitivityOptions],
 ) -> Sensitivity:
-    """How the estimate of `query`, or of the model's one query, moves if the missing differ.
+    """Return how the estimate of a query moves if the missing differ from the seen.
 
     The options are the command's: `shift`, `odds`, `by`, `only`, `each`, `reference`, `assume`,
     `first_blank` and `null`, and those of `estimate`. Each takes the command's text or Python
@@ -51,11 +59,17 @@ def sensitivity(
     model = as_model(model)
     query = query_for(model, query)
     inputs = input_files(model, data, options)
-    named, options = split_options(options)
+    named, others = split_options(options)
     if plot is not None:
         check_plot_path(plot, inputs)
     sample, settings = prepare(
-        model, data, [query], keep_uncut=model.indicator_of, progress=progress, **options
+        model,
+        data,
+        [query],
+        keep_uncut=model.indicator_of,
+        timeout=timeout,
+        progress=progress,
+        **others,
     )
     progress("Estimating", 0, None)
     found = replace(sensitivity_on(model, query, sample, settings, named), inputs=inputs)
@@ -67,7 +81,7 @@ def sensitivity(
 def sensitivity_on(
     model: Model, query: Query, sample: Sample, settings: Options, options: DepartureOptions
 ) -> Sensitivity:
-    """On what `prepare` gave."""
+    """Run the analysis on a sample that is already loaded."""
     _check_query(model, query)
     names_its_own = any(options.get(key) for key in ("shift", "odds", "reference"))
     default = () if names_its_own else _default_variables(model, query, sample, settings.timeout)
