@@ -62,6 +62,7 @@ def check(
 
 
 def query_for(model: Model, query: str | Query | None) -> Query:
+    """Return the query to ask: the one given, or else the model's only one."""
     if query is None and len(model.queries) > 1:
         raise ModelError(
             f"the model has {len(model.queries)} queries", "pass one of `model.queries` to check"
@@ -86,7 +87,7 @@ class _Attempt:
         self.budget = self.effort = -1  # the most that was tried to the end
 
     def rounds(self) -> Iterator[Answer | None]:
-        """The two searches in turn."""
+        """Run the two searches in turn, and yield an answer or None after each round."""
         yield self._recover(0)
         # A query that has a simple formula does not wait for this to load.
         from recoverable.refute.search import Refuter
@@ -124,7 +125,10 @@ class _Attempt:
         return True
 
     def _report(self, error: Exception) -> None:
-        """Bad evidence is a bug, though no wrong answer comes of it. Tests fail on the warning."""
+        """Warn of bad evidence.
+
+        It is a bug, though no wrong answer comes of it, and tests fail on the warning.
+        """
         message = f"{self.query.text}: a search gave evidence that was refused ({error})"
         warnings.warn(message, RefusedEvidenceWarning, stacklevel=2)
 

@@ -191,15 +191,15 @@ def test_weights_that_were_estimated_apart_still_give_a_distribution():
 @pytest.mark.parametrize(
     ("query", "options", "message"),
     [
-        ("E[Y | do(X)]", {}, "--cut L0=q4"),
-        ("P(Y)", {}, "--cut Y=q4"),
+        ("E[Y | do(X)]", {}, 'cut="L0=q4"'),
+        ("P(Y)", {}, 'cut="Y=q4"'),
         ("P(X=2)", {}, "X is never 2"),
         ("P(X)", {"contrast": "X=1,0"}, "no query has X"),
         ("E[Y | X]", {"contrast": "X=1"}, "two of its values"),
         ("E[Y | X]", {"contrast": "X=1,1.0"}, "two different values"),
         ("E[Y]", {"range": "Y=0:1"}, "beyond 0:1"),
         ("E[Y]", {"range": "Y=5"}, "lowest value and its highest"),
-        ("E[Y]", {"by_arm": True}, "needs --terms regression"),
+        ("E[Y]", {"by_arm": True}, 'needs terms="regression"'),
         ("E[Y | do(L0)]", {"by_arm": True, "terms": "auto"}, "at most 24 arms"),
         ("E[Y]", {"categorical": "l0"}, "did you mean L0"),
     ],

@@ -270,7 +270,7 @@ def test_the_weights_rescue_a_learner_that_is_wrong(rng):
 def test_a_formula_that_needs_a_density_is_refused(rng):
     data = pd.DataFrame(rng.normal(size=(300, 3)), columns=["A", "B", "C"])
     model = "A -> B, C, M_B; B -> C, M_C; C -> M_A; M_A -> M_B; M_B -> M_C"
-    with pytest.raises(DataError, match=r"(?s)no honest interval.*--terms strata --cut"):
+    with pytest.raises(DataError, match=r"(?s)no honest interval.*terms.*strata.*cut="):
         estimate(model, data.mask(rng.random((300, 3)) < 0.2), "E[C]")
 
 

@@ -116,13 +116,13 @@ class Worlds:
         return tuple([self._alias[node] for node in self.sizes if nodes >> index[node] & 1])
 
     def levels(self, node: str) -> tuple[str, ...] | None:
-        """The names of a node's levels, if it has any."""
+        """Return the names of a node's levels, if it has any."""
         if self.model.kind(node) in (Kind.INDICATOR, Kind.SELECTION):
             return TRUTH
         return self.model.levels.get(node) or self.counterexample.levels.get(node)
 
     def point(self, query: Query) -> dict[str, int]:
-        """The level of each of the query's nodes that the worlds have."""
+        """Return the level of each of the query's nodes that the worlds have."""
         at, point = self.counterexample.at, {}
         for node in (*query.of, *query.given, *query.do):
             if node not in self.sizes:
@@ -160,7 +160,7 @@ class Worlds:
                 raise BreaksContext(f"the worlds leave out {head}, which {tail} forces")
 
     def answers(self, query: Query) -> tuple[Fraction, Fraction]:
-        """The query's value in each world, over the nodes that they have."""
+        """Return the query's value in each world, over the nodes that they have."""
         point = self.point(query)
         of, given, do = (
             tuple([(self._alias[node], point[node]) for node in nodes if node in point])
@@ -266,7 +266,7 @@ class Worlds:
 def _distribution(
     ratios: tuple[tuple[int, int], ...], size: int
 ) -> tuple[tuple[int, ...], int] | None:
-    """The cells as integers with their common denominator, if each row is a distribution."""
+    """Return the cells as integers with their common denominator, if each row is a distribution."""
     cells, scale = laws.scaled(ratios)
     totals = set(map(sum, zip(*[iter(cells)] * size, strict=True)))
     return (cells, scale) if totals == {scale} and min(cells) >= 0 else None

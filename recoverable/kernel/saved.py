@@ -15,6 +15,7 @@ FORMAT_VERSION = 2
 
 
 def claim_to_json(claim: Claim) -> Json:
+    """Return the claim in the format of saved answers."""
     formula, counterexample = claim.formula, claim.counterexample
     return {
         "version": 2 if claim.model.sources else 1,
@@ -28,7 +29,7 @@ def claim_to_json(claim: Claim) -> Json:
 
 
 def claim_from_json(data: object) -> Claim:
-    """The claim as it was written. Only `check_claim` says if it holds."""
+    """Return the claim as it was written. Only `check_claim` says if it holds."""
     saved = shaped(data, dict, "an answer")
     version = shaped(saved.get("version", 1), int, '"version"')
     if not 1 <= version <= FORMAT_VERSION:
@@ -52,6 +53,7 @@ def claim_from_json(data: object) -> Claim:
 
 
 def counterexample_to_json(counterexample: Counterexample) -> Json:
+    """Return the counterexample in the format of saved answers."""
     saved = {
         "at": dict(counterexample.at),
         "worlds": list(map(_world_to_json, counterexample.worlds)),
@@ -75,6 +77,7 @@ def _world_to_json(world: World) -> Json:
 
 
 def counterexample_from_json(data: object) -> Counterexample:
+    """Return the counterexample that `counterexample_to_json` wrote."""
     saved = shaped(data, dict, "the counterexample")
     at = shaped(saved.get("at"), dict, '"at"')
     first, second = pair(saved.get("worlds"), '"worlds"')

@@ -41,9 +41,11 @@ class Exclusions:
         return values.get(value) or values.get(None, 0)
 
     def node(self, value: Values) -> str:
+        """Return the node to which one value belongs."""
         return self._node[value]
 
     def all_of(self, nodes: Iterable[str]) -> Values:
+        """Return all the values of these nodes."""
         return sum({self.of.get(node, 0) for node in nodes})
 
     def holding(self, values: Mapping[str, str]) -> Values:
@@ -177,6 +179,7 @@ class Exclusions:
 
 
 def singles(values: Values) -> Iterator[Values]:
+    """Yield each value of a set alone."""
     while values:
         yield (lowest := values & -values)
         values ^= lowest

@@ -45,6 +45,7 @@ class Skip(NamedTuple):
         return Rule(Context(self.question, self.answer), Context(self.variable, self.value))
 
     def edges(self, indicator_of: Mapping[str, str]) -> list[Edge]:
+        """Return the edges that the skip implies."""
         indicator = indicator_of[self.variable]
         edges = [(self.question, self.variable), (self.question, indicator)]
         if (before := indicator_of.get(self.question, indicator)) != indicator:
@@ -89,6 +90,7 @@ class Model:
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
 
     def kind(self, node: str) -> Kind:
+        """Return whether a node is a variable, an indicator, a latent or another kind."""
         return self._kinds[node]
 
     def __repr__(self) -> str:
@@ -169,10 +171,12 @@ def exclusions_of(
 
 
 def confounder_name(group: Iterable[str]) -> str:
+    """Return the name of the hidden common cause of a group, such as `A<->B`."""
     return "<->".join(sorted(group))
 
 
 def timeline_edges(timeline: Timeline) -> Iterator[Edge]:
+    """Yield an edge from each name of a timeline to each name of every later step."""
     for earlier, later in combinations(timeline, 2):
         yield from product(earlier, later)
 
@@ -185,7 +189,7 @@ def build_graph(
     confounded: Iterable[Iterable[str]],
     selections: tuple[str, ...] = (),
 ) -> nx.DiGraph[str]:
-    """The graph of a `Model`, from parts that are known to be valid."""
+    """Return the graph of a `Model`, from parts that are known to be valid."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     for name in variables:
         graph.add_node(name, kind=Kind.PARTLY_OBSERVED if name in indicator_of else Kind.OBSERVED)

@@ -31,7 +31,10 @@ class Roles:
     implied: dict[str, Names] = field(default_factory=dict)
 
     def cleared(self, nodes: Iterable[str]) -> list[str]:
-        """The nodes said to be ordinary. No name ends in `*`, so `R_*` is all that start so."""
+        """Return the nodes said to be ordinary.
+
+        No name ends in `*`, so `R_*` is all that start so.
+        """
         starts = tuple(name[:-1] for name in self.ordinary if name.endswith("*"))
         named = set(self.ordinary)
         return [node for node in nodes if node in named or node.startswith(starts)]
@@ -40,16 +43,18 @@ class Roles:
 def read_roles(
     indicators: Indicators | None, ordinary: Iterable[str], missing_data: str | None
 ) -> Roles:
+    """Return the roles that the options of `parse` give to nodes."""
     mapped = {normalize("NFC", k): as_names(v) for k, v in (indicators or {}).items()}
     return Roles(mapped, as_names(ordinary), read_missing_data(missing_data or ""))
 
 
 def as_names(names: str | Iterable[object]) -> Names:
+    """Return one name or several as a tuple of normalised strings."""
     return tuple(normalize("NFC", str(n)) for n in ([names] if isinstance(names, str) else names))
 
 
 def read_missing_data(text: str) -> dict[str, Names]:
-    """dosearch's `r_x : x, r_y : y`."""
+    """Return each indicator's variables, from dosearch's `r_x : x, r_y : y`."""
     found: dict[str, Names] = {}
     for pair in filter(str.strip, text.split(",")):
         indicator, _, variable = (part.strip() for part in pair.partition(":"))
@@ -113,6 +118,7 @@ def _are_drawn(edges: Iterable[Edge], statements: list[Statement]) -> bool:
 
 
 def adopt(graph: ForeignGraph, roles: Roles, file: str | None) -> Model:
+    """Return another tool's graph as a model."""
     groups = indicator_groups(graph, roles)
     cleared = roles.cleared(graph.nodes)
     selected = [name for name in graph.selected if name not in groups and name not in cleared]
@@ -133,7 +139,7 @@ def adopt(graph: ForeignGraph, roles: Roles, file: str | None) -> Model:
 def with_roles(
     statements: Iterable[Statement | QueryLine], roles: Roles
 ) -> Iterator[Statement | QueryLine]:
-    """The statements of a `.mg` text with its indicators mapped."""
+    """Return the statements of a `.mg` text, with its indicators mapped."""
     statements = list(statements)
     stated = [s for s in statements if isinstance(s, Statement)]
     nodes = {name: None for statement in stated for name in statement.names + statement.others}
@@ -146,7 +152,7 @@ def with_roles(
 
 
 def indicator_groups(graph: ForeignGraph, roles: Roles) -> dict[str, Names]:
-    """Each indicator, under the name that it has in the graph, with its variables."""
+    """Return each indicator, under the name that it has in the graph, with its variables."""
     groups: dict[str, Names] = {}
     for variable, indicator in graph.indicator_of.items():
         groups[indicator] = (*groups.get(indicator, ()), variable)
@@ -167,7 +173,10 @@ def indicator_groups(graph: ForeignGraph, roles: Roles) -> dict[str, Names]:
 
 
 def new_names(graph: ForeignGraph, groups: Mapping[str, Names]) -> dict[str, str]:
-    """Indicators become `M_...`, since here they are true when the value is missing."""
+    """Return each node's new name.
+
+    Indicators become `M_...`, since here they are true when the value is missing.
+    """
     spelling = dict(graph.spelling)
     for indicator, group in groups.items():
         if indicator in spelling or graph.indicator_of.get(group[0]) == indicator:
@@ -185,7 +194,9 @@ def respelled(
     groups: Mapping[str, Names],
     spelling: Mapping[str, str],
 ) -> Iterator[Statement | QueryLine]:
-    """The statements and then a `missing` line for each indicator, all under the new names."""
+    """Yield the statements and then a `missing` line for each indicator, all under the
+    new names.
+    """
 
     def names(old: Iterable[str]) -> Names:
         return tuple([spelling.get(name, name) for name in old])
@@ -212,7 +223,7 @@ def written(
     do: tuple[Item, ...] = (),
     expected: str | None = None,
 ) -> QueryLine:
-    """A question with the text that would ask it."""
+    """Return a question with the text that would ask it."""
     values = {name: value for name, value in of + given + do if value is not None}
     a, b, c = ([name for name, _ in side] for side in (of, given, do))
     text = query_text(a, b, c, values, form == "E", form == "OR")
