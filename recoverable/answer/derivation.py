@@ -20,10 +20,11 @@ class Fact(Protocol):
 
 @dataclass(slots=True)
 class Step:
-    """`rule` rewrites the part `before` to `after`, as `facts` allow. An identity needs none.
+    """One equation of a derivation, with the rule and the facts that allow it.
 
-    A step that is no equation keeps only the odds ratios that were asked for. `where` defines the
-    names that the step brings in, beyond those of the formula.
+    It rewrites the part `before` to `after`. An identity needs no fact. A step that is no equation
+    keeps only the odds ratios that were asked for. `where` defines the names that the step brings
+    in, beyond those of the formula.
     """
 
     rule: str

@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
+    """What `check` does to each file. It can be sent to another process."""
+
     load_model: common.LoadModel
     query_texts: tuple[str, ...]
     timeout: float

@@ -7,6 +7,8 @@ _MOST_INDENTS = 6
 
 
 class Word(NamedTuple):
+    """Markup that never breaks, with its width."""
+
     markup: str = ""
     width: float = 0
 
@@ -36,6 +38,8 @@ class Box(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One line of markup, indented `depth` times."""
+
     depth: int
     markup: str
     width: float

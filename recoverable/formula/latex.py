@@ -80,6 +80,8 @@ def running_text(text: str) -> str:
 
 
 class Latex(Notation):
+    """The notation of LaTeX's math mode."""
+
     bar, equals, space = r" \mid ", "{=}", r"\ "
     do, mean, odds_ratio, roughly = r"\mathrm{do}", r"\mathrm{E}", r"\mathrm{OR}", r"{\approx}"
     product_gap, product_lead = r"\, ", r"{}\times "

@@ -88,6 +88,8 @@ def response_names(model: Model) -> dict[str, str]:
 
 
 class Printer:
+    """Lays a formula out as boxes, in one notation and one convention."""
+
     def __init__(self, notation: Notation, responses: Mapping[str, str]) -> None:
         self.notation, self.responses = notation, responses
         self.arguments: Mapping[str, Names] = {}

@@ -15,6 +15,8 @@ from recoverable.model.query import Query
 
 
 class Verdict(StrEnum):
+    """Whether a query can be learned from the incomplete data."""
+
     RECOVERABLE = "recoverable"
     NOT_RECOVERABLE = "not recoverable"
     UNDECIDED = "undecided"
@@ -22,9 +24,10 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, repr=False)
 class Claim:
-    """`formula` is that of the query's whole distribution; values and means narrow what prints.
+    """A verdict with its evidence, which the kernel can check.
 
-    `note` says what was tried and why it stopped, when the verdict is undecided.
+    `formula` is that of the query's whole distribution; values and means narrow what prints. `note`
+    says what was tried and why it stopped, when the verdict is undecided.
     """
 
     model: Model

@@ -43,9 +43,10 @@ Value = Monomial | NotPositive | Depends
 
 
 class Reader:
-    """With `observed`, every term must be one that the data show.
+    """Works out what each part of a formula equals in the graph.
 
-    No part is ever skipped, even beside a zero: a denominator must be above zero regardless.
+    With `observed`, every term must be one that the data show. No part is ever skipped, even beside
+    a zero: a denominator must be above zero regardless.
     """
 
     def __init__(self, dag: Dag, observed: bool = True) -> None:

@@ -52,6 +52,8 @@ def forced(dag: Dag, true: Nodes, within: Nodes) -> Nodes:
 
 
 class NotPositive(Enum):
+    """What an expression can be in a case, other than a positive monomial."""
+
     ZERO = "zero"
     UNDEFINED = "undefined"  # a term whose condition cannot occur: any finite number
 

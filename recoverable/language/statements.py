@@ -15,6 +15,8 @@ STATEMENT_WORDS = (
 
 
 class Says(Enum):
+    """The kinds of statement."""
+
     VARIABLE = auto()  # `names` have these `levels`, if there are any
     LATENT = auto()
     ORDINARY = auto()  # `names` are variables, however they are spelled
@@ -37,6 +39,8 @@ class Says(Enum):
 
 
 class Statement(NamedTuple):
+    """One statement of a model, with the names on each of its sides."""
+
     says: Says
     names: Names
     others: Names = ()

@@ -17,7 +17,10 @@ Against = Mapping[Values, Values]  # for single values, those that cannot stand 
 
 
 class Exclusions:
-    """`levels` has the nodes whose levels are closed. Others have a value that no rule names."""
+    """The pairs of values that a model's rules forbid.
+
+    `levels` has the nodes whose levels are closed. Others have a value that no rule names.
+    """
 
     def __init__(self, rules: Sequence[Rule], levels: Mapping[str, Sequence[str]]) -> None:
         self.rules = rules

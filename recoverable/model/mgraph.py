@@ -24,6 +24,8 @@ Timeline = tuple[tuple[str, ...], ...]  # the names of each step
 
 
 class Kind(StrEnum):
+    """The part that a node plays in an m-graph."""
+
     OBSERVED = "observed"
     PARTLY_OBSERVED = "partly observed"
     INDICATOR = "indicator"
@@ -33,7 +35,10 @@ class Kind(StrEnum):
 
 
 class Skip(NamedTuple):
-    """`variable` is not asked, and is `value`, wherever `question` has this `answer`."""
+    """A question that a questionnaire skips.
+
+    `variable` is not asked, and is `value`, wherever `question` has this `answer`.
+    """
 
     variable: str
     value: str

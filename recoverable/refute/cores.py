@@ -37,7 +37,10 @@ _solutions: Memo[tuple[Problem, tuple[int, ...], int], Counterexample | None] = 
 
 
 class CoreSearch:
-    """On a graph whose latents have no parents. `declared` gives some nodes' numbers of levels."""
+    """The search for small subgraphs with no formula, and for their counterexamples.
+
+    The graph's latents have no parents. `declared` gives some nodes' numbers of levels.
+    """
 
     def __init__(
         self,

@@ -22,6 +22,8 @@ Interval = tuple[float, float]
 
 
 class Tone(StrEnum):
+    """What a colour or a weight of type conveys."""
+
     PLAIN = "plain"
     GOOD = "good"
     BAD = "bad"
@@ -85,6 +87,8 @@ class Prose:
 
 @dataclass(frozen=True)
 class Item:
+    """An entry of a list, with blocks under it."""
+
     text: Text
     body: Iterable[Block] = ()
 
@@ -160,6 +164,8 @@ class Gap:
 
 @dataclass(frozen=True)
 class ForestRow:
+    """One line of a forest plot."""
+
     label: str
     estimate: float | None
     interval: Interval | None = None
@@ -179,6 +185,8 @@ class Forest:
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """One point of a curve, with its interval."""
+
     x: float
     estimate: float | None
     interval: Interval | None = None
@@ -187,6 +195,8 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Curve:
+    """One labelled curve."""
+
     label: str
     points: Sequence[CurvePoint]
 
@@ -206,7 +216,10 @@ class Curves:
 
 @dataclass(frozen=True)
 class Surface:
-    """`rows[j]` runs along x at `ys[j]`. Hatched where the interval holds the `null` value."""
+    """A contour plot of an estimate against two departures.
+
+    `rows[j]` runs along x at `ys[j]`. Hatched where the interval holds the `null` value.
+    """
 
     x_axis: str
     y_axis: str

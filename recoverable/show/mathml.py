@@ -17,6 +17,8 @@ _CONVERTER = LatexToMathML()
 
 
 class MathML(Latex):
+    """LaTeX's notation, converted for a browser."""
+
     stack = r"\begin{subarray}{c}", r"\end{subarray}"
 
     def measure(self, markup: str) -> float:

@@ -43,6 +43,8 @@ def echo(blocks: Iterable[b.Block]) -> None:
 
 @dataclass(frozen=True)
 class Terminal:
+    """Writes blocks as lines of a given width."""
+
     width: int = WIDTH
     in_colour: bool = False
 

@@ -8,9 +8,10 @@ class SpentError(Exception):
 
 
 class Budget(Deadline):
-    """`allowed` units of work, within a deadline or a larger budget.
+    """A limit on work that is counted.
 
-    It can stand in for a search's deadline, and then each look at it costs one unit.
+    `allowed` units of work, within a deadline or a larger budget. It can stand in for a search's
+    deadline, and then each look at it costs one unit.
 
     >>> budget = Budget(3, Deadline(60))
     >>> budget.spend(1.5)

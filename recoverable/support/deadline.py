@@ -8,6 +8,8 @@ class OutOfTimeError(Exception):
 
 
 class Deadline:
+    """The time at which work must stop."""
+
     def __init__(self, seconds: float) -> None:
         self._end = monotonic() + seconds
 

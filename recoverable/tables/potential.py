@@ -29,6 +29,8 @@ REPLICATE = "\nreplicate"
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Potential:
+    """A table of numbers, with a name for each axis."""
+
     axes: Axes
     cells: Cells
 

@@ -22,7 +22,10 @@ _TIES_EXPECTED = 7  # so a measurement has none in one table of a thousand
 
 
 class Nodes(NamedTuple):
-    """`sample` holds the variables and then the indicators. `cuts` are values of `--cut`."""
+    """The variables and indicators that a graph is learned over.
+
+    `sample` holds the variables and then the indicators. `cuts` are values of `--cut`.
+    """
 
     sample: Sample
     indicator_of: dict[str, str]

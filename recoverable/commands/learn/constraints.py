@@ -23,6 +23,8 @@ MOST_PARENTS = 8
 
 @dataclass(frozen=True)
 class Constraints:
+    """The edges that are `allowed`, as a matrix, and each node's `required` parents."""
+
     allowed: Mask  # at [parent, child]
     required: Graph
     most_parents: int

@@ -29,7 +29,10 @@ METHODS = (FitMethod.EM, FitMethod.AVAILABLE, FitMethod.AS_VALUE, FitMethod.COMP
 
 
 class Learner:
-    """`graph` is the best that has been found, and `finished` whether time was left for all."""
+    """The search for a graph by one method, and the weighing of its edges.
+
+    `graph` is the best that has been found, and `finished` whether time was left for all.
+    """
 
     def __init__(self, nodes: Nodes, constraints: Constraints, options: FitOptions) -> None:
         self.nodes, self.constraints, self.options = nodes, constraints, options

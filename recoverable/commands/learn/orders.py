@@ -14,9 +14,10 @@ _COOL = 0.05  # a walk at this temperature keeps to graphs that tie
 
 
 class OrderSearch:
-    """In an order of the nodes, each takes the best of its sets that lies wholly before it.
+    """The search for the best order of the nodes.
 
-    `order` is at all times the best that has been found.
+    In an order of the nodes, each takes the best of its sets that lies wholly before it. `order` is
+    at all times the best that has been found.
     """
 
     def __init__(self, candidates: Sequence[Mapping[Parents, float]], order: list[int]) -> None:

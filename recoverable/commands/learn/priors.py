@@ -13,10 +13,10 @@ from recoverable.data.sample import Floats, Sample
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """In the `ess` imagined rows the nodes are independent, and their levels have these `shares`.
+    """A sample with the prior by which graphs are scored on it.
 
-    So graphs that have the same independences score the same (Heckerman, Geiger and Chickering
-    1995).
+    In the `ess` imagined rows the nodes are independent, and their levels have these `shares`. So
+    graphs that have the same independences score the same (Heckerman, Geiger and Chickering 1995).
     """
 
     sample: Sample

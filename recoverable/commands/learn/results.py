@@ -68,7 +68,10 @@ class LearnedEdge(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearnedModel(Model):
-    """`text` is the model's file. Other commands need `cuts` as their `cut` to read the data."""
+    """A model that was learned from a table, with how sure each edge is.
+
+    `text` is the model's file. Other commands need `cuts` as their `cut` to read the data.
+    """
 
     edges: tuple[LearnedEdge, ...] = ()
     cuts: Mapping[str, str] = field(default_factory=dict)

@@ -53,7 +53,10 @@ def log_posterior(families: Families, scoring: Scoring, deadline: Deadline) -> f
 
 
 class _MarginalLikelihood:
-    """That of linked tables, by EM and the approximation of Cheeseman and Stutz (1996)."""
+    """The marginal likelihood of a group of tables.
+
+    It is found by EM and the approximation of Cheeseman and Stutz (1996).
+    """
 
     def __init__(self, group: Families, scoring: Scoring, deadline: Deadline) -> None:
         self._group, self._deadline = group, deadline

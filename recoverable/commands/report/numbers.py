@@ -27,9 +27,10 @@ _PRIVATE = ("population", "learner")  # paths, tables and objects
 
 @dataclass(frozen=True)
 class DataSections:
-    """`contradiction` is empty unless the data reject the graph.
+    """The parts of a report that come from the data.
 
-    `notes` may quote the table's cells, so they are for the sender alone.
+    `contradiction` is empty unless the data reject the graph. `notes` may quote the table's cells,
+    so they are for the sender alone.
     """
 
     about_data: Sequence[b.Block]

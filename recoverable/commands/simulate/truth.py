@@ -19,6 +19,8 @@ MOST_ROWS = 2**20
 
 
 class TrueValue(NamedTuple):
+    """The true answer at one setting of the query's names."""
+
     at: dict[str, str]
     truth: float  # NaN where the condition has probability zero
 

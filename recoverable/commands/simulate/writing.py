@@ -18,7 +18,10 @@ _SPREADSHEET_FORMULA = re.compile(r"(?![+-]?[\d.]*$)[=+@-]")
 
 
 class LineWriter:
-    """Each cell is one of a few byte strings, so whole blocks are laid out by indexing."""
+    """Writes drawn rows as text.
+
+    Each cell is one of a few byte strings, so whole blocks are laid out by indexing.
+    """
 
     def __init__(self, names: Sequence[str], levels: Levels, separator: str | None) -> None:
         """With no `separator`, a row is a JSON object."""

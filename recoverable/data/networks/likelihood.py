@@ -35,7 +35,10 @@ def population_weight(table: Sample, sample: Sample) -> float:
 
 
 class Likelihood:
-    """That of one group of linked tables. A population table that is met exactly adds nothing."""
+    """The log-likelihood that EM climbs.
+
+    It is of one group of linked tables. A population table that is met exactly adds nothing.
+    """
 
     def __init__(
         self, group: Families, sample: Sample, selection: str | None, pause: Callable[[], None]

@@ -23,6 +23,8 @@ _ASIDES = rf'\[(?:{STRING}|[^\]"])*+|#.*|//.*|=\s*(?:{STRING})|\b\w+(?==)'
 
 
 class DrawnEdge(NamedTuple):
+    """An arrow between two groups of nodes, with its attributes."""
+
     left: list[Token]
     arrow: Token
     right: list[Token]
@@ -31,7 +33,10 @@ class DrawnEdge(NamedTuple):
 
 @dataclass
 class Diagram:
-    """`kind` is the word before the braces, and `alone` the nodes that stand bare in no group."""
+    """The nodes, edges and attributes of a graph, as another tool wrote them.
+
+    `kind` is the word before the braces, and `alone` the nodes that stand bare in no group.
+    """
 
     kind: Token | None
     nodes: dict[Token, Attributes] = field(default_factory=dict)

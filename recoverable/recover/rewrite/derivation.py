@@ -23,7 +23,10 @@ class UnlicensedError(Exception):
 
 
 class Derivation:
-    """Rewrites `start`, in place. `expr` is what it has become."""
+    """An expression with the steps that led to it.
+
+    Rewrites `start`, in place. `expr` is what it has become.
+    """
 
     __slots__ = ("expr", "history", "start")
 

@@ -41,10 +41,11 @@ def length(formula: Expr) -> int:
 
 
 class Naming:
-    """`formula` is the derivation's result, with names that are not `taken`.
+    """A formula whose long or repeated parts have names.
 
-    `general` says which sums are others with some indicators held: they share a name. `retold`
-    gives plainer steps to the same result.
+    `formula` is the derivation's result, with names that are not `taken`. `general` says which sums
+    are others with some indicators held: they share a name. `retold` gives plainer steps to the
+    same result.
     """
 
     def __init__(

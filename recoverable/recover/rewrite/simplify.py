@@ -27,7 +27,10 @@ _MOST_TO_MERGE = 4
 
 
 class Simplifier:
-    """With `plain`, factors only cancel and leave sums, which every formula needs."""
+    """Shortens a formula, one named rule at a time.
+
+    With `plain`, factors only cancel and leave sums, which every formula needs.
+    """
 
     def __init__(self, terms: Terms, search: Search, plain: bool = False) -> None:
         self.terms, self.search, self.plain = terms, search, plain

@@ -15,7 +15,10 @@ Powers = dict[Expr, int]  # the factors of a product, in order
 
 
 class Terms:
-    """`treatments` are written first among a term's conditions."""
+    """The sympy term of each probability in one graph, and the way back.
+
+    `treatments` are written first among a term's conditions.
+    """
 
     def __init__(self, dag: Dag, treatments: Nodes = 0) -> None:
         self.dag, self.first = dag, treatments & ~dag.indicators

@@ -67,12 +67,16 @@ class ChainRule:
 
 @dataclass(eq=False, slots=True)
 class Quotient:
+    """Bayes' rule: the first part divided by the second."""
+
     term: Target
     parts: tuple[Plan, Plan]
 
 
 @dataclass(eq=False, slots=True)
 class Summed:
+    """Total probability: the part summed `over` some nodes."""
+
     term: Target
     parts: tuple[Plan]
     over: Nodes
@@ -115,6 +119,8 @@ class Implied:
 
 @dataclass(eq=False, slots=True)
 class Read:
+    """A term that the data show."""
+
     term: Target
 
 
@@ -197,6 +203,8 @@ def held_open(dag: Dag, term: Target, stuck: Nodes) -> Target:
 
 
 class Solver(Protocol):
+    """What a move needs of the search: to meet other goals."""
+
     dag: Dag
     deadline: Deadline
 

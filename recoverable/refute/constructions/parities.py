@@ -59,6 +59,8 @@ class _Check(NamedTuple):
 
 
 class ParityNetwork:
+    """Two worlds under construction, in which each node holds some bits."""
+
     def __init__(self, dag: Dag, deadline: Deadline, taken: Nodes = 0) -> None:
         self.dag, self._deadline = dag, deadline
         self.bits: dict[int, list[Bit]] = {}

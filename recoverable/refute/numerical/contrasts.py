@@ -19,8 +19,11 @@ _LEAST_ENTRY = 1e-3
 
 
 class Contrasts:
-    """`table` numbers each coordinate's table: by its node, plus the count of nodes if it is
-    one that the second world adds."""
+    """The coordinates in which a pair of worlds is rounded.
+
+    `table` numbers each coordinate's table: by its node, plus the count of nodes if it is one that
+    the second world adds.
+    """
 
     def __init__(self, law: Law, by_cell: bool = False) -> None:
         self.law = law

@@ -12,7 +12,10 @@ from recoverable.support.budget import Budget
 
 
 class Start(NamedTuple):
-    """`flat` if the observed law stands still between the worlds, to first order."""
+    """A pair of worlds from which to descend.
+
+    `flat` if the observed law stands still between the worlds, to first order.
+    """
 
     flat: bool
     gap: float

@@ -8,6 +8,8 @@ V = TypeVar("V")
 
 
 class Memo(Generic[K, V]):
+    """A cache that is emptied when it is full."""
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._known: dict[K, V] = {}
