@@ -228,7 +228,7 @@ def test_counts_and_sampling_weights():
     assert records(counted) == {("Yes", "1.5"): 5, ("Yes", "2"): 1}
     weighted = read_data(FRAME.assign(w=[0.5, 1, 1, 2]), MAR, weights="w")
     assert (weighted.cases.sum(), weighted.variances.sum()) == (4, 6.25)
-    with pytest.raises(DataError, match="missing or negative in 2 rows"):
+    with pytest.raises(DataError, match="missing or negative in 1 row"):
         read_data(FRAME.assign(w=[-1, None, 1, 2]), MAR, weights="w")
 
 

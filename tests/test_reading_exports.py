@@ -343,10 +343,31 @@ def test_a_top_code_leaves_a_number(tmp_path):
     assert read_data(file, MAR).columns["Y"].has_many_values
 
 
-def test_row_names(read):
-    rows = [(f'"r{3 * n}"', f'"{x}"', y or "NA") for n, (x, y) in enumerate(PAIRS)]
+def test_row_names_are_guessed_only_in_r_s_own_form(read):
+    rows = [(f'"{3 * n}"', f'"{x}"', y or "NA") for n, (x, y) in enumerate(PAIRS)]
     assert records(read(lines(('"X"', '"Y"'), *rows, separator=" "))) == RECORDS
-    assert records(read(lines(("X", "Y"), *rows, separator="\t").replace('"', ""))) == RECORDS
+    unquoted = lines(("X", "Y"), *rows, separator="\t").replace('"', "")
+    with pytest.raises(DataError, match=r"(?s)one field more.*row_names"):
+        read(unquoted)
+    assert records(read(unquoted, row_names=True)) == RECORDS
+
+
+def test_a_quoted_separator_never_shifts_the_columns(read):
+    rows = [(str(n + 1), *pair, f'"Town{n}, XY"') for n, pair in enumerate(PAIRS)]
+    assert records(read(lines(("id", "X", "Y", "place"), *rows, separator=", "))) == RECORDS
+    escaped = [(f'"{n + 1}"', *pair, r'"a \"b\", c"') for n, pair in enumerate(PAIRS)]
+    with pytest.raises(DataError, match="a quote inside it is"):
+        read(lines(('"id"', '"X"', '"Y"', '"note"'), *escaped))
+    ended = [(*pair, "") for pair in PAIRS * 10]
+    with pytest.raises(DataError, match="beyond the last title"):
+        read(lines(("X", "Y"), *ended, ("a", "b", "yes")))
+
+
+def test_two_separators_that_both_fit(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b;c\n" + "1,5;2\n2,5;3\n" * 3)
+    with pytest.raises(DataError, match="both fit as the separator"):
+        read_columns(path)
+    assert read_columns(path, separator=";").levels("a,b") == ("1.5", "2.5")
 
 
 def test_an_error_spells_out_a_cell_s_escapes(read):

@@ -1,5 +1,7 @@
 """Long tables, dropout, skipped questions, surveys and populations."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,8 +102,12 @@ def test_clusters_are_nested_in_strata_and_stay_apart():
 
 
 def test_faults_of_a_survey():
-    with pytest.raises(DataError, match="s has one cluster"):
-        read_data(SURVEY[:4], MAR, cluster="psu", stratum="area")
+    with pytest.raises(DataError, match="every stratum has one cluster"):
+        read_data(SURVEY, MAR, cluster="area", stratum="area")
+    with pytest.raises(DataError, match="there is one cluster"):
+        read_data(SURVEY, MAR, cluster="area", where="area=s")
+    with pytest.raises(DataError, match="needs `weights`"):
+        read_data(SURVEY, MAR, weights_are="counts")
     with pytest.raises(DataError, match="`cluster`: psu is missing in 1 row"):
         read_data(SURVEY.replace({"psu": {3: None}}), MAR, cluster="psu")
 
@@ -170,3 +176,49 @@ def test_saved_weights_stand_beside_the_input_s_rows(read, tmp_path):
     sample = read(LONG, TRIAL, long="id,week", keep_rows=True)
     save_weights(tmp_path / "out.csv", sample, 3.0 * sample.seen(VISITS))
     assert pd.read_csv(tmp_path / "out.csv").weight.tolist() == [3, 3, 3, 0, 0, 0, 0]
+
+
+AGES = pd.DataFrame({"X": ["young", "mid", "old"] * 10, "Y": 1, "Sex": ["f", "m"] * 15})
+
+
+def census(*counts, levels=("young", "mid", "old", "old"), **more):
+    return pd.DataFrame({"X": levels[: len(counts)], "n": counts, **more})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (census(500, 300), "nobody for whom X is old, as it is for 33.3%"),
+        (census(500, 300, 0), "nobody for whom X is old"),
+        (census(500, 300, 200, 200), "data row 4 repeats"),
+        (census(500, 300, 200, 210, year=2020), "data row 4 repeats"),
+        (census(0.5, 0.3, 0.1), "adds up to 0.9"),
+        (census(21.5, 13.2, 9.9), "millions"),
+        ([census(5, 3, 2), census(2, 3, 5)], "no `population` line is left"),
+    ],
+)
+def test_a_population_table_is_held_against_the_sample(table, message):
+    with pytest.raises(DataError, match=message):
+        read_data(AGES, SELECTED, population=table, population_counts="n")
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "note"),
+    [
+        (census(21, 13, 9), {}, "read n as counts of 43 people"),
+        (census(50.5, 30, 19.5), {}, "read n as exact shares"),
+        (census(5, 3, 1, 1, Sex=list("ffmf")), {}, "10 people, .* summed over Sex"),
+        (census(5, 3, 1, 1, Sex=list("ffmf")), {"where": "Sex=f"}, "counts of 9 people"),
+        (census(5, 3, 2), {"where": "Sex=f"}, "only those for whom Sex is f"),
+        (pd.concat([census(900, 800, 700)] * 9), {}, "27 rows as people with sampling weights"),
+    ],
+)
+def test_a_note_says_how_a_population_was_read(table, options, note):
+    sample = read_data(AGES, SELECTED, population=table, population_counts="n", **options)
+    assert re.search(note, " ".join(sample.notes))
+
+
+def test_a_population_that_covers_too_few_ages():
+    ages = pd.DataFrame({"X": np.arange(20, 90), "Y": 1})
+    with pytest.raises(DataError, match="runs only from 20 to 59"):
+        read_data(ages, SELECTED, population=pd.concat([ages[:40]] * 5))

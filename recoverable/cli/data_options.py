@@ -1,8 +1,23 @@
 """The options of every command that reads data."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 from recoverable.cli import common
+
+
+def _once(name: str, **settings: Any) -> Callable[[common.Callback], common.Callback]:
+    """Return an option that may not be repeated. Click would silently take the last value."""
+
+    def only(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> Any:
+        if len(set(values)) > 1:
+            raise click.BadParameter(f"it is given {len(values)} times, and takes one value")
+        return values[0] if values else None
+
+    return click.option(name, multiple=True, callback=only, **settings)
+
 
 # Passes the keys of `recoverable.data.reading.ReadingOptions`.
 reading_options = common.stacked(
@@ -18,8 +33,14 @@ reading_options = common.stacked(
         metavar="NAME=POINTS",
         help="Classes closed on the left (age=40,50), or quantiles (age=q4). Repeatable.",
     ),
-    click.option("--weights", metavar="COLUMN", help="A column of counts or sampling weights."),
     click.option(
+        "--where",
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        help="Keep these rows; COLUMN= keeps the blanks. In a survey, a domain. Repeatable.",
+    ),
+    _once("--weights", metavar="COLUMN", help="A column of counts or sampling weights."),
+    _once(
         "--weights-are",
         type=click.Choice(["counts", "sampling"], case_sensitive=False),
         help="Whether a row stands for that many records, or is one record.",
@@ -36,16 +57,16 @@ reading_options = common.stacked(
     click.option(
         "--complete", multiple=True, metavar="A,B", help="Declared missing, but with no blank here."
     ),
-    click.option(
+    _once(
         "--long", metavar="ID,TIME", help="A row for each visit: Y_3 is column Y where TIME is 3."
     ),
-    click.option(
+    _once(
         "--returns",
         type=click.Choice(["refuse", "discard"], case_sensitive=False),
         help="What to do with values that `dropout` or => rules out. By default, refuse.",
     ),
-    click.option("--cluster", metavar="COLUMN", help="The survey's primary sampling units."),
-    click.option("--stratum", metavar="COLUMN", help="The survey's strata, which hold clusters."),
+    _once("--cluster", metavar="COLUMN", help="The survey's primary sampling units."),
+    _once("--stratum", metavar="COLUMN", help="The survey's strata, which hold clusters."),
     click.option(
         "--population",
         multiple=True,
@@ -58,6 +79,10 @@ reading_options = common.stacked(
         metavar="COLUMN",
         help="The column of counts or shares in a --population file. Repeatable.",
     ),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    click.option("--encoding", metavar="NAME", help="Of text that is not Unicode, such as cp1252."),
+    _once("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    _once("--separator", metavar="SIGN", help="Of delimited text, such as ; or tab."),
+    click.option(
+        "--row-names", is_flag=True, help="Each row starts with a name that has no title."
+    ),
+    _once("--encoding", metavar="NAME", help="Of text that is not Unicode, such as cp1252."),
 )

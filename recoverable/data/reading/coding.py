@@ -32,6 +32,7 @@ MOST_WORDS = 100_000
 _FEW_WORDS = 20
 _MOST_COMPARED = 2_000  # a column of text with more spellings is no list of codes
 _MOST_SORTED = 2**22  # so many numbers can never be classes, so they need no order
+_SAS_ZERO = 5.39e-79, 5.4e-79  # what some programs make of a zero in a SAS transport file
 _NOT_A_LEVEL = re.compile(r"[-–—_]+|#[a-z/0]+[!?]|[-+]?inf(inity)?|```")
 
 Meaning = float | str | None  # a number, a level, or missing
@@ -71,8 +72,10 @@ class Coder:
         self.name, self.rules = name, rules
         self.blanks: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.has_unread_blank = False
         self.blank_keys: set[str | float | None] = set()  # each way to name what was missing
         self._runs: list[_Run] = []
+        self._read: list[Mask] = []
         self._numbers = bytearray()  # of every text of every run; it grows without a copy
         self._words: dict[str, int] = {}
         self._mark = DecimalMark(name, rules.decimal_comma, rules.stored is Stored.NUMBERS)
@@ -85,9 +88,25 @@ class Coder:
             for key in (spelling.folded(level), spelling.as_number(level)):
                 self._declared[key] = None if key is None or key in self._declared else level
 
-    def add(self, cells: Cells) -> None:
+    @property
+    def rows(self) -> Mask:
+        """Which of the table's rows were read."""
+        return np.concatenate(self._read)
+
+    def add(self, cells: Cells, rows: Mask) -> None:
+        """Read the cells of a run in these `rows`."""
+        self._read.append(rows)
+        if not (self.has_unread_blank or rows.all()):
+            unread = pc.utf8_trim_whitespace(as_text(cells.keep(~rows).texts))
+            is_blank = pc.match_substring_regex(unread, spelling.MISSING_WORDS, ignore_case=True)
+            self.has_unread_blank = pc.any(is_blank).as_py()
+        if rows.any():
+            self._add(cells if rows.all() else cells.keep(rows))
+
+    def _add(self, cells: Cells) -> None:
         numbers = self._plain_numbers(cells.texts)
         is_word = ~np.isfinite(numbers)
+        numbers[(numbers > _SAS_ZERO[0]) & (numbers < _SAS_ZERO[1])] = 0
         if special := self._missing_numbers + self._labelled:
             is_word |= np.isin(numbers, special)
         if not self._mark.is_point:
@@ -107,8 +126,9 @@ class Coder:
         """`in_order` has the numbers sorted, however many they are."""
         if apart := self._levels_kept_apart():
             exact = Coder(self.name, replace(self.rules, declared=apart))
+            exact._read = self._read
             for run in self._runs:
-                exact.add(Cells(run.indices, run.texts))
+                exact._add(Cells(run.indices, run.texts))
             column, self.blanks, self.blank_keys = exact.column(), exact.blanks, exact.blank_keys
             return column
         words = np.concatenate([run.words for run in self._runs])
@@ -312,7 +332,7 @@ class Coder:
             np.isin(run.indices, np.flatnonzero(run.is_word)[np.isin(run.words, places)])
             for run in self._runs
         ]
-        return np.flatnonzero(np.concatenate(found))
+        return np.flatnonzero(self.rows)[np.concatenate(found)]
 
     def _is_rare(self, word: str) -> bool:
         return len(self._rows_with(word)) == 1

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recoverable.data.reading.cells import as_number, folded
-from recoverable.data.reading.coding import Coder, Rules, key_column
+from recoverable.data.reading.coding import Coder, Rules
 from recoverable.data.reading.header import find_columns, visit_splits
-from recoverable.data.reading.long import Panel, visits_of
+from recoverable.data.reading.long import visits_of
 from recoverable.data.reading.odd_rows import refuse_sum
 from recoverable.data.reading.options import (
     ColumnOptions,
@@ -18,10 +19,11 @@ from recoverable.data.reading.options import (
     ReadingOptions,
     listed_values,
 )
-from recoverable.data.reading.records import RecordFilter
-from recoverable.data.reading.sentinels import screened, within
+from recoverable.data.reading.rows import Rows
+from recoverable.data.reading.sentinels import in_usable_units, screened, within
 from recoverable.data.reading.sources import open_table
-from recoverable.data.reading.table import Cells, Data, Progress, RawTable, Stored
+from recoverable.data.reading.table import Data, Progress, RawTable, Stored
+from recoverable.data.reading.where import conditions_of
 from recoverable.data.sample import MISSING, Codes, Column, Mask
 from recoverable.model.names import quote
 from recoverable.support.errors import DataError
@@ -46,23 +48,29 @@ class Wanted:
 
 @dataclass
 class CodedTable:
-    """A row for each person. `design` has the weights, clusters and strata, by their option's name.
+    """A row for each person in the analysis.
 
-    `person` gives the row here of each row of `text`, where they differ.
+    `design` has the weights, clusters and strata, by their option's name, and `outside` has the
+    same for the people who were left out. If the `text` was kept, `person` gives the row here of
+    each of its rows, or -1.
     """
 
     columns: dict[str, Column]
     options: ColumnOptions
     notes: list[str]
+    name_row: Callable[[int], str]
     flags: dict[str, Column] = field(default_factory=dict)
     design: dict[str, Column] = field(default_factory=dict)
-    name_row: Callable[[int], str] = lambda row: f"data row {row + 1:,}"
+    outside: dict[str, Column] = field(default_factory=dict)
+    is_long: bool = False
     text: pa.Table | None = None
     person: Codes | None = None
+    places: Mapping[str, int] = field(default_factory=dict)
+    visit_rows: Mapping[str, Mask] = field(default_factory=dict)
 
     def where(self, rows: Mask) -> str:
         count, first = int(rows.sum()), self.name_row(int(rows.argmax()))
-        if self.person is not None:
+        if self.is_long:
             return f"for {count:,} people (first {first})" if count > 1 else f"for {first}"
         return f"in {plural(count, 'row')} ({'first in ' if count > 1 else ''}{first})"
 
@@ -70,63 +78,58 @@ class CodedTable:
 def read_table(
     data: Data, wanted: Wanted, options: ReadingOptions, progress: Progress
 ) -> CodedTable:
+    """Return the wanted columns, coded, in the rows that the options keep."""
     long = listed_values(options.get("long") or None)
-    weights = options.get("weights")
-    units = {key: str(name) for key in ("cluster", "stratum") if (name := options.get(key))}
+    weights, conditions = options.get("weights"), conditions_of(options.get("where"))
+    design = {key: str(name) for key in ("cluster", "stratum") if (name := options.get(key))}
     if weights and weights in [*(wanted.variables or ()), *wanted.flags]:
         raise DataError(f"--weights: {quote(weights)} is a variable of the model")
-    extras = [*([weights] if weights else []), *units.values(), *long]
+    extras = [*([weights] if weights else []), *design.values(), *long, *conditions]
     names = [*wanted.variables, *extras] if wanted.variables else []
     names += [column for name in names if long for column, _ in visit_splits(name)]
-    with open_table(data, names, options.get("sheet"), options.get("encoding"), progress) as raw:
+    with open_table(data, names, options, progress) as raw:
         variables = wanted.variables or _all_but(raw, extras)
         visits = visits_of(variables, raw.header) if long else {}
         column_of = {name: visits[name][0] if name in visits else name for name in variables}
-        places = find_columns(
-            raw.header, dict.fromkeys([*column_of.values(), *extras]), wanted.flags
-        )
+        # An option may spell a variable's column otherwise than the model does.
+        places = find_columns(raw.header, dict.fromkeys(column_of.values()), wanted.flags)
+        places |= find_columns(raw.header, dict.fromkeys(extras))
         chosen = ColumnOptions.of(options, OptionScope(column_of, raw.header))
         coders: dict[str, Coder] = {}
         for name, column in column_of.items():
             rules = _rules(raw, places[column], name, wanted.levels.get(name, ()), chosen)
             same = (c for c in coders.values() if c.name == column and c.rules == rules)
             coders[name] = (long and next(same, None)) or Coder(column, rules)
-        for name in [
-            *(flag for flag in wanted.flags if flag in places),
-            *([weights] if weights else []),
-        ]:
-            stored = raw.stored.get(places[name], Stored.TEXT)
-            rules = Rules(
-                classes=name != weights,
-                numeric=True,
-                decimal_comma=raw.decimal_comma,
-                stored=stored,
-            )
-            coders[name] = Coder(name, rules)
-        keys: dict[str, list[Cells]] = {name: [] for name in [*units.values(), *long]}
-        text = _feed(raw, places, coders, keys, wanted, wanted.all_can_be_missing and not extras)
+        for name in [*wanted.flags, weights]:
+            if name is not None and name in places:
+                coders[name] = Coder(name, _plain_rules(raw, places[name], name != weights))
+        if weights and list(design) == ["stratum"] and options.get("weights_are") == "counts":
+            design["counts"] = weights  # the people who are left out are sampling units too
+        rows = Rows(raw, places, coders, options, wanted.all_can_be_missing and not extras)
+        rows.feed({name: time for name, (_, time) in visits.items()}, design, wanted.keep_text)
 
+    panel = rows.panel
     built = {coder: coder.column(in_order=bool(long)) for coder in dict.fromkeys(coders.values())}
-    columns = {name: built[coder] for name, coder in coders.items()}
     for coder, coded in built.items() if not raw.typed else ():
         refuse_sum(coder.name, coded)
-    table = CodedTable({}, chosen, raw.notes, text=text)
-    table.notes += _notes({name: coders[name] for name in variables}, chosen)
-    keyed = {name: key_column(runs) for name, runs in keys.items()}
-    if long:
-        for name in long:
-            if (blank := keyed[name].codes == MISSING).any():
-                raise DataError(f"--long: {quote(name)} is missing {table.where(blank)}")
-        panel = Panel(long, keyed[long[0]], keyed[long[1]])
-        for name, coded in columns.items():
-            if name in visits:
-                columns[name] = panel.at_visit(name, coded, visits[name][1], name in wanted.levels)
-            else:
-                columns[name] = panel.constant(name, coded)
-        table.person, table.name_row = keyed[long[0]].codes, panel.name
-        keyed = {name: panel.constant(name, keyed[name]) for name in units.values()}
-        table.notes += panel.notes()
-    table.design = {key: keyed[name] for key, name in units.items()}
+    columns = {name: built[coder] for name, coder in coders.items()}
+    if panel:
+        built = {coder: _on_every_row(coded, coder.rows) for coder, coded in built.items()}
+        for name, coder in coders.items():
+            columns[name] = (
+                panel.at_visit(name, built[coder], visits[name][1], name in wanted.levels)
+                if name in visits
+                else panel.constant(name, built[coder])
+            )
+    else:  # a column with a blank in any row is not one whose blanks are coded
+        with_blanks = {name for name, coder in coders.items() if coder.has_unread_blank}
+        chosen = chosen._replace(complete={*chosen.complete, *with_blanks})
+    notes = [*raw.notes, *_notes({name: coders[name] for name in variables}, chosen)]
+    table = CodedTable({}, chosen, notes + (panel.notes() if panel else []), rows.name)
+    table.is_long, table.design, table.outside = bool(long), rows.design, rows.outside
+    if wanted.keep_text:
+        table.text, table.person, table.visit_rows = rows.text, rows.person, rows.at_visit
+        table.places = {name: places[column] for name, column in column_of.items()}
     if weights:
         table.design["weights"] = columns.pop(weights)
     table.flags = {name: columns.pop(name) for name in wanted.flags if name in columns}
@@ -136,8 +139,21 @@ def read_table(
             coded = within(name, coded, chosen.ranges[name])
         elif not (rules.declared or rules.classes or rules.order):
             coded = screened(name, coded, rules.labels)
-        table.columns[name] = coded
+        table.columns[name] = coded if rules.classes else in_usable_units(name, coded)
     return table
+
+
+def _on_every_row(column: Column, rows: Mask) -> Column:
+    """Return a column that was read in some `rows`, with blanks in the others."""
+    codes = np.full(len(rows), MISSING, column.codes.dtype)
+    codes[rows] = column.codes
+    return replace(column, codes=codes)
+
+
+def _plain_rules(raw: RawTable, place: int, classes: bool) -> Rules:
+    """Return the rules for a column that is no variable: an indicator's, or the weights."""
+    stored = raw.stored.get(place, Stored.TEXT)
+    return Rules(classes=classes, numeric=True, decimal_comma=raw.decimal_comma, stored=stored)
 
 
 def _all_but(raw: RawTable, extras: Collection[str]) -> list[str]:
@@ -177,39 +193,6 @@ def _rules(
         raw.decimal_comma,
         raw.stored.get(place, Stored.TEXT),
     )
-
-
-def _feed(
-    raw: RawTable,
-    places: Mapping[str, int],
-    coders: Mapping[str, Coder],
-    keys: Mapping[str, list[Cells]],
-    wanted: Wanted,
-    all_can_be_missing: bool,
-) -> pa.Table | None:
-    """Gives each run of records to the coders and the keys."""
-    used: dict[int, Collection[str]] = dict.fromkeys(places.values(), ())
-    used |= {places[coder.name]: coder.rules.declared for coder in coders.values()}
-    sieve = RecordFilter(raw.header, used, all_can_be_missing)
-    every, texts, rows = range(len(raw.header)), [], 0
-    for block in raw.blocks(every if wanted.keep_text else list(used)):
-        cells = {place: Cells.of(block[place]) for place in used}
-        records = None if raw.typed else sieve.records(block, cells)
-        if records is not None and not records.all():
-            cells = {place: column.keep(records) for place, column in cells.items()}
-        for coder in dict.fromkeys(coders.values()):
-            coder.add(cells[places[coder.name]])
-        for name, runs in keys.items():
-            runs.append(cells[places[name]])
-        if wanted.keep_text:
-            text = pa.table([block[place].cast(pa.string()) for place in every], list(raw.header))
-            texts.append(text if records is None else text.filter(records))
-        rows += len(next(iter(cells.values())).indices)
-    pa.default_memory_pool().release_unused()
-    raw.notes += sieve.finish()
-    if not rows:
-        raise DataError("the table has a header and no rows")
-    return pa.concat_tables(texts) if texts else None
 
 
 def _notes(coders: Mapping[str, Coder], chosen: ColumnOptions) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from recoverable.data.reading.cells import as_number, folded
 from recoverable.data.reading.header import has_column, split_visit
-from recoverable.data.sample import MISSING, Codes, Column, Mask, group, narrow
+from recoverable.data.sample import MISSING, Codes, Column, Mask, narrow
 from recoverable.model.names import quote
 from recoverable.support.errors import DataError
 from recoverable.support.wording import abridged, plural
@@ -20,66 +20,83 @@ def visits_of(names: Iterable[str], header: Sequence[str]) -> dict[str, tuple[st
 
 
 class Panel:
-    """`titles` are those of the columns of the person and the time."""
+    """The person and the time of each row that is `kept`. `titles` are those of the two columns.
 
-    def __init__(self, titles: Sequence[str], person: Column, time: Column) -> None:
-        self._titles, self._person = titles, person
+    `person` is -1 in the other rows. The columns that the methods take have every row.
+    """
+
+    def __init__(self, titles: Sequence[str], person: Column, time: Column, kept: Mask) -> None:
+        self._titles, self._kept = titles, kept
+        if (blank := kept & (person.codes == MISSING)).any():
+            raise DataError(
+                f"--long: {quote(titles[0])} is missing in {plural(int(blank.sum()), 'row')} "
+                f"(first in data row {blank.argmax() + 1:,})"
+            )
+        self._people, time = (
+            _without_unused_levels(replace(column, codes=np.where(kept, column.codes, MISSING)))
+            for column in (person, time)
+        )
+        self.person = self._people.codes
         keys = [_time_key(level) for level in time.levels]
         self._times = dict(zip(keys, time.levels, strict=True))
         self._place = {key: place for place, key in enumerate(self._times)}
-        self._time = np.array([self._place[key] for key in keys])[time.codes]
+        self._time = np.array([*[self._place[key] for key in keys], MISSING])[time.codes]
         self._unused = dict(self._times)
-        member, examples = group(
-            [(person.codes, person.size), (self._time, len(keys))], len(self._time)
-        )
-        if len(examples) < len(member):
-            row = examples[np.bincount(member).argmax()]
-            raise DataError(
-                f"--long: {self.name(person.codes[row])} has several rows where "
-                f"{quote(titles[1])} is {time.levels[time.codes[row]]}\n"
-                "  help: keep one row for each person and visit"
-            )
 
     def name(self, person: int) -> str:
-        return f"{quote(self._titles[0])} {self._person.levels[person]}"
+        return f"{quote(self._titles[0])} {self._people.levels[person]}"
 
     def notes(self) -> list[str]:
-        people = f"{self._person.size:,} {'person' if self._person.size == 1 else 'people'}"
-        notes = [f"read {plural(len(self._time), 'row')} as {people}"]
-        if self._unused:
-            unused = abridged(self._unused.values())
-            notes.append(f"the model has no variable where {quote(self._titles[1])} is {unused}")
+        people = f"{self._people.size:,} {'person' if self._people.size == 1 else 'people'}"
+        notes = [f"read {plural(int(self._kept.sum()), 'row')} as {people}"]
+        if len(self._unused) == len(self._times):  # the model has no visits
+            return notes
+        unused = [*self._unused.values(), *["blank"] * bool((self._time[self._kept] < 0).any())]
+        if unused:
+            time = quote(self._titles[1])
+            notes.append(f"the model has no variable where {time} is {abridged(unused)}")
         return notes
 
-    def at_visit(self, name: str, column: Column, time: str, keep_levels: bool) -> Column:
-        """An absent row is a blank."""
+    def rows_at(self, name: str, time: str) -> Mask:
+        """Return the rows of the visit that the variable `name` stands for."""
         if (key := _time_key(time)) not in self._place:
             raise DataError(
                 f"--long: {quote(self._titles[1])} is never {quote(time)}, so no row has "
-                f"{quote(name)}\n  help: it is {abridged(self._times.values())}"
+                f"{quote(name)}\n  help: it is {abridged(self._times.values()) or 'always blank'}"
             )
         self._unused.pop(key, None)
-        rows = self._time == self._place[key]
+        rows: Mask = self._time == self._place[key]
+        return rows
+
+    def at_visit(self, name: str, column: Column, time: str, keep_levels: bool) -> Column:
+        """Return each person's value at one visit. An absent row is a blank."""
+        rows = self.rows_at(name, time) & (column.codes != MISSING)
+        if (counts := np.bincount(self.person[rows])).max(initial=0) > 1:
+            raise DataError(
+                f"--long: {self.name(int(counts.argmax()))} has several rows where "
+                f"{quote(self._titles[1])} is {time}, each with a value for {quote(name)}\n"
+                "  help: keep one for each person and visit, as with --where COLUMN=VALUE"
+            )
         column = self._spread(column, rows)
         return column if keep_levels else _without_unused_levels(column)
 
     def constant(self, name: str, column: Column) -> Column:
-        """One row of a person is enough to show it."""
-        seen = column.codes != MISSING
+        """Return each person's one value. One of their rows is enough to show it."""
+        seen = self._kept & (column.codes != MISSING)
         found = self._spread(column, seen)
-        if (differs := seen & (found.codes[self._person.codes] != column.codes)).any():
+        if (differs := seen & (found.codes[self.person] != column.codes)).any():
             row = int(differs.argmax())
-            time = list(self._times.values())[self._time[row]]
+            time = list(self._times.values())[self._time[row]] if self._times else 1
             raise DataError(
                 f"--long: {quote(name)} differs between the rows of "
-                f"{self.name(self._person.codes[row])}\n  help: correct it; or, if it changes "
+                f"{self.name(self.person[row])}\n  help: correct it; or, if it changes "
                 f"with time, name each visit's in the model, such as {quote(f'{name}_{time}')}"
             )
         return found
 
     def _spread(self, column: Column, rows: Mask) -> Column:
-        codes: Codes = np.full(self._person.size, MISSING, column.codes.dtype)
-        codes[self._person.codes[rows]] = column.codes[rows]
+        codes: Codes = np.full(self._people.size, MISSING, column.codes.dtype)
+        codes[self.person[rows]] = column.codes[rows]
         return replace(column, codes=codes)
 
 
@@ -89,9 +106,11 @@ def _time_key(text: str) -> str | float:
 
 
 def _without_unused_levels(column: Column) -> Column:
-    used, codes = np.unique(np.append(column.codes, MISSING), return_inverse=True)
+    used = np.flatnonzero(np.bincount(column.codes[column.codes != MISSING]))
+    codes = np.full(column.size + 1, MISSING)
+    codes[used] = np.arange(len(used))
     return Column(
-        narrow(codes[:-1] - 1, len(used)),
-        column.labels and tuple([column.labels[code] for code in used[1:]]),
-        None if column.numbers is None else column.numbers[used[1:]],
+        narrow(codes, len(used))[column.codes],
+        column.labels and tuple([column.labels[code] for code in used.tolist()]),
+        None if column.numbers is None else column.numbers[used],
     )

@@ -33,13 +33,16 @@ class ReadingOptions(TypedDict, total=False):
     weights_are: WeightKind | None
     cluster: str | None
     stratum: str | None
-    population: Data | Iterable[Data] | None
+    population: Data | Sequence[Data] | None
     population_counts: str | Iterable[str] | None
     long: str | Sequence[str] | None
     returns: Literal["refuse", "discard"] | None
     complete: str | Iterable[str]
     sheet: str | None
     encoding: str | None
+    separator: str | None
+    row_names: bool
+    where: Cuts
 
 
 def listed_values(values: Any) -> list[str]:
@@ -129,6 +132,10 @@ def check_options(options: ReadingOptions) -> None:
         raise TypeError(f"there is no option {min(unknown)!r}")
     if (kind := options.get("weights_are")) not in (None, "counts", "sampling"):
         raise DataError(f"weights are 'counts' or 'sampling', not {kind!r}")
+    if kind and not options.get("weights"):
+        raise DataError("--weights-are needs --weights")
+    if isinstance(options.get("population"), Iterator):
+        raise TypeError("population is a path, a DataFrame or a list of those")
     if (returns := options.get("returns")) not in (None, "refuse", "discard"):
         raise DataError(f"returns are to 'refuse' or 'discard', not {returns!r}")
     if options.get("long") and len(set(listed_values(options["long"]))) != 2:

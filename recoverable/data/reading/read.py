@@ -6,15 +6,16 @@ from typing import Unpack
 
 import numpy as np
 
+from recoverable.data.input_rows import InputRows
 from recoverable.data.reading.blanks import conform
 from recoverable.data.reading.columns import CodedTable, Wanted, read_table
 from recoverable.data.reading.cuts import classes_at, cut_points
 from recoverable.data.reading.options import ReadingOptions, check_options
-from recoverable.data.reading.population import on_shared_levels, read_populations
+from recoverable.data.reading.population import with_populations
 from recoverable.data.reading.sources import blamed_on
 from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
-from recoverable.data.sample import Floats, InputRows, Sample
+from recoverable.data.sample import Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
 from recoverable.support.wording import visible
@@ -49,8 +50,7 @@ def read_data(
         table = read_table(data, wanted, options, progress)
         conform(model, table, options.get("returns") == "discard")
         sample, points = _cut(weighted_sample(table, options), table, keep_uncut)
-    if populations := read_populations(model, options, points):
-        sample = on_shared_levels(sample, populations, points)
+    sample = with_populations(sample, model, options, points)
     return _merged(sample, table)
 
 
@@ -93,6 +93,14 @@ def _merged(whole: Sample, table: CodedTable) -> Sample:
     if table.text is not None:
         row = np.full(len(whole), -1)
         row[has_weight] = np.arange(len(sample)) if member is None else member
-        person = slice(None) if table.person is None else table.person
-        input_rows = InputRows(table.text, row[person], whole.counts[person])
-    return replace(sample, notes=tuple(map(visible, table.notes)), input_rows=input_rows)
+        input_rows = InputRows(
+            table.text,
+            np.append(row, -1)[table.person],
+            np.append(whole.counts, 0)[table.person],
+            table.places,
+            table.person if table.is_long else None,
+            {name: np.flatnonzero(rows) for name, rows in table.visit_rows.items()},
+        )
+    return replace(
+        sample, notes=tuple(map(visible, [*table.notes, *sample.notes])), input_rows=input_rows
+    )

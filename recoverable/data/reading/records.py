@@ -41,7 +41,8 @@ class RecordFilter:
         self._first: dict[int, JudgedRow] = {}  # and those that stand out, by their place
         self._last: list[Callable[[], dict[int, JudgedRow]]] = []  # of the last two blocks
 
-    def records(self, block: Block, cells: Mapping[int, Cells]) -> Mask:
+    def records(self, block: Block, cells: Mapping[int, Cells], kept: Mask) -> Mask:
+        """Return which rows are records. Of those that are not `kept`, none is found odd."""
         self._refuse_headers(block, cells)
         blank = np.ones(len(block[0]), bool)
         for column in sorted(cells.values(), key=lambda column: len(column.texts)):
@@ -54,7 +55,7 @@ class RecordFilter:
         if self._blank_is_record and blank.any() and not blank.all():
             others = (block[place].filter(~blank) for place in self._others)
             self._blank_is_record = all(_is_blank(other).any() for other in others)
-        self._keep_for_judging(block, cells, blank)
+        self._keep_for_judging(block, cells, blank, kept & ~blank)
         self._rows += len(blank)
         self._blank += int(blank.sum())
         self._trailing = self._trailing + len(blank) if blank.all() else int(blank[::-1].argmin())
@@ -78,7 +79,9 @@ class RecordFilter:
             )
         return [f"counted {plural(self._blank, 'empty row')} as having every value missing"]
 
-    def _keep_for_judging(self, block: Block, cells: Mapping[int, Cells], blank: Mask) -> None:
+    def _keep_for_judging(
+        self, block: Block, cells: Mapping[int, Cells], blank: Mask, judged: Mask
+    ) -> None:
         """A row stands out if it has a rare word, follows a gap, or lacks its serial number."""
         follows_a_gap = np.append(self._trailing > 0, blank[:-1])
         stands_out = follows_a_gap.copy()
@@ -90,8 +93,8 @@ class RecordFilter:
             is_number = pc.ascii_is_decimal(serial).to_numpy(False)
             if 0.8 * len(blank) < np.count_nonzero(is_number) < len(blank):
                 stands_out |= ~is_number
-        filled = np.flatnonzero(~blank)
-        odd = np.flatnonzero(stands_out & ~blank)[: max(_MOST_JUDGED - len(self._first), 0)]
+        filled = np.flatnonzero(judged)
+        odd = np.flatnonzero(stands_out & judged)[: max(_MOST_JUDGED - len(self._first), 0)]
         first = np.union1d(filled[: 0 if self._rows > self._blank else _ROWS_AT_EACH_END], odd)
         start, last = self._rows, filled[-_ROWS_AT_EACH_END:]
 

@@ -18,6 +18,7 @@ _NO_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_RUN = 5  # codes at one end, such as 997, 998 and 999
+_LARGEST = 1e30  # variances of products of such numbers, and their squares, stay finite
 _MOST_SITES = 100
 _FEWEST_ROWS = 5  # of other values, to judge by
 
@@ -32,6 +33,23 @@ def within(name: str, column: Column, ends: Range) -> Column:
                 "  help: widen the range, or name a code for missing with --na"
             )
     return replace(column, range=ends)
+
+
+def in_usable_units(name: str, column: Column) -> Column:
+    """Refuse numbers so large, or all so small, that their moments could not be computed."""
+    if column.numbers is not None and column.size:
+        size = max(column.numbers.max(), -column.numbers.min())
+        if size > _LARGEST:
+            raise DataError(
+                f"{quote(name)} has a value of size {size:g}, too large to compute with\n"
+                "  help: correct it, name it as missing with --na, or change the unit"
+            )
+        if 0 < size < 1 / _LARGEST:
+            raise DataError(
+                f"{quote(name)} has no value larger than {size:g}, too small to compute with\n"
+                "  help: change the unit, or take logarithms"
+            )
+    return column
 
 
 def screened(name: str, column: Column, labels: Mapping[str, str]) -> Column:

@@ -19,6 +19,7 @@ import pyarrow as pa
 
 from recoverable.data.reading.delimited import read_delimited
 from recoverable.data.reading.header import wrong_encoding
+from recoverable.data.reading.options import ReadingOptions
 from recoverable.data.reading.table import (
     Data,
     Progress,
@@ -60,7 +61,7 @@ def blamed_on(data: Data) -> Iterator[None]:
 
 @contextmanager
 def open_table(
-    data: Data, names: Collection[str], sheet: str | None, encoding: str | None, progress: Progress
+    data: Data, names: Collection[str], options: ReadingOptions, progress: Progress
 ) -> Iterator[RawTable]:
     """The table in `data` that has the columns `names`. A path's extension gives its format."""
     if isinstance(data, pd.DataFrame):
@@ -68,10 +69,13 @@ def open_table(
         return
     if not isinstance(data, str | os.PathLike):
         raise DataError(f"data must be a path or a pandas DataFrame, not {type(data).__name__}")
-    path = Path(data)
+    path, sheet, encoding = Path(data), options.get("sheet"), options.get("encoding")
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in _WORKBOOKS:
         raise DataError("--sheet: this is not a workbook")
+    is_text = suffix not in {*_WORKBOOKS, *_STATISTICS, ".parquet", ".pq"}
+    if not is_text and (options.get("separator") or options.get("row_names")):
+        raise DataError("--separator and --row-names are for delimited text, which this is not")
     try:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
@@ -93,7 +97,7 @@ def open_table(
             elif suffix in (".parquet", ".pq"):
                 yield _from_parquet(stack.enter_context(pa.OSFile(str(path))), progress)
             else:
-                yield read_delimited(file, names, encoding, progress)
+                yield read_delimited(file, names, options, progress)
     except (
         OSError,
         EOFError,

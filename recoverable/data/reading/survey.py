@@ -4,15 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from recoverable.data.reading.cells import as_number
 from recoverable.data.reading.columns import CodedTable
 from recoverable.data.reading.options import ReadingOptions
-from recoverable.data.sample import MISSING, Floats, Sample, Survey, group
+from recoverable.data.sample import MISSING, Codes, Floats, Sample, Survey, group
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
+from recoverable.support.wording import abridged
+
+_LARGEST = 1e30  # fourth powers of weighted scores stay finite
+_NEGLIGIBLE = 1e-15  # of the largest weight, which is lost in any sum
 
 
 def weighted_sample(table: CodedTable, options: ReadingOptions) -> Sample:
-    """Every row of the table, even one of no weight."""
+    """Return the table's rows with their weights and their design."""
     sample = Sample.counted(table.columns, np.ones(len(next(iter(table.columns.values())).codes)))
     if name := options.get("weights"):
         weights, kind = weights_of("--weights", name, table), options.get("weights_are")
@@ -30,7 +35,7 @@ def weighted_sample(table: CodedTable, options: ReadingOptions) -> Sample:
         else:
             table.notes.append(f"{quote(name)} is read as sampling weights: each row is one record")
             sample = replace(sample, counts=weights, variances=weights**2)
-    return replace(sample, survey=_survey(table, sample.cases, options))
+    return replace(sample, survey=_survey(table, sample, options))
 
 
 def weights_of(option: str, name: str, table: CodedTable) -> Floats:
@@ -42,33 +47,65 @@ def weights_of(option: str, name: str, table: CodedTable) -> Floats:
     weights = column.values
     if (bad := ~(weights >= 0)).any():
         raise DataError(f"{option}: {quote(name)} is missing or negative {table.where(bad)}")
-    if not 1e-100 < weights.max() < 1e100:
+    if not 1 / _LARGEST < weights.max() < _LARGEST:
         raise DataError(f"{option}: the largest {quote(name)} is {weights.max():g}")
-    return weights
+    return np.where(weights > _NEGLIGIBLE * weights.max(), weights, 0)
 
 
-def _survey(table: CodedTable, cases: Floats, options: ReadingOptions) -> Survey | None:
-    given = {key: table.design[key] for key in ("stratum", "cluster") if key in table.design}
-    if not given:
+def _survey(table: CodedTable, sample: Sample, options: ReadingOptions) -> Survey | None:
+    """Return the design. People who were left out count in it, where their units are given."""
+    keys = [key for key in ("stratum", "cluster") if key in table.design]
+    if not keys:
         return None
-    for key, column in given.items():
-        if (blank := column.codes == MISSING).any():
+    for key in keys:
+        if (blank := table.design[key].codes == MISSING).any():
             raise DataError(
                 f"--{key}: {quote(str(options.get(key)))} is missing {table.where(blank)}"
             )
-    strata, cluster = given.get("stratum"), None
-    stratum = strata.codes if strata else np.zeros(len(cases), np.int8)
-    if "cluster" in given:
-        cluster, examples = group([(c.codes, c.size) for c in given.values()], len(cases))
+    is_placed = np.all([table.outside[key].codes != MISSING for key in keys], axis=0)
+    everyone = {
+        key: (np.append(table.design[key].codes, table.outside[key].codes[is_placed]), column.size)
+        for key, column in table.design.items()
+        if key in keys
+    }
+    inside, total = len(sample), len(sample) + int(is_placed.sum())
+    stratum = everyone["stratum"][0] if "stratum" in keys else np.zeros(total, np.int8)
+    cluster = None
+    if "cluster" in keys:
+        cluster, examples = group(list(everyone.values()), total)
         units = np.bincount(stratum[examples]).astype(float)
-    else:
-        units = np.bincount(stratum, cases).astype(float)
-    if units.min() < 2:
-        unit = "person" if cluster is None else "cluster"
-        if strata is None:
+        cluster, examples = group([(cluster[:inside], len(examples))], inside)
+        used_units = float(len(examples))
+        if used_units < 2:
             raise DataError("--cluster: there is one cluster, and an interval needs several")
+    else:
+        units = np.bincount(stratum, np.append(sample.cases, _cases_outside(table)[is_placed]))
+        used_units = float(sample.cases.sum())
+    own, examples = group([(stratum[:inside], len(units))], inside)
+    strata = stratum[examples]
+    table.notes += _lonely_units(table, strata[units[strata] <= 1], len(strata))
+    return Survey(own, cluster, units[strata])
+
+
+def _cases_outside(table: CodedTable) -> Floats:
+    if (counts := table.outside.get("counts")) is None:
+        return np.ones(len(table.outside["stratum"].codes))
+    return np.array([*[max(as_number(text) or 0, 0) for text in counts.levels], 0])[counts.codes]
+
+
+def _lonely_units(table: CodedTable, lonely: Codes, strata: int) -> list[str]:
+    """Return a note on the strata that have one sampling unit; or raise, if all have."""
+    if not len(lonely):
+        return []
+    unit = "cluster" if "cluster" in table.design else "person"
+    if len(lonely) == strata:
         raise DataError(
-            f"--stratum: {quote(strata.level(int(units.argmin())))} has one {unit}, so its "
-            "variance cannot be estimated\n  help: merge it with a similar stratum"
+            f"--stratum: every stratum has one {unit}, so no variance can be estimated\n"
+            "  help: strata hold the clusters; check that the two options are not exchanged"
         )
-    return Survey(stratum, cluster, units)
+    names = abridged(quote(table.design["stratum"].level(code)) for code in lonely.tolist())
+    return [
+        f"{'stratum' if len(lonely) == 1 else 'strata'} {names} "
+        f"{'has' if len(lonely) == 1 else 'have'} one {unit}, which is compared with the mean of "
+        "the whole sample; that errs toward a wider interval"
+    ]

@@ -51,8 +51,10 @@ class Cells(NamedTuple):
         return spread(by_text, self.indices)
 
     def keep(self, rows: Mask) -> "Cells":
-        used, indices = np.unique(self.indices[rows], return_inverse=True)
-        return Cells(narrow(indices, len(used)), self.texts.take(used))
+        indices, is_used = self.indices[rows], np.zeros(len(self.texts), bool)
+        is_used[indices] = True
+        places = narrow(is_used.cumsum() - 1, int(is_used.sum()))
+        return Cells(places[indices], self.texts.filter(is_used))
 
 
 @dataclass
