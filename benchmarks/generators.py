@@ -31,6 +31,7 @@ class Problem:
     implications: list[Edge] = field(default_factory=list)
     selection: str | None = None
     population: list[list[str]] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)  # whole lines
 
     @property
     def text(self) -> str:
@@ -51,7 +52,7 @@ class Problem:
             " <-> ".join(group) if len(group) == 2 else f"associated {', '.join(group)}"
             for group in self.confounded
         ]
-        return "\n".join(lines) + "\n"
+        return "\n".join(lines + self.sources) + "\n"
 
 
 def numbered(prefix: str, count: int) -> list[str]:
@@ -453,6 +454,57 @@ def every_statement(seed: int = 0, count: int = 500) -> Iterator[Problem]:
         yield replace(problem, name=f"every_statement-{number}", query=query)
 
 
+def _with_sources(rng: Random, problem: Problem, count: int, seen: float = 0.8) -> Problem:
+    """Return the problem with sources that each measure about the share `seen` of its variables.
+
+    All but the first may be experiments, and may be of other people.
+    """
+    variables, lines = problem.variables, []
+    for number in range(count):
+        do = rng.sample(variables, rng.choice((0, 1, 1, 2)) if number else 0)
+        rest = [name for name in variables if name not in do]
+        of = some(rng, rest, seen) or rest[-1:]
+        given = [of.pop(rng.randrange(len(of)))] if of[1:] and rng.random() < 0.15 else []
+        given += [f"{problem.selection}=true"] if problem.selection and rng.random() < 0.6 else []
+        of = [name + "*" * (name in problem.indicator_of and rng.random() < 0.7) for name in of]
+        differs = rng.sample(rest + problem.latents, rng.choice((0, 0, 1)) if number else 0)
+        line = f"source study{number + 1}: {probability(of, given, do)}"
+        lines.append(line + f" differs in {', '.join(differs)}" * bool(differs))
+    return replace(problem, sources=lines)
+
+
+def several_sources(seed: int = 0, count: int = 400) -> Iterator[Problem]:
+    """Two to four sources on three to six variables, of which at most one has blanks."""
+    rng = Random(seed)
+    for number in range(count):
+        variables = numbered("V", rng.randint(3, 6))
+        pairs = list(combinations(variables, 2))
+        indicator_of = one_indicator_each(rng.sample(variables, rng.random() < 0.4))
+        edges = some(rng, pairs, 0.5) + [(rng.choice(variables), m) for m in indicator_of.values()]
+        query, name = usual_query(rng, variables), f"several_sources-{number}"
+        problem = Problem(name, variables, indicator_of, edges, query, [*some(rng, pairs, 0.2)])
+        if rng.random() < 0.2:
+            problem = replace(problem, selection="S", edges=[*edges, (rng.choice(variables), "S")])
+        yield _with_sources(rng, problem, rng.randint(2, 4))
+
+
+def large_sources(seed: int = 0, count: int = 30) -> Iterator[Problem]:
+    """Five sources on the studies of 100 variables. At least a third ask for the joint."""
+    rng = Random(seed)
+    for number in range(count):
+        problem = study(rng, 100, rng.randint(0, 4), None if number % 3 else "joint")
+        problem.name = f"large_sources-{number}"
+        yield _with_sources(rng, problem, 5, rng.choice((0.7, 0.9, 0.97)))
+
+
+def sources_with_every_statement(seed: int = 0, count: int = 500) -> Iterator[Problem]:
+    """The problems of `every_statement`, with one to three sources."""
+    rng = Random(seed)
+    for number, problem in enumerate(every_statement(seed + 1, count)):
+        problem = replace(problem, name=f"sources_with_every_statement-{number}")
+        yield _with_sources(rng, problem, rng.randint(1, 3), 0.9)
+
+
 FAMILIES: dict[str, Callable[[int], Iterator[Problem]]] = {
     "two_variables": two_variables,
     "mechanisms3": mechanisms3,
@@ -470,4 +522,7 @@ FAMILIES: dict[str, Callable[[int], Iterator[Problem]]] = {
     "selected_samples": selected_samples,
     "odds_ratios": odds_ratios,
     "every_statement": every_statement,
+    "several_sources": several_sources,
+    "large_sources": large_sources,
+    "sources_with_every_statement": sources_with_every_statement,
 }

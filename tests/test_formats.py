@@ -174,10 +174,9 @@ def test_a_dosearch_script():
     same = "latent u; u -> x, y; x -> M_y; query P(y | do(x), M_y=false)"
     assert summary(parse(script)) == summary(parse(same))
     for old, new, message in [
-        ("p(x,y*,r_y)", "p(x,y*,r_y)\np(y|do(x))", "not the observed law"),
-        ("p(x,y*,r_y)", "p(x,y*,r_y)\np(u)", "not the observed law"),
-        ("p(x,y*,r_y)", "p(x,y,r_y)", "not the observed law"),
-        ("control =", 'transportability = "s", control =', "not supported"),
+        ("p(x,y*,r_y)", "p(x,y,r_y)", "cannot use the distribution"),
+        ("p(x,y*,r_y)", "p(x,y*|r_y=1)", "cannot use the distribution"),
+        ("control =", 'transportability = "x", control =', "cannot use the distribution"),
         ("u -> y", "u -> y : x = 1", "cannot read the edge"),
         ("out$formula", "if (out) {", "cannot read this R"),
     ]:

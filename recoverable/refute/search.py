@@ -96,7 +96,8 @@ class Refuter:
         for found in candidates:
             asked = [n for n in (*query.of, *query.given, *query.do) if n in found.worlds[0]]
             found = replace(found, at={node: found.at.get(node, 0) for node in asked})
-            if not isinstance(found, Conjecture) and gating.mixes_rows(whole, target):
+            # A forced indicator that the search left out may show a source more than it assumed.
+            if gating.mixes_rows(whole, target) or (whole.sources and whole.coupled):
                 found = Conjecture(**vars(found))
             lacking = short_of_levels(model, found)
             with suppress(UnbuildableError, BreaksContext):

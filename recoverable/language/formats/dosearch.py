@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
+from recoverable.language.formats.dosearch_data import read_distributions
 from recoverable.language.formats.foreign import (
     ForeignGraph,
     Roles,
@@ -15,7 +16,7 @@ from recoverable.language.formats.foreign import (
     written,
 )
 from recoverable.language.source import build_parser, place_at, span_of, unexpected_span
-from recoverable.language.statements import Item, Names, QueryLine, Says, Statement
+from recoverable.language.statements import Item, QueryLine, Says, Statement
 from recoverable.language.syntax import plain_question
 from recoverable.model.mgraph import Model
 from recoverable.model.names import QUOTED, split_names, unquote
@@ -24,9 +25,9 @@ from recoverable.support.errors import ModelError
 
 _ARGUMENTS = ("data", "query", "graph", "transportability", "selection_bias", "missing_data")
 _EDGE = re.compile(r'\s*([^\s",;#]+)\s+(->|<->|--)\s+([^\s",;#]+)\s*')
-_SOURCE = re.compile(r"\s*[pP]\(([^()|=]+)(?:\|([^()|]+))?\)\s*")
 # The comments in which `convert` keeps what dosearch cannot hold.
 _REAL_NAME = re.compile(rf"^# (\S+) stands for ({QUOTED})$", re.MULTILINE)
+_SOURCES = re.compile(r"^# The sources are (.+)$", re.MULTILINE)
 _LEVELS = re.compile(r"^# (\S+) has the levels (.+)$", re.MULTILINE)
 
 
@@ -125,8 +126,8 @@ def _arguments(call: _Call, known: dict[str, Any]) -> dict[str, Token]:
     for name, value in named.items():
         if name == "control" or value == "NULL":
             continue
-        if name not in _ARGUMENTS or name == "transportability":
-            hint = "an m-graph has only data, query, graph, selection_bias and missing_data"
+        if name not in _ARGUMENTS:
+            hint = f"it takes {', '.join(_ARGUMENTS)}"
             raise ModelError(f"dosearch's {name} is not supported", hint, word=call.function)
         string = known.get(str(value), value) if isinstance(value, Token) else None
         if not isinstance(string, Token) or string.type != "STRING":
@@ -148,43 +149,20 @@ def _model(calls: list[dict[str, Token]], text: str, roles: Roles, file: str | N
     roles = replace(roles, implied=read_missing_data(first.get("missing_data", "")) | roles.implied)
     graph = read_graph(str(first["graph"]))
     graph.selected = list(split_names(first.get("selection_bias", "")))
-    seen, tables = _sources(first["data"], roles, graph.selected)
-    graph.latents = graph.nodes.keys() - seen - set(graph.selected)
-    graph.nodes = dict.fromkeys([*seen, *graph.nodes, *graph.selected])
-    graph.statements += [Statement(Says.POPULATION, table) for table in tables]
-    graph.ordinary = set(graph.nodes)  # the data string has settled what each node is
     graph.questions = [_question(call["query"], roles) for call in calls]
+    asked = [name for each in graph.questions for name, _ in each.of + each.given + each.do]
+    caveat = read_distributions(
+        first["data"],
+        graph,
+        roles.implied | roles.indicators,
+        split_names(first.get("transportability", "")),
+        asked,
+        split_names("".join(_SOURCES.findall(text)[:1])),
+    )
+    graph.ordinary = set(graph.nodes)  # the data string has settled what each node is
     graph.spelling = {name: unquote(real) for name, real in _REAL_NAME.findall(text)}
     graph.levels = {name: split_names(levels) for name, levels in _LEVELS.findall(text)}
-    return adopt(graph, roles, file)
-
-
-def _sources(data: Token, roles: Roles, selected: list[str]) -> tuple[Names, list[Names]]:
-    """Return the nodes that the sample shows, and the variables of each population table."""
-    groups = roles.implied | roles.indicators
-    proxies = {f"{name}*" for group in groups.values() for name in group}
-    hint = (
-        "write one p(...) of the observed variables, each proxy x* with its indicator, and any "
-        "selection node after |; on other lines, p(...) of some of those variables"
-    )
-    error = ModelError("the data are not the observed law of one m-graph", hint, word=data)
-    sources = []
-    for line in filter(str.strip, data.split("\n")):
-        if not (found := _SOURCE.fullmatch(line)):
-            raise error
-        given = [re.sub(r"\s*=\s*1$", "", name) for name in split_names(found[2] or "")]
-        sources.append((split_names(found[1]), sorted(given)))
-    samples = [s for s in sources if s[1] == sorted(selected) and groups.keys() <= set(s[0])]
-    if not samples:
-        raise error
-    atoms, _ = sample = max(samples, key=lambda source: len(source[0]))
-    seen = tuple([atom.removesuffix("*") for atom in atoms])
-    if {atom for atom in atoms if atom.endswith("*")} != proxies or len(set(seen)) < len(seen):
-        raise error
-    others = [source for source in sources if source != sample]
-    if any(given or not set(names) <= set(seen) - groups.keys() for names, given in others):
-        raise error
-    return seen, [names for names, _ in others]
+    return replace(adopt(graph, roles, file), caveat=caveat)
 
 
 def _question(query: Token, roles: Roles) -> QueryLine:

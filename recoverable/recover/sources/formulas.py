@@ -88,7 +88,18 @@ class SourceFinder:
             self._done[term] = found
         return self._done[term]
 
+    def _best_term(self, target: Target) -> Taken | None:
+        """Return the one term that loses the fewest rows: to blanks, and then to idle arms."""
+        arguments = self.search.wanted(target).arguments
+
+        def loss(taken: Taken) -> tuple[int, int]:
+            gates = taken.term.false if taken.term else 0
+            return gates.bit_count(), (taken.source.held & ~arguments).bit_count()
+
+        return min(self.search.single_terms(target), key=loss, default=None)
+
     def _taken(self, term: Expr, wanted: Wanted, plan: Taken) -> Derivation:
+        plan = (plan.term and self._best_term(wanted.target)) or plan
         source, target = plan.source, plan.source.inside(wanted.target)
         if plan.term:
             if source not in self._inner:
@@ -129,7 +140,7 @@ class SourceFinder:
         for node in reversed(members(plan.summed)):
             fewer = kept ^ 1 << node
             grown = piece_around(self.dag, 1 << node, nodes, nodes & ~fewer)
-            if taken := search.one_term(search.factor(target, grown, fewer)):
+            if taken := self._best_term(search.factor(target, grown, fewer)):
                 kept = fewer
                 parts = {p: part for p, part in parts.items() if not p & grown} | {grown: taken}
         joined: dict[Nodes, Joining] = {}
@@ -137,9 +148,11 @@ class SourceFinder:
         for piece in sorted(parts, reverse=True):
             part = parts[piece]
             if isinstance(part, Taken) and part.term:
+                part = self._best_term(search.factor(target, piece, kept)) or part
                 other = latest.get(part.source, 0)
-                if other and (both := search.one_term(search.factor(target, piece | other, kept))):
-                    del joined[other], latest[part.source]
+                if other and (both := self._best_term(search.factor(target, piece | other, kept))):
+                    del joined[other]
+                    latest = {one: group for one, group in latest.items() if group != other}
                     piece, part = piece | other, both
                 latest[part.source] = piece
             joined[piece] = part

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from operator import itemgetter, or_
+from operator import or_
 
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.dag import Dag, Target
@@ -90,18 +90,10 @@ class SourceSearch:
                 return found
         return None
 
-    def one_term(self, target: Target) -> Taken | None:
-        """Return the one term that loses the fewest rows: to blanks, and then to idle arms."""
+    def single_terms(self, target: Target) -> Iterator[Taken]:
+        """Yield each way to read `target` off a source as it stands."""
         wanted = self.wanted(target)
-        found = [
-            (
-                (term.false.bit_count(), (one.held & ~wanted.arguments).bit_count()),
-                Taken(one, term, 0),
-            )
-            for one in self.sources
-            if (term := one.one_term(wanted))
-        ]
-        return min(found, key=itemgetter(0))[1] if found else None
+        return (Taken(one, term, 0) for one in self.sources if (term := one.one_term(wanted)))
 
     def factor(self, target: Target, nodes: Nodes, kept: Nodes) -> Target:
         """Return the factor of `target` that is made of the tables of `nodes`."""
@@ -143,7 +135,7 @@ class SourceSearch:
 
     def _attempts(self, wanted: Wanted, budget: int) -> Iterator[Joining | None]:
         target, nodes = wanted
-        yield self.one_term(target)
+        yield next(self.single_terms(target), None)
         is_small = nodes.bit_count() <= _MOST_SEARCHED_WHOLE
         if is_small or target.odds:
             yield self._from_one_source(wanted, budget)
