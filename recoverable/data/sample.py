@@ -129,6 +129,8 @@ class Sample:
     `cases` the number of people behind it. The three differ only under sampling weights.
     `notes` tell the user how the table was read. `populations` has a table for each `population`
     line, on the same levels. `input_rows` is lost when rows are chosen or merged.
+    In m stacked imputations, `person` says whose copy each row is. A copy has 1/m of the person's
+    counts, variances and cases. That is lost when rows are merged.
     """
 
     columns: Mapping[str, Column]
@@ -139,6 +141,7 @@ class Sample:
     survey: Survey | None = None
     populations: tuple[Sample, ...] = ()
     input_rows: InputRows | None = None
+    person: Codes | None = None
 
     @classmethod
     def counted(cls, columns: Mapping[str, Column], counts: Floats) -> Sample:
@@ -148,6 +151,12 @@ class Sample:
     @property
     def has_sampling_weights(self) -> bool:
         return self.cases is not self.counts and bool((self.cases != self.counts).any())
+
+    @property
+    def dependent_rows(self) -> Codes | None:
+        """A code that is shared by the rows of one cluster, or else by the copies of one person."""
+        cluster = self.survey.cluster if self.survey else None
+        return self.person if cluster is None else cluster
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -174,7 +183,8 @@ class Sample:
 
     def where(self, rows: Codes | Mask) -> Sample:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return self._on(rows, columns, (self.counts[rows], self.variances[rows], self.cases[rows]))
+        found = self._on(rows, columns, (self.counts[rows], self.variances[rows], self.cases[rows]))
+        return found if self.person is None else replace(found, person=self.person[rows])
 
     def groups(self, names: Iterable[str]) -> tuple[Codes, Codes]:
         """Each row's group among those that agree on `names`, and one row of each group."""

@@ -59,7 +59,37 @@ class Result:
             shares = (self.estimates[:, None] - within[0]) / span
             return within[0] + span * _wilson(shares, self._errors / span, critical)
         margins = self._errors * critical * (1 + self._stretch * critical)
+        if within == (0, inf):  # a positive mean's lower end is found on the log scale
+            sizes = np.maximum(self.estimates, 1e-300)
+            margins[:, 0] = -sizes * np.expm1(-margins[:, 0] / sizes)
         return np.asarray(self.estimates[:, None] + margins * [-1, 1])
+
+    def ratio_interval(
+        self, level: float = DEFAULT_LEVEL, within: Range | None = None
+    ) -> Range | None:
+        """Return the interval of the first estimate over the second; None if that may be zero.
+
+        It is Fieller's, from each estimate's own interval (Zou and Donner 2008). So a ratio of
+        risks stays positive, and has an interval even where the first has no events.
+        """
+        ends, values = self.intervals(level, within), self.estimates
+        if ends[1, 0] <= 0 <= ends[1, 1]:
+            return None
+        signs = np.where(values < 0, -1, 1)
+        above, below = values * signs
+        (down, up), (less, more) = np.abs(np.sort(ends * signs[:, None]) - [[above], [below]])
+        correlation = signs.prod() * self.covariance[0, 1] / (self.standard_errors.prod() or 1)
+
+        def root(own: float, other: float, side: int) -> float:
+            middle, squares = above * below - correlation * own * other, below**2 - other**2
+            reach = np.sqrt(max(middle**2 - squares * (above**2 - own**2), 0))
+            if squares > 0:
+                return float((middle + side * reach) / squares)
+            return float((above**2 - own**2) / (middle + reach or 1))
+
+        ratios = [root(down, more if down <= above else less, -1), root(up, less, 1)]
+        low, high = sorted(signs.prod() * np.array(ratios) + 0.0)
+        return float(low), float(high)
 
     def p_values(self, null: float = 0) -> Floats:
         """Return two-sided p-values: one less the level at which `intervals` reaches `null`."""

@@ -1,7 +1,7 @@
 """Asymptotically linear estimates: a value, and a score of the influence function for each row."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from math import isfinite
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from recoverable.data.sample import Floats, Range, Sample
 from recoverable.statistics.result import DEFAULT_LEVEL, Result
-from recoverable.statistics.variance import covariance, degrees_of_freedom
+from recoverable.statistics.variance import covariance, degrees_of_freedom, skewness_and_freedom
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,16 @@ def result_of(sample: Sample, *estimates: LinearEstimate, is_bounded: bool = Fal
     for (i, one), (j, other) in product(enumerate(estimates), repeat=2):
         shared = [key for key in one.other_errors if key in other.other_errors]
         spread[i, j] += sum(one.other_errors[key] @ other.other_errors[key] for key in shared)
-    freedom = [degrees_of_freedom(sample, None if is_bounded else one.scores) for one in estimates]
-    return Result(
-        np.array([one.value for one in estimates]),
-        spread,
-        np.array(freedom),
-        unseen_events=np.array([one.unseen_events for one in estimates]),
+    skewness, freedom = np.transpose(
+        [
+            (0, degrees_of_freedom(sample))
+            if is_bounded
+            else skewness_and_freedom(sample, one.scores)
+            for one in estimates
+        ]
     )
+    values, unseen = [one.value for one in estimates], [one.unseen_events for one in estimates]
+    return Result(np.array(values), spread, freedom, skewness, np.array(unseen))
 
 
 def interval(
@@ -72,15 +75,12 @@ def interval(
 
 
 def ratio_interval(
-    sample: Sample, above: LinearEstimate, below: LinearEstimate, level: float = DEFAULT_LEVEL
+    sample: Sample,
+    above: LinearEstimate,
+    below: LinearEstimate,
+    level: float = DEFAULT_LEVEL,
+    within: Range | None = None,
 ) -> Range | None:
-    """On the log scale if the ratio is clearly above zero. None if the divisor may be zero."""
-    low, high = interval(sample, below, level)
-    if low <= 0 <= high:
-        return None
-    ratio = above.value / below.value
-    slopes = combined([1 / below.value, -ratio / below.value], [above, below])
-    ends = np.array(interval(sample, replace(slopes, value=0.0), level))
-    is_logged = np.abs(ends).max() < 2 * ratio
-    ends = ratio * np.exp(ends / ratio) if is_logged else ratio + ends
-    return float(ends[0]), float(ends[1])
+    """Return the interval of a ratio of two estimates, or None if the divisor may be zero."""
+    is_bounded = within is not None and isfinite(within[1] - within[0])
+    return result_of(sample, above, below, is_bounded=is_bounded).ratio_interval(level, within)

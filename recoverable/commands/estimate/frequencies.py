@@ -141,9 +141,11 @@ class Frequencies:
         found.difference_intervals = differences.intervals(level)
         with np.errstate(all="ignore"):
             found.p_values = differences.p_values()
-            ratios = drawn.result(
-                values[first] / values[second], cells[:, first] / cells[:, second]
-            ).intervals(level)
+            # A ratio that no draw takes below zero is resampled on the log scale.
+            values, cells = values[first] / values[second], cells[:, first] / cells[:, second]
+            logged = np.exp(drawn.result(np.log(values), np.log(cells)).intervals(level))
+            ratios = drawn.result(values, cells).intervals(level)
+        ratios = np.where(np.isfinite(logged).all(axis=1, keepdims=True), logged, ratios)
         excludes_zero = found.intervals[second].prod(axis=1, keepdims=True) > 0
         found.ratio_intervals = np.where(excludes_zero, ratios, np.nan)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recoverable.data.sample import Floats
+from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import (
     Addition,
     Function,
@@ -78,6 +79,7 @@ def _representer(
     regression: Regression, demands: list[tuple[Prediction, Floats, Matrix]], values: Values
 ) -> Matrix:
     smooth, counts, like = values.fit(regression), values.sample.counts, demands[0][2]
+    assert isinstance(smooth, PenalisedFit)
 
     def columns(prediction: Prediction) -> Iterator[tuple[slice, Floats]]:
         coded = values.predictors.coded(smooth.basis.names, prediction.at)
@@ -93,7 +95,7 @@ def _representer(
         own = [(scale * d, scores) for p, d, scores in demands if p == prediction]
         for rows, basis in columns(prediction):
             totals += basis @ sum(d[rows, None] * scores[rows] for d, scores in own)
-    coefficients, alpha = smooth.balancing(totals, False), np.empty_like(like)
+    coefficients, alpha = smooth.balance.coefficients(totals, False), np.empty_like(like)
     for rows, basis in columns(Prediction(regression)):
         alpha[rows] = basis.T @ coefficients
     return alpha

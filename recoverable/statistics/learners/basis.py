@@ -1,11 +1,10 @@
-"""The columns of a regression: main effects, splines, and products of pairs.
+"""The columns of a regression: main effects, splines, products, and the terms that were found.
 
 Only a fit writes them out. A prediction, and a sum over the rows, go by look-ups and one quadratic
 form, so they cost about as much as the variables and not as the columns.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from enum import IntEnum
 from itertools import combinations
 from math import prod
 from typing import Any, NamedTuple
@@ -16,34 +15,230 @@ from numpy.typing import NDArray
 from recoverable.data.sample import Codes, Floats
 from recoverable.model.names import quote
 from recoverable.statistics.learners.predictors import Classes, Coded, Predictors, Spline
+from recoverable.statistics.learners.ridge import Penalty
+from recoverable.statistics.learners.terms import Factor, Shape, Term
 from recoverable.support.errors import DataError
 
 MOST_COLUMNS = 2500
 MOST_FIXED_CLASSES = 12  # more are random effects
+# These four bound the time of a fit, which grows as the square of its columns.
 _MOST_CELLS = 128
 _MOST_PRODUCTS = 300
 _MOST_FINE_PRODUCTS = 110
+_MOST_BY_CLASS = 600
+_ROWS_A_CELL = 10  # with fewer, comparing within each class costs more variance than bias
 _CHUNK = 2**13  # rows, so that their columns stay in the cache
 
 Values = Mapping[str, Coded]
+Cells = Sequence[Mapping[str, float]]
 
 
-class Penalty(IntEnum):
-    """Columns of one kind share a penalty."""
+class Basis:
+    """Main effects of `names` and the terms `found`, which come last.
 
-    NONE = 0
-    CLASSES = 1
-    CURVES = 2
-    PRODUCTS = 3
-    CURVED_PRODUCTS = 4
+    If it `bends`, it has as many penalised columns as suit so many `rows`; where the products are
+    too many, those of the first names are kept. `confounders` are terms that predict who is among
+    the rows, or in which of the asked `cells`. Each of those has its own intercept and slopes.
+    """
+
+    def __init__(
+        self,
+        predictors: Predictors,
+        names: Sequence[str],
+        rows: float,
+        bends: bool,
+        found: Sequence[Term] = (),
+        confounders: Sequence[Term] = (),
+        cells: Cells = (),
+    ) -> None:
+        encodings = {name: predictors.encoding(name) for name in names}
+        classes = {n: e for n, e in encodings.items() if isinstance(e, Classes)}
+        splines = {n: e for n, e in encodings.items() if isinstance(e, Spline)}
+        if sum(e.size for e in classes.values()) + len(splines) > MOST_COLUMNS:
+            widest = max(names, key=lambda name: classes[name].size if name in classes else 0)
+            raise DataError(
+                f"a regression needs over {MOST_COLUMNS:,} coefficients\n"
+                f"  help: leave out variables, or give {quote(widest)} fewer classes"
+            )
+        asked = [*cells[0]] if cells and bends else []
+        self.names, self.found = tuple(dict.fromkeys([*names, *asked])), tuple(found)
+        self._predictors = predictors
+        few = {n: e for n, e in classes.items() if e.size <= MOST_FIXED_CLASSES or not bends}
+        lines = [Term((Factor(name, Shape.LINE, -e.origin),)) for name, e in splines.items()]
+        blocks: list[_Lookup | _Products | _Terms] = [_Terms([Term(), *lines], Penalty.NONE)]
+        for name, e in classes.items():
+            kind = Penalty.NONE if name in few else Penalty.CLASSES
+            blocks.append(_Lookup({name: e.size}, e.effects, kind))
+        sizes = {name: e.size for name, e in encodings.items()}
+        strata = prod(sizes.values())
+        if bends and not splines and len(names) > 1 and strata <= min(_MOST_CELLS, rows / 10):
+            blocks.append(_Lookup(sizes, np.eye(strata), Penalty.PRODUCTS))
+        elif bends:
+            waves = max(min(_MOST_PRODUCTS // 2 // max(len(splines), 1), 9), 4)
+            for name, spline in splines.items():
+                kind = Penalty.ASKED_CURVES if name in asked else Penalty.CURVES
+                table = spline.waves if name in asked else spline.waves[:, :waves]
+                blocks.append(_Lookup({name: spline.size}, table, kind))
+            margins = sorted(_margins(few, splines), key=lambda one: self.names.index(one.name))
+            blocks.append(_Products(margins, rows))
+        if bends:
+            blocks.append(_Terms(confounders, Penalty.CONFOUNDERS))
+        if asked:
+            effects = [
+                Term((Factor(name, Shape.CLASS, code, mean=share),))
+                for name, e in few.items()
+                for code, share in [*enumerate(e.shares.tolist())][e.size <= 2 :]
+            ]
+            many = {name: e.size for name, e in classes.items() if name not in few}
+            blocks += self._asked(
+                cells, lines, [*lines, *effects, *found, *confounders], many, rows
+            )
+        self._blocks = [one for one in [*blocks, _Terms(found, Penalty.NONE)] if len(one.kinds)]
+        self.penalties: Codes = np.concatenate([block.kinds for block in self._blocks])
+        ends = np.cumsum([len(block.kinds) for block in self._blocks]).tolist()
+        self._spans = list(map(slice, [0, *ends], ends))
+
+    def _asked(
+        self,
+        cells: Cells,
+        lines: list[Term],
+        modifiers: list[Term],
+        many: Mapping[str, int],
+        rows: float,
+    ) -> Iterator["_Terms | _Lookup"]:
+        """Yield the columns that keep what is asked from borrowing from other cells or doses."""
+        doses = [line.factors[0] for line in lines if line.names[0] in cells[0]]
+        for dose in doses:
+            slopes = [term.times(dose) for term in modifiers if dose.name not in term.names]
+            yield _Terms(slopes[:_MOST_PRODUCTS], Penalty.ASKED_SLOPES)
+        sizes = {name: self._predictors.encoding(name).size for name in cells[0]}
+        sizes = {name: size for name, size in sizes.items() if all(name != d.name for d in doses)}
+        if not sizes:
+            return
+        keys = np.unique([_joint(sizes, cell) for cell in cells])
+        # Of two cells that make up everyone, the main effects are the first one's own.
+        keys = keys[1:] if len(keys) == 2 == prod(sizes.values()) else keys
+        slopes = [term for term in modifiers if sizes.keys().isdisjoint(term.names)]
+        yield _Terms([Term()], Penalty.ASKED_CELLS, sizes, keys)
+        yield _Terms(slopes[: _MOST_PRODUCTS // len(keys)], Penalty.ASKED_SLOPES, sizes, keys)
+        for name in sorted(many.keys() - sizes.keys()):
+            if (count := many[name] * prod(sizes.values())) <= _MOST_BY_CLASS:
+                kind = (
+                    Penalty.ASKED_CELLS if rows >= _ROWS_A_CELL * count else Penalty.ASKED_BY_CLASS
+                )
+                yield _Lookup(sizes | {name: many[name]}, np.eye(count), kind)
+
+    def __len__(self) -> int:
+        return len(self.penalties)
+
+    def columns(self, values: Values, length: int) -> NDArray[Any]:
+        """Return the design matrix, transposed. A large one is in single precision."""
+        matrix = np.empty((len(self), length), np.float32 if length > _CHUNK else float)
+        for rows, chunk in self._chunks(values, length):
+            for block, span in zip(self._blocks, self._spans, strict=True):
+                matrix[span, rows] = block.columns(chunk)
+        return matrix
+
+    def predict(self, values: Values, coefficients: Floats) -> Floats:
+        """Return the linear predictor in each row. It has one row if every variable is set."""
+        found = np.zeros(max([len(one.codes) for one in values.values()], default=1))
+        for rows, chunk in self._chunks(values, len(found)):
+            for block, span in zip(self._blocks, self._spans, strict=True):
+                found[rows] += block.predict(chunk, coefficients[span])
+        return found
+
+    def totals(self, values: Values, weights: Floats) -> Floats:
+        """Return each column's sum over the rows, under `weights`."""
+        found = np.zeros(len(self))
+        for rows, chunk in self._chunks(values, len(weights)):
+            for block, span in zip(self._blocks, self._spans, strict=True):
+                found[span] += block.totals(chunk, weights[rows])
+        return found
+
+    def _chunks(self, values: Values, length: int) -> Iterator[tuple[slice, "_Chunk"]]:
+        for start in range(0, length, _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            part = {name: coded.take(rows) for name, coded in values.items()}
+            yield rows, _Chunk(part, self._predictors, min(_CHUNK, length - start))
 
 
-class _Lookup(NamedTuple):
-    """`table` has a row for each joint class or bin of `names`."""
+class _Chunk:
+    """Some rows, which compute each factor once."""
 
-    names: tuple[str, ...]
-    table: Floats
-    penalty: Penalty
+    def __init__(self, values: Values, predictors: Predictors, length: int) -> None:
+        self.codes = {name: coded.codes for name, coded in values.items()}
+        self.length, self._arrays = length, predictors.arrays(values)
+        self._factors: dict[Factor, Floats] = {}
+
+    def matrix(self, terms: Sequence[Term]) -> Floats:
+        matrix = np.ones((len(terms), self.length))
+        for row, term in zip(matrix, terms, strict=True):
+            for factor in term.factors:
+                if factor not in self._factors:
+                    self._factors[factor] = factor(self._arrays[factor.name])
+                row *= self._factors[factor]
+        return matrix
+
+    def joint(self, sizes: Mapping[str, int]) -> Codes:
+        return np.broadcast_to(_joint(sizes, self.codes), self.length)
+
+
+class _Terms:
+    """A column for each term; with `keys`, one in each of those joint classes of the `sizes`."""
+
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        kind: Penalty,
+        sizes: Mapping[str, int] | None = None,
+        keys: Codes | None = None,
+    ) -> None:
+        self._terms, self._sizes, self._keys = terms, sizes or {}, keys
+        self.kinds = np.full(len(terms) * (1 if keys is None else len(keys)), kind)
+
+    def columns(self, chunk: _Chunk) -> Floats:
+        matrix = chunk.matrix(self._terms)
+        if self._keys is None:
+            return matrix
+        inside = self._keys[:, None] == chunk.joint(self._sizes)
+        return np.asarray(inside[:, None] * matrix).reshape(-1, chunk.length)
+
+    def predict(self, chunk: _Chunk, coefficients: Floats) -> Floats:
+        if self._keys is None:
+            return coefficients @ chunk.matrix(self._terms)
+        table = np.append(coefficients, np.zeros(len(self._terms))).reshape(-1, len(self._terms))
+        own = table.T[:, self._places(chunk, self._keys)]
+        return np.asarray(np.einsum("ij,ij->j", own, chunk.matrix(self._terms)))
+
+    def totals(self, chunk: _Chunk, weights: Floats) -> Floats:
+        matrix = chunk.matrix(self._terms)
+        if self._keys is None:
+            return matrix @ weights
+        places, count = self._places(chunk, self._keys), len(self._keys)
+        totals = [np.bincount(places, row, count)[:count] for row in matrix * weights]
+        return np.transpose(totals).ravel()
+
+    def _places(self, chunk: _Chunk, keys: Codes) -> Codes:
+        """Return each row's place among the keys, or one past them."""
+        joint = chunk.joint(self._sizes)
+        places = np.searchsorted(keys, joint)
+        return np.where(keys.take(places, mode="clip") == joint, places, len(keys))
+
+
+class _Lookup:
+    """`table` has a row for each joint class or bin of the names in `sizes`."""
+
+    def __init__(self, sizes: Mapping[str, int], table: Floats, kind: Penalty) -> None:
+        self._sizes, self._table, self.kinds = sizes, table, np.full(table.shape[1], kind)
+
+    def columns(self, chunk: _Chunk) -> Floats:
+        return self._table.T[:, chunk.joint(self._sizes)]
+
+    def predict(self, chunk: _Chunk, coefficients: Floats) -> Floats:
+        return (self._table @ coefficients).take(_joint(self._sizes, chunk.codes), mode="clip")
+
+    def totals(self, chunk: _Chunk, weights: Floats) -> Floats:
+        return np.bincount(chunk.joint(self._sizes), weights, len(self._table)) @ self._table
 
 
 class _Margin(NamedTuple):
@@ -54,116 +249,44 @@ class _Margin(NamedTuple):
     degree: int
 
 
-class Basis:
-    """Main effects of `names` and, if it `bends`, as much more as suits so many `rows`.
+class _Products:
+    """Products of pairs of margins, as finely curved as so many `rows` can bear."""
 
-    Where the products are too many, those of the first names are kept.
-    """
+    def __init__(self, margins: list[_Margin], rows: float) -> None:
+        by_degree: dict[int, list[tuple[int, int]]] = {}
+        for (i, one), (j, other) in combinations(enumerate(margins[: 3 * _MOST_PRODUCTS]), 2):
+            if one.name != other.name:
+                by_degree.setdefault(one.degree + other.degree, []).append((i, j))
+        pairs = sorted(by_degree.get(2, []), key=max)[:_MOST_PRODUCTS]
+        plain = len(pairs)
+        for degree in (3, 4):
+            if len(pairs) + len(by_degree.get(degree, [])) > min(_MOST_FINE_PRODUCTS, rows / 8):
+                break
+            pairs += by_degree.get(degree, [])
+        used, places = np.unique(np.array(pairs, int), return_inverse=True)
+        # Single precision is twice as fast, and ample for penalised columns.
+        self._margins = [(margins[i].name, margins[i].table.astype(np.float32)) for i in used]
+        self._pairs = tuple(places.reshape(-1, 2).T)
+        is_plain = np.arange(len(pairs)) < plain
+        self.kinds = np.where(is_plain, Penalty.PRODUCTS, Penalty.CURVED_PRODUCTS)
 
-    def __init__(self, predictors: Predictors, names: Sequence[str], rows: float, bends: bool):
-        self.names = tuple(names)
-        encodings = {name: predictors.encoding(name) for name in names}
-        classes = {n: e for n, e in encodings.items() if isinstance(e, Classes)}
-        splines = {n: e for n, e in encodings.items() if isinstance(e, Spline)}
-        self._sizes, self._lines = {n: e.size for n, e in encodings.items()}, list(splines)
-        if sum(e.size for e in classes.values()) + len(splines) > MOST_COLUMNS:
-            widest = max(names, key=lambda name: classes[name].size if name in classes else 0)
-            raise DataError(
-                f"a regression needs over {MOST_COLUMNS:,} coefficients\n"
-                f"  help: leave out variables, or give {quote(widest)} fewer classes"
-            )
-        few = {n: e for n, e in classes.items() if e.size <= MOST_FIXED_CLASSES or not bends}
-        self._lookups = [_Lookup((n,), e.effects, Penalty.NONE) for n, e in few.items()]
-        self.main_effects = 1 + len(splines) + sum(one.table.shape[1] for one in self._lookups)
-        self._lookups += [
-            _Lookup((n,), e.effects, Penalty.CLASSES) for n, e in classes.items() if n not in few
-        ]
-        cells, margins = prod(self._sizes.values()), []
-        if bends and not splines and len(names) > 1 and cells <= min(_MOST_CELLS, rows / 10):
-            self._lookups.append(_Lookup(self.names, np.eye(cells), Penalty.PRODUCTS))
-        elif bends:
-            waves = max(min(_MOST_PRODUCTS // 2 // max(len(splines), 1), 9), 4)
-            self._lookups += [
-                _Lookup((n,), e.waves[:, :waves], Penalty.CURVES) for n, e in splines.items()
-            ]
-            margins = sorted(_margins(few, splines), key=lambda one: self.names.index(one.name))
-        self._margins, self._pairs = _products(margins, rows)
-        degrees = np.array([margin.degree for margin in self._margins], int)
-        self.penalties = np.concatenate(
-            [
-                np.zeros(1 + len(splines), int),
-                *[np.full(one.table.shape[1], one.penalty) for one in self._lookups],
-                np.where(
-                    degrees[self._pairs].sum(0) > 2, Penalty.CURVED_PRODUCTS, Penalty.PRODUCTS
-                ),
-            ]
-        )
+    def columns(self, chunk: _Chunk) -> NDArray[np.float32]:
+        sides = self._sides(chunk)
+        return np.asarray(sides[self._pairs[0]] * sides[self._pairs[1]])
 
-    def __len__(self) -> int:
-        return len(self.penalties)
+    def predict(self, chunk: _Chunk, coefficients: Floats) -> Floats:
+        form, sides = np.zeros((len(self._margins),) * 2, np.float32), self._sides(chunk)
+        form[self._pairs] = coefficients
+        return np.asarray(np.einsum("ij,ij->j", sides, form @ sides))
 
-    def columns(self, values: Values, length: int) -> Floats:
-        """The design matrix, transposed."""
-        matrix, start = np.ones((len(self), length)), 1 + len(self._lines)
-        for place, name in enumerate(self._lines, 1):
-            matrix[place] = values[name].line
-        for lookup in self._lookups:
-            end = start + lookup.table.shape[1]
-            matrix[start:end], start = lookup.table.T[:, self._codes(lookup, values)], end
-        sides = self._sides(values, length)
-        np.multiply(sides[self._pairs[0]], sides[self._pairs[1]], out=matrix[start:])
-        return matrix
+    def totals(self, chunk: _Chunk, weights: Floats) -> Floats:
+        sides = self._sides(chunk)
+        return np.asarray((sides * weights.astype(np.float32) @ sides.T)[self._pairs], float)
 
-    def predict(self, values: Values, coefficients: Floats) -> Floats:
-        """The linear predictor in each row. It has one row if every variable is set."""
-        start, tables = 1 + len(self._lines), []
-        for lookup in self._lookups:
-            end = start + lookup.table.shape[1]
-            tables.append(lookup.table @ coefficients[start:end])
-            start = end
-        form = np.zeros((len(self._margins),) * 2, np.float32)
-        form[tuple(self._pairs)] = coefficients[start:]
-        found = np.full(
-            max([len(one.codes) for one in values.values()], default=1), coefficients[0]
-        )
-        for rows, part in _chunks(values, len(found)):
-            total = found[rows]
-            for slope, name in zip(coefficients[1:], self._lines, strict=False):
-                total += slope * part[name].line
-            for lookup, table in zip(self._lookups, tables, strict=True):
-                total += table.take(self._codes(lookup, part), mode="clip")
-            if len(form):
-                sides = self._sides(part, len(total))
-                total += np.einsum("ij,ij->j", sides, form @ sides)
-        return found
-
-    def totals(self, values: Values, weights: Floats) -> Floats:
-        """Each column's sum over the rows, under `weights`."""
-        lines, form = np.zeros(len(self._lines)), np.zeros((len(self._margins),) * 2)
-        counts = [np.zeros(len(lookup.table)) for lookup in self._lookups]
-        for rows, part in _chunks(values, len(weights)):
-            here = weights[rows]
-            lines += [_total(here, part[name]) for name in self._lines]
-            for lookup, count in zip(self._lookups, counts, strict=True):
-                codes = np.broadcast_to(self._codes(lookup, part), here.shape)
-                count += np.bincount(codes, here, len(count))
-            sides = self._sides(part, len(here))
-            form += sides * here.astype(np.float32) @ sides.T
-        looked_up = [count @ one.table for one, count in zip(self._lookups, counts, strict=True)]
-        return np.concatenate([[weights.sum()], lines, *looked_up, form[tuple(self._pairs)]])
-
-    def _codes(self, lookup: _Lookup, values: Values) -> Codes:
-        first, *others = lookup.names
-        codes = values[first].codes
-        for name in others:
-            codes = codes * np.int64(self._sizes[name]) + values[name].codes
-        return codes
-
-    def _sides(self, values: Values, length: int) -> NDArray[np.float32]:
-        """In single precision, which is twice as fast and ample for penalised columns."""
-        sides = np.empty((len(self._margins), length), np.float32)
-        for side, margin in zip(sides, self._margins, strict=True):
-            side[:] = margin.table.take(values[margin.name].codes, mode="clip")
+    def _sides(self, chunk: _Chunk) -> NDArray[np.float32]:
+        sides = np.empty((len(self._margins), chunk.length), np.float32)
+        for side, (name, table) in zip(sides, self._margins, strict=True):
+            side[:] = table.take(chunk.codes[name], mode="clip")
         return sides
 
 
@@ -175,29 +298,10 @@ def _margins(classes: Mapping[str, Classes], splines: Mapping[str, Spline]) -> l
     return found
 
 
-def _products(margins: list[_Margin], rows: float) -> tuple[list[_Margin], Codes]:
-    """The margins that are multiplied, and the two places of each pair among them."""
-    by_degree: dict[int, list[tuple[int, int]]] = {}
-    for (i, one), (j, other) in combinations(enumerate(margins[: 3 * _MOST_PRODUCTS]), 2):
-        if one.name != other.name:
-            by_degree.setdefault(one.degree + other.degree, []).append((i, j))
-    pairs = sorted(by_degree.get(2, []), key=max)[:_MOST_PRODUCTS]
-    for degree in (3, 4):
-        if len(pairs) + len(by_degree.get(degree, [])) > min(_MOST_FINE_PRODUCTS, rows / 8):
-            break
-        pairs += by_degree.get(degree, [])
-    used, places = np.unique(np.array(pairs, int), return_inverse=True)
-    return [
-        margins[i]._replace(table=margins[i].table.astype(np.float32)) for i in used
-    ], places.reshape(-1, 2).T
-
-
-def _total(weights: Floats, number: Coded) -> float:
-    assert number.line is not None
-    return float(weights @ np.broadcast_to(number.line, weights.shape))
-
-
-def _chunks(values: Values, length: int) -> Iterator[tuple[slice, Values]]:
-    for start in range(0, length, _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        yield rows, {name: coded.take(rows) for name, coded in values.items()}
+def _joint(sizes: Mapping[str, int], codes: Mapping[str, Any]) -> Codes:
+    """Return one code for the classes or bins of several names."""
+    first, *others = sizes
+    joint = np.asarray(codes[first], np.int64)
+    for name in others:
+        joint = joint * sizes[name] + np.asarray(codes[name], np.int64)
+    return joint

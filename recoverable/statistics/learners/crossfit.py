@@ -51,10 +51,8 @@ class CrossFit:
         from sklearn.utils.validation import has_fit_parameter
 
         self._predictors, self._names, sample = predictors, names, predictors.sample
-        rng, survey = np.random.default_rng(0), sample.survey
-        units = (
-            np.arange(len(sample)) if survey is None or survey.cluster is None else survey.cluster
-        )
+        rng, units = np.random.default_rng(0), sample.dependent_rows
+        units = np.arange(len(sample)) if units is None else units
         self._folds = rng.permutation(int(units.max()) + 1)[units] % _FOLDS
         weights, matrix = weight * sample.counts, self._matrix((), predictors)
         is_event = not (response * (1 - response))[weights > 0].any()

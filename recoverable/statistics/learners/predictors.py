@@ -10,6 +10,7 @@ from recoverable.data.sample import Codes, Column, Floats, Sample
 
 MOST_CODES = 5  # numbers with no more values than this are codes for classes
 AS_CLASSES = "=classes"
+AS_CUT = "=cut"
 _BINS = 256
 _WAVES = np.arange(1, 9)
 _SHARES = np.linspace(0.001, 0.999, 41)
@@ -42,11 +43,12 @@ class Classes:
 
     def __init__(self, column: Column) -> None:
         self.size = max(column.size, 1)
-        self._shares = np.bincount(column.codes + 1, minlength=self.size + 1)[1:] + 1.0
+        counts = np.bincount(column.codes + 1, minlength=self.size + 1)[1:] + 1.0
+        self.shares: Floats = counts / counts.sum()
 
     @property
     def effects(self) -> Floats:
-        centred: Floats = np.eye(self.size) - self._shares / self._shares.sum()
+        centred: Floats = np.eye(self.size) - self.shares
         return 2 * centred[:, 1:] if self.size <= 2 else centred
 
     def encode(self, column: Column) -> Coded:
@@ -71,6 +73,7 @@ class Spline:
         values = values[~np.isnan(values)]
         values = values[:: len(values) // _MOST_LOOKED_AT + 1] if len(values) else np.zeros(1)
         self.centre, self._spread = float(values.mean()), float(values.std()) or 1.0
+        self.origin = float(np.float32(-self.centre / self._spread))  # the standard score of zero
         tail = min(_SHARES[0], _BEYOND_KNOTS / len(values))
         shares = np.array([tail, *_SHARES, 1 - tail])
         self._knots, knot_of = np.unique(np.quantile(values, shares), return_inverse=True)
@@ -119,7 +122,7 @@ class Codebook(Classes):
 class Predictors:
     """Encodes each variable once, when it is first asked for. A cut number is taken uncut.
 
-    A number's name with `AS_CLASSES` after it gives its `Codebook`.
+    A number's name with `AS_CLASSES` after it gives its `Codebook`, and with `AS_CUT` its cut.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -128,11 +131,11 @@ class Predictors:
         self._coded: dict[str, Coded] = {}
 
     def column(self, name: str) -> Column:
-        return _uncut(self.sample.columns[name.removesuffix(AS_CLASSES)])
+        return _column(self.sample, name)
 
     def encoding(self, name: str) -> Classes | Spline:
         if name not in self._encodings:
-            column = _uncut(self._original.columns[name.removesuffix(AS_CLASSES)])
+            column = _column(self._original, name)
             kind = (
                 Codebook if name.endswith(AS_CLASSES) else Spline if is_number(column) else Classes
             )
@@ -149,14 +152,26 @@ class Predictors:
             found[name] = self._coded[name] if setting is None else self.encoding(name).at(setting)
         return found
 
+    def arrays(self, values: Mapping[str, Coded]) -> dict[str, Floats]:
+        """Return what terms are evaluated on: codes, and numbers in units of their spread."""
+        return {
+            name: np.subtract(coded.line, encoding.origin, dtype=float)
+            if coded.line is not None and isinstance(encoding := self.encoding(name), Spline)
+            else coded.codes.astype(float)
+            for name, coded in values.items()
+        }
+
+    def on(self, sample: Sample) -> Self:
+        """Other rows with the same variables and levels, encoded as these were."""
+        other = type(self)(self._original)
+        other.sample, other._encodings = sample, self._encodings
+        return other
+
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """Other values of some variables, encoded as these were."""
-        other = type(self)(self._original)
-        other.sample, other._encodings = self.sample.with_columns(columns), self._encodings
+        other = self.on(self.sample.with_columns(columns))
         other._coded = {
-            name: c
-            for name, c in self._coded.items()
-            if name.removesuffix(AS_CLASSES) not in columns
+            name: c for name, c in self._coded.items() if _variable(name) not in columns
         }
         return other
 
@@ -166,8 +181,13 @@ def is_saturated(predictors: Predictors, names: Sequence[str]) -> bool:
     return len(names) < 2 and not any(is_number(predictors.column(name)) for name in names)
 
 
-def _uncut(column: Column) -> Column:
-    return column.uncut or column
+def _column(sample: Sample, name: str) -> Column:
+    column = sample.columns[_variable(name)]
+    return column if name.endswith(AS_CUT) else column.uncut or column
+
+
+def _variable(name: str) -> str:
+    return name.removesuffix(AS_CLASSES).removesuffix(AS_CUT)
 
 
 def _unit(values: Floats) -> Floats:

@@ -1,17 +1,21 @@
-"""Regressions that bend only as far as the data ask.
+"""The regression learner, which grows with the data.
 
-Main effects are all but free. Each other kind of column has a ridge penalty, chosen by marginal
-likelihood with the updates of MacKay (1992).
+It starts from main effects, and adds the steps, waves and products that a search of its residuals
+finds, for as long as they predict held-out rows better. A positive, skewed response is tried on a
+log link too. Penalised splines and products then take up what is too faint to be found.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import scipy  # its parts load when first used, so a table of classes does not wait for them
+import scipy
 
-from recoverable.data.sample import Codes, Floats, Mask, Sample
-from recoverable.statistics.learners.basis import MOST_COLUMNS, Basis, Penalty
+from recoverable.data.sample import Codes, Floats, Mask
+from recoverable.statistics.learners.balancing import Balance
+from recoverable.statistics.learners.basis import MOST_COLUMNS, Basis, Cells
 from recoverable.statistics.learners.predictors import (
     AS_CLASSES,
     Classes,
@@ -20,31 +24,49 @@ from recoverable.statistics.learners.predictors import (
     Spline,
     is_number,
 )
+from recoverable.statistics.learners.ridge import Link, Penalty, RidgeFit, Training
+from recoverable.statistics.learners.search import Search, needless
+from recoverable.statistics.learners.terms import Categorical, Numeric, Term
 
-_RIDGE = 0.003  # only settles collinear columns
-_LOGISTIC_RIDGE = 0.15  # a weak prior, which keeps a separated class finite
-_UPDATES = 6
-_LEAST_SUBSAMPLE = 25_000
-_ROWS_A_CLASS = 40
+_LEAST_SUBSAMPLE = 25_000  # rows; the error of a fit counts only times that of the weights
+_ROWS_A_CLASS = 40  # that a subsample keeps
 _MOST_CODES = 1000
 _ROWS_A_CODE = 2
-_LACK_OF_FIT = 0.02
-_MANY_NAMES = 12
-_MOST_FOLDS = 100
-_CHUNK = 2**12
-_SCEPTICISM = 1.0  # degrees of freedom that a kind of column must earn before it is let in
-_DOUBT = 3.0  # the weights allow for bends of this many times the fitted variance
-# They and the intervals also allow for this many standard errors more of it.
-_UNSEEN_IN_WEIGHTS = 0.4
-_UNSEEN_IN_INTERVALS = 0.65
-_LARGEST_BEND = 0.25
+_LACK_OF_FIT = 0.02  # the level of the test that whole numbers are codes
+_MANY_NAMES = 12  # with more, not every product has a column
+_MOST_SEARCHED_CLASSES = 48  # a variable with more would make every round slow
+_MOST_ROUNDS = 6
+_ROWS_A_TERM = 15
+_SKEWED = 0.5  # with less, a log link is all but straight
+_EXACT = 1e-5  # of the response's variance: a fit that leaves less has only rounding to find
+_BEYOND_SEEN = 3.0  # times the largest response, which a log link may predict
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a regression's predictions are for.
+
+    `cells` has the settings that are asked about. The `confounders` are terms that predict who is
+    treated or seen, by the fitted `propensities`. A fit `is_transported` to another population.
+    """
+
+    cells: Cells = ()
+    confounders: Sequence[Term] = ()
+    propensities: Sequence[Floats] = ()
+    is_transported: bool = False
+
+
+class _Model(NamedTuple):
+    basis: Basis
+    ridge: RidgeFit
 
 
 class PenalisedFit:
     """The mean of `response` given `names`, among the rows where `weight` is not zero.
 
     `weight` multiplies the sample's own. A large sample is fitted on a random part: the correction
-    by the influence function then uses every row.
+    by the influence function then uses every row. Unless it `bends` it has main effects only, and
+    unless it `smooths`, only those and the terms that it finds.
     """
 
     def __init__(
@@ -56,248 +78,199 @@ class PenalisedFit:
         *,
         logistic: bool = False,
         bends: bool = True,
+        smooths: bool = True,
+        purpose: Purpose = Purpose(),
     ) -> None:
-        self._predictors, sample = predictors, predictors.sample
-        self._rows, chances = _subsample(predictors, names, response, weight * sample.counts)
-        rows, self._response = self._rows, response[self._rows]
-        scaled = weight[rows] / chances
-        total = float(scaled @ sample.counts[rows])
-        self.size = total**2 / max(float(scaled**2 @ sample.variances[rows]), total**2 * 1e-12)
-        self._unit = self.size / total  # with it the weights add up to the effective size
-        self._weights = self._unit * scaled * sample.counts[rows]
-        self._is_whole = bool((chances == 1).all())
-        self.mean = float(self._weights @ self._response / self.size)
-        varies = bool(np.ptp(self._response) > 1e-12 * abs(self.mean))
-        self.logistic = logistic and varies
-        if bends and len(names) > _MANY_NAMES:
-            names = sorted(names, key=lambda name: -self._strength(name))
-        self._fit(names, bends and varies)
-        if bends and varies and (coded := self._coded_classes(scaled**2 * sample.variances[rows])):
-            self._fit([*names, *[name + AS_CLASSES for name in coded]], True)
-        self._left_out = self._leave_out(sample)
-        del self._matrix
-
-    def _fit(self, names: Sequence[str], bends: bool) -> None:
-        predictors, rows = self._predictors, self._rows
-        self.basis = Basis(predictors, names, self.size, bends)
-        self._penalties = np.where(self.basis.penalties == Penalty.NONE, _RIDGE, self.size / 10)
-        self._penalties[0] = 1e-9
-        spread = float(self._weights @ (self._response - self.mean) ** 2) / self.size
-        self._dispersion = 1.0 if self.logistic else spread
-        self._matrix = np.empty(
-            (len(self.basis), len(rows)), np.float32 if len(rows) > _CHUNK else float
+        self.predictors, sample = predictors, predictors.sample
+        self.rows, chances = _subsample(predictors, names, response, weight * sample.counts)
+        rows, response, self._is_whole = self.rows, response[self.rows], bool((chances == 1).all())
+        counts, variances, scaled = (
+            sample.counts[rows],
+            sample.variances[rows],
+            weight[rows] / chances,
         )
-        values = predictors.coded(names)
-        for start in range(0, len(rows), _CHUNK):
-            part = rows[start : start + _CHUNK]
-            taken = {name: coded.take(part) for name, coded in values.items()}
-            self._matrix[:, start : start + _CHUNK] = self.basis.columns(taken, len(part))
-        self.coefficients = self._fit_logistic() if self.logistic else self._fit_linear()
-
-    def _coded_classes(self, variances: Floats) -> list[str]:
-        """The whole numbers, such as those of sites, whose values have effects that no curve fits.
-
-        This is the test of lack of fit, on rows whose weights have these `variances`.
-        """
-        most, found = min(self.size / _ROWS_A_CODE, _MOST_CODES), []
-        columns = {name: self._predictors.column(name) for name in self.basis.names}
-        whole = {
-            name: column
-            for name, column in columns.items()
-            if is_number(column)
-            and column.size <= most
-            and not (np.asarray(column.numbers) % 1).any()
-        }
-        if not whole:
-            return []
-        fitted = self._linear(self.coefficients)
-        fitted = scipy.special.expit(fitted) if self.logistic else fitted
-        errors, slopes = self._response - fitted, self.slope(fitted) + np.full(len(fitted), 1e-9)
-        dispersion = float(self._weights @ errors**2 / (self._weights @ slopes))
-        if dispersion < 1e-6 * float(self._weights @ (self._response - self.mean) ** 2) / self.size:
-            return []
-        freedom = 1 - self._penalties * (self._root**2).sum(0)
-        curve = freedom[self.basis.penalties == Penalty.CURVES].sum() / sum(
-            map(is_number, columns.values())
+        total = float(scaled @ counts)
+        self.size = total**2 / max(float(scaled**2 @ variances), total**2 * 1e-12)
+        unit = self.size / total  # with it the weights add up to the effective size
+        scaled = scaled * unit
+        self.mean = float(scaled * counts @ response / self.size)
+        varies = bool(np.ptp(response) > 1e-12 * abs(self.mean))
+        is_positive = bends and varies and not logistic and response.min() >= 0
+        self._scale, self._largest = self.mean if is_positive else 1.0, float(response.max())
+        self._training = Training(
+            response / self._scale,
+            scaled * counts,
+            scaled**2 * variances,
+            variances / counts**2,
+            None if sample.dependent_rows is None else sample.dependent_rows[rows],
         )
-        room = MOST_COLUMNS - len(self.basis) - _MOST_CODES
-        for name, column in whole.items():
-            codes = column.codes[self._rows] + 1
-            totals = np.bincount(codes, self._weights * errors)
-            spreads = np.bincount(codes, variances * slopes) * dispersion * self._unit**2
-            statistic = float(np.sum(totals[spreads > 0] ** 2 / spreads[spreads > 0]))
-            chance = scipy.special.chdtrc(max(np.count_nonzero(spreads) - 2 - curve, 1), statistic)
-            if chance < _LACK_OF_FIT / len(whole) and room > 0:
-                found.append(name)
-                room -= column.size
-        return found
+        self.names, self.purpose = names, purpose
+        link = Link.LOGIT if logistic and varies else Link.IDENTITY
+        if bends and varies and names:
+            self.basis, self.ridge = self._learned(names, link, is_positive, smooths)
+        else:
+            self.basis, self.ridge = self._fit(names, link, False)
+        self.link = self.ridge.link
+        self._optimism = (self.ridge.fitted - self.ridge.held_out) * self._scale
+        self.balance = Balance(
+            self.ridge, unit, self.ridge.dispersion * self._scale**2, purpose.is_transported
+        )
+        del self.ridge.matrix
+        self.__dict__.pop("_search", None)
 
     def predict(self, at: Settings = (), predictors: Predictors | None = None) -> Floats:
         """In every row, with the names in `at` set. It means nothing where a name is blank."""
-        values = (predictors or self._predictors).coded(self.basis.names, at)
-        linear = self.basis.predict(values, self.coefficients)
-        return scipy.special.expit(linear) if self.logistic else linear
+        found = self._scale * self.link.mean(self.linear(self.ridge.coefficients, at, predictors))
+        return np.minimum(found, _BEYOND_SEEN * self._largest) if self.link is Link.LOG else found
+
+    def linear(
+        self, coefficients: Floats, at: Settings = (), predictors: Predictors | None = None
+    ) -> Floats:
+        """Return a combination of the columns, in every row."""
+        values = (predictors or self.predictors).coded(self.basis.names, at)
+        return self.basis.predict(values, coefficients)
 
     @cached_property
     def fitted(self) -> Floats:
-        return np.broadcast_to(self.predict(), len(self._predictors.sample))
+        return np.broadcast_to(self.predict(), len(self.predictors.sample))
 
     @cached_property
     def held_out(self) -> Floats:
         """What each row would be predicted as, had it and its cluster not been in the fit."""
         found = self.fitted.copy()
-        found[self._rows] -= self._left_out
-        return np.clip(found, 0, 1) if self.logistic else found
+        found[self.rows] -= self._optimism * self._is_whole
+        return np.clip(found, 0, 1) if self.link is Link.LOGIT else found
+
+    def totals(self, weights: Floats, at: Settings = ()) -> Floats:
+        """Return each column's sum over the rows, under `weights`."""
+        return self.basis.totals(self.predictors.coded(self.basis.names, at), weights)
 
     def slope(self, predicted: Floats) -> Floats | float:
-        """How fast a prediction moves with its linear predictor."""
-        return predicted * (1 - predicted) if self.logistic else 1.0
+        """How fast a prediction moves with its linear predictor, in units of the mean."""
+        return self.link.slope(predicted / self._scale)
 
-    def balancing(self, totals: Floats, cautious: bool) -> Floats:
-        """The coefficients of the least weights under which the columns have these `totals`, as
-        nearly as the penalties ask. If `cautious`, they also balance bends that the data cannot
-        rule out.
-        """
-        root = self._cautious_root if cautious else self._root
-        found: Floats = self._unit * root.T @ (root @ totals)
-        return found
+    def _learned(
+        self, names: Sequence[str], link: Link, is_positive: bool, smooths: bool
+    ) -> _Model:
+        if len(names) > _MANY_NAMES:
+            names = sorted(names, key=lambda name: -self._strength(name))
+        encodings = {name: self.predictors.encoding(name) for name in names}
+        self._searched = [
+            name
+            for name, one in encodings.items()
+            if isinstance(one, Spline) or one.size <= _MOST_SEARCHED_CLASSES
+        ]
+        model = self._grown(self._searched, self._fit(self._searched, link, False), False)
+        if is_positive and self._moment(3) > _SKEWED * self._moment(2) ** 1.5:
+            logged = self._grown(self._searched, self._fit(self._searched, Link.LOG, False), False)
+            model = logged if self._predicts_better(logged.ridge, model.ridge) else model
+        if not smooths:
+            return model
+        link = model.ridge.link
+        model = self._fit(names, link, True, model.basis.found, model.ridge.linear)
+        if coded := self._coded_classes(names, model):
+            names = [*names, *[name + AS_CLASSES for name in coded]]
+            found = [term for term in model.basis.found if not {*term.names} <= {*coded}]
+            model = self._fit(names, link, True, found, model.ridge.linear)
+        return self._grown(names, model, True)
 
-    def imbalance(self, totals: Floats, coefficients: Floats) -> Floats:
-        """What the weights with these coefficients leave of `totals`."""
-        return totals - self._gram @ coefficients / self._unit
+    def _fit(
+        self,
+        names: Sequence[str],
+        link: Link,
+        bends: bool,
+        found: Sequence[Term] = (),
+        start: Floats | None = None,
+    ) -> _Model:
+        confounders = [term for term in self.purpose.confounders if term not in found]
+        basis = Basis(
+            self.predictors, names, self.size, bends, found, confounders, self.purpose.cells
+        )
+        values = {n: c.take(self.rows) for n, c in self.predictors.coded(basis.names).items()}
+        matrix = basis.columns(values, len(self.rows))
+        return _Model(basis, RidgeFit(matrix, basis.penalties, link, self._training, start))
 
-    def extrapolation(self, imbalance: Floats) -> Floats:
-        """The error that each column's imbalance may bring, by the prior on its coefficient."""
-        variances = 1 / self._penalties + _UNSEEN_IN_INTERVALS * self._undetectable
-        variances[self.basis.penalties == Penalty.NONE] = 1
-        spreads: Floats = np.sqrt(self._dispersion * variances)
-        return imbalance * spreads
+    def _grown(self, names: Sequence[str], model: _Model, bends: bool) -> _Model:
+        """Add the terms that the residuals call for, round by round."""
+        for _ in range(_MOST_ROUNDS):
+            (basis, ridge), found = model, model.basis.found
+            is_exact = ridge.dispersion < _EXACT * self._moment(2)
+            if is_exact or len(found) * _ROWS_A_TERM > self.size:
+                break
+            more = self._search.missing_terms(
+                self._searched, found, ridge.matrix, ridge.residuals, ridge.penalties
+            )
+            if not more:
+                break
+            first, covariance = (
+                len(basis) - len(found),
+                ridge.dispersion * ridge.root.T @ ridge.root,
+            )
+            dropped = needless(ridge.coefficients, covariance, first)
+            kept = [term for place, term in enumerate(found, first) if place not in dropped]
+            larger = self._fit(names, ridge.link, bends, [*kept, *more], ridge.linear)
+            if not self._predicts_better(larger.ridge, ridge):
+                break
+            model = larger
+        return model
+
+    def _predicts_better(self, new: RidgeFit, old: RidgeFit) -> bool:
+        """By held-out squared error, which under a log link is taken relative to the mean."""
+        response, weights = self._training.response, self._training.weights
+        if new.link is Link.LOG:
+            weights = weights / (np.abs(new.fitted) + np.abs(old.fitted) + 0.2)
+        return bool(weights @ ((response - new.held_out) ** 2 - (response - old.held_out) ** 2) < 0)
 
     @cached_property
-    def _undetectable(self) -> Floats:
-        """The standard error of each column's prior variance: bends this large go unnoticed."""
-        kinds, found = self.basis.penalties, np.zeros(len(self.basis))
-        for kind in np.unique(kinds[kinds > 0]):
-            own = kinds == kind
-            taken = self._root[:, own].T @ (self._root @ self._gram[:, own])
-            information = np.sum((self._penalties[own, None] * taken) ** 2) / 2
-            found[own] = min((information + 1e-12) ** -0.5, _LARGEST_BEND)
-        return found
+    def _search(self) -> Search:
+        coded = {n: c.take(self.rows) for n, c in self.predictors.coded(self._searched).items()}
+        arrays = self.predictors.arrays(coded)
+        described = {
+            name: Categorical(name, one) if coded[name].line is None else Numeric(name, one)
+            for name, one in arrays.items()
+        }
+        return Search(described, arrays)
 
-    @cached_property
-    def _cautious_root(self) -> Floats:
-        variances = _DOUBT / self._penalties + _UNSEEN_IN_WEIGHTS * self._undetectable
-        # Many classes are balanced in full: shrunk, they would leave most of their confounding in.
-        is_exact = np.isin(self.basis.penalties, [Penalty.NONE, Penalty.CLASSES])
-        penalties = np.where(is_exact, _RIDGE, 1 / variances)
-        penalties[0] = self._penalties[0]
-        return _inverse_root(self._gram, penalties)
+    def _moment(self, power: int) -> float:
+        centred = self._training.response - self.mean / self._scale
+        return float(self._training.weights @ centred**power) / self.size
+
+    def _coded_classes(self, names: Sequence[str], model: _Model) -> list[str]:
+        """Return the whole numbers, such as those of sites, that fail the test of lack of fit."""
+        (basis, ridge), most = model, min(self.size / _ROWS_A_CODE, _MOST_CODES)
+        numbers = {n: c for n in names if is_number(c := self.predictors.column(n))}
+        whole = {
+            name: column
+            for name, column in numbers.items()
+            if column.size <= most and not (np.asarray(column.numbers) % 1).any()
+        }
+        if not whole or ridge.dispersion < _EXACT * self._moment(2):
+            return []
+        scores, information, variances, _ = ridge.residuals
+        dispersion = float(scores @ (scores / self._training.weights) / information.sum())
+        freedom = 1 - ridge.penalties * (ridge.root**2).sum(0)
+        curve = freedom[np.isin(ridge.kinds, [Penalty.CURVES, Penalty.ASKED_CURVES])].sum()
+        found, room = [], MOST_COLUMNS - len(basis) - _MOST_CODES
+        for name, column in whole.items():
+            codes = column.codes[self.rows] + 1
+            totals, spreads = np.bincount(codes, scores), np.bincount(codes, variances) * dispersion
+            statistic = float(np.sum(totals[spreads > 0] ** 2 / spreads[spreads > 0]))
+            used = 2 + curve / len(numbers) + 2 * [t.names for t in basis.found].count((name,))
+            chance = scipy.special.chdtrc(max(np.count_nonzero(spreads) - used, 1), statistic)
+            if chance < _LACK_OF_FIT / len(whole) and room > 0:
+                found.append(name)
+                room -= column.size
+        return found
 
     def _strength(self, name: str) -> float:
-        """How much of the response a variable explains alone, in a few classes or bins."""
-        codes = self._predictors.coded([name])[name].codes[self._rows]
-        codes = codes // 32 if isinstance(self._predictors.encoding(name), Spline) else codes
-        totals = np.bincount(codes, self._weights * (self._response - self.mean))
-        return float(np.sum(totals**2 / (np.bincount(codes, self._weights) + 1)))
-
-    def _fit_linear(self) -> Floats:
-        centred = self._response - self.mean
-        self._curvature, self._gram = self._weights, self._gram_of(self._weights)
-        weighted = self._weights * centred
-        coefficients = self._penalised(self._totals(weighted), float(weighted @ centred), _UPDATES)
-        coefficients[0] += self.mean
-        return coefficients
-
-    def _fit_logistic(self) -> Floats:
-        """Newton's method on the main effects, then on all the columns as the penalties move."""
-        main, response = self.basis.main_effects, self._response
-        is_binary = bool((response * (1 - response) == 0).all())
-        self._penalties[1:main] = _LOGISTIC_RIDGE if is_binary else _RIDGE
-        coefficients = np.zeros(len(self.basis))
-        coefficients[0] = scipy.special.logit(self.mean)
-        for width, steps in ((main, 25), (len(coefficients), 8 * (len(coefficients) > main))):
-            for step in range(steps):
-                linear = self._linear(coefficients[:width])
-                chance = np.clip(scipy.special.expit(linear), 1e-9, 1 - 1e-9)
-                self._curvature = self._weights * chance * (1 - chance)
-                self._gram = self._gram_of(self._curvature, width)
-                errors = self._weights * (response - chance)
-                totals = self._totals(errors, width) + self._gram @ coefficients[:width]
-                squares = float(((errors + self._curvature * linear) ** 2 / self._curvature).sum())
-                updates = (4, 2, 0)[min(step, 2)] * (width > main)
-                moved = self._penalised(totals, None if is_binary else squares, updates)
-                change = moved - coefficients[:width]
-                moves = self._linear(change)
-                coefficients[:width] += change / max(np.sqrt(np.mean(moves**2)) / 2, 1)
-                if (
-                    self._curvature @ moves**2
-                    < 0.01 * self._curvature.sum() * (0.01, 1)[width > main]
-                ):
-                    break
-        return coefficients
-
-    def _penalised(self, totals: Floats, squares: float | None, updates: int) -> Floats:
-        """Ridge coefficients. `squares` gives the dispersion, which is otherwise one."""
-        kinds, penalties = self.basis.penalties[: len(totals)], self._penalties[: len(totals)]
-        for left in range(updates * bool(kinds.any()), -1, -1):
-            self._root = _inverse_root(self._gram, penalties)
-            coefficients: Floats = self._root.T @ (self._root @ totals)
-            if left:
-                used = np.bincount(kinds, 1 - penalties * (self._root**2).sum(0))
-                if squares is not None:
-                    rest = squares - float(coefficients @ (totals + penalties * coefficients))
-                    self._dispersion = max(rest, 1e-9 * squares) / max(self.size - used.sum(), 1)
-                sizes = np.bincount(kinds, coefficients**2)
-                best = self._dispersion * (used + _SCEPTICISM) / (sizes + 1e-200)
-                best = np.clip(best, 0.05, 1e4 * self.size)
-                penalties[kinds > 0] = best[kinds[kinds > 0]]
-        return coefficients
-
-    def _leave_out(self, sample: Sample) -> Floats:
-        """How far each fitted value would fall if its unit were left out: one Newton step."""
-        if not self._is_whole:
-            return np.zeros(len(self._rows))
-        linear = self._linear(self.coefficients)
-        fitted = scipy.special.expit(linear) if self.logistic else linear
-        errors, rows = self._weights * (self._response - fitted), self._rows
-        whitened = self._root.astype(self._matrix.dtype) @ self._matrix
-        survey = sample.survey
-        if survey is None or survey.cluster is None:
-            one = sample.variances[rows] / sample.counts[rows] ** 2  # a record's share of its row
-            reach = np.einsum("ij,ij->j", whitened, whitened) * one
-            moves = reach * errors / np.maximum(1 - reach * self._curvature, 0.2)
-        else:
-            moves, folds = np.zeros(len(rows)), survey.cluster[rows] % _MOST_FOLDS
-            for fold in np.unique(folds):
-                inside = np.flatnonzero(folds == fold)
-                part = whitened[:, inside].astype(float)
-                rest = np.eye(len(part)) - 0.9 * (part * self._curvature[inside]) @ part.T
-                moves[inside] = np.linalg.solve(rest, part @ errors[inside]) @ part
-        found: Floats = moves * self.slope(fitted)
-        return found
-
-    def _gram_of(self, weights: Floats, width: int | None = None) -> Floats:
-        gram, roots = np.zeros((len(self._matrix[:width]),) * 2), np.sqrt(weights)
-        for start in range(0, len(roots), _CHUNK):
-            part = self._matrix[:width, start : start + _CHUNK] * roots[start : start + _CHUNK]
-            gram += part @ part.T
-        return gram
-
-    def _totals(self, weights: Floats, width: int | None = None) -> Floats:
-        return np.asarray(self._matrix[:width] @ weights.astype(self._matrix.dtype), float)
-
-    def _linear(self, coefficients: Floats) -> Floats:
-        matrix = self._matrix[: len(coefficients)]
-        return np.asarray(coefficients.astype(matrix.dtype) @ matrix, float)
-
-
-def _inverse_root(gram: Floats, penalties: Floats) -> Floats:
-    """R such that R'R is the inverse of the penalised `gram`."""
-    factor, _ = scipy.linalg.lapack.dpotrf(
-        gram + np.diag(penalties + 1e-11 * np.diag(gram)), lower=True
-    )
-    root: Floats = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    return root
+        """Return how much of the response a variable explains alone, in a few classes or bins."""
+        codes, weights = (
+            self.predictors.coded([name])[name].codes[self.rows],
+            self._training.weights,
+        )
+        codes = codes // 32 if isinstance(self.predictors.encoding(name), Spline) else codes
+        totals = np.bincount(codes, weights * (self._training.response - self.mean / self._scale))
+        return float(np.sum(totals**2 / (np.bincount(codes, weights) + 1)))
 
 
 def _subsample(
@@ -305,7 +278,10 @@ def _subsample(
 ) -> tuple[Codes, Floats]:
     """The rows to fit, and the chance that each had. Rare classes and responses are kept whole."""
     rows = np.flatnonzero(weights > 0)
-    most = max(_LEAST_SUBSAMPLE, 25 * np.sqrt(len(rows)))
+    # Stacked copies of people are thinned only once a fit would be slow.
+    most = max(_LEAST_SUBSAMPLE, 25 * np.sqrt(len(rows))) * (
+        1 + (predictors.sample.person is not None)
+    )
     if len(rows) <= 1.5 * most:
         return rows, np.ones(len(rows))
     chances = weights[rows] * (most / weights[rows].sum())
@@ -319,5 +295,7 @@ def _subsample(
         counts = np.bincount(kinds)
         least = max(_ROWS_A_CLASS, most / 10 / len(counts))
         chances = np.maximum(chances, (least / np.maximum(counts, 1))[kinds])
-    kept = np.random.default_rng(0).random(len(rows)) < chances
+    person = predictors.sample.person
+    draws = np.random.default_rng(0).random(len(rows) if person is None else person.max() + 1)
+    kept = (draws if person is None else draws[person[rows]]) < chances
     return rows[kept], np.minimum(chances[kept], 1)

@@ -8,6 +8,7 @@ from recoverable.data.sample import Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.statistics.learners.predictors import AS_CLASSES, is_saturated
+from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import Regression
 from recoverable.statistics.one_step.observed import TABLE
 from recoverable.statistics.one_step.values import Values
@@ -28,9 +29,7 @@ class Weighting(NamedTuple):
     def of(cls, sample: Sample, weights: Floats) -> "Weighting":
         """`weights` multiplies the sample's own."""
         weights = weights / (sample.counts @ weights or 1)
-        each = (
-            np.abs(weights) * sample.counts / sample.cases / (sample.counts @ np.abs(weights) or 1)
-        )
+        each = np.abs(weights) * sample.counts / sample.cases
         heaviest = np.argpartition(-each, min(_LARGEST, len(each) - 1))[:_LARGEST]
         records = np.repeat(
             each[heaviest], np.clip(sample.cases[heaviest], 1, _LARGEST).astype(int)
@@ -50,9 +49,9 @@ class Weighting(NamedTuple):
 
 def model_text(model: Model, regression: Regression, values: Values) -> str:
     """Such as "Regression of Gain on Age, Quit, in 1,953 rows". A plain mean has none."""
-    if not regression.given:
+    response, fit = regression.response, values.fit(regression)
+    if not regression.given or not isinstance(fit, PenalisedFit):
         return ""
-    response, smooth = regression.response, values.fit(regression)
     if response.is_fitted:
         what = "those weights" if regression.propensity else "those predictions"
     else:
@@ -66,14 +65,14 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
             for n in sorted(response.arguments)
         ]
         what = abridged(names)
-    kind = "Logistic regression" if smooth.logistic else "Regression"
+    kind = fit.link.value
     if regression in values.fits.crossfits:
         kind = "Regression"
     elif is_saturated(values.predictors, regression.given):
         kind = "Saturated regression"
     rows = plural(float(values.sample.cases @ (values.rows(regression.weight) > 0)), "row")
     remarks = ", weighted" if regression.weight.is_fitted else ""
-    coded = [n.removesuffix(AS_CLASSES) for n in smooth.basis.names if n.endswith(AS_CLASSES)]
+    coded = [n.removesuffix(AS_CLASSES) for n in fit.basis.names if n.endswith(AS_CLASSES)]
     remarks += f"; no curve fits {listed(coded)}, so each value is a class" if coded else ""
     return f"{kind} of {what} on {abridged(map(quote, regression.given))}, in {rows}{remarks}"
 

@@ -1,7 +1,7 @@
 """A query's cells on a sample: choose a verified formula, compile it, fit it and correct it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
@@ -9,10 +9,10 @@ import numpy as np
 from sympy import Expr
 
 from recoverable.answer.answer import Answer
-from recoverable.data.sample import Floats, Range, Sample
+from recoverable.data.sample import Range, Sample
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
-from recoverable.statistics.learners.predictors import is_number, is_saturated
+from recoverable.statistics.learners.predictors import AS_CUT, is_number, is_saturated
 from recoverable.statistics.one_step.augment import Augmentation, ControlVariate
 from recoverable.statistics.one_step.compiler import Compiler, NeedsDensityError
 from recoverable.statistics.one_step.diagnostics import Weighting
@@ -106,7 +106,7 @@ class Estimator:
     def regressions(self) -> list[Regression]:
         """Those that were fitted, each after those that it needs."""
         parts = dict.fromkeys(part for function in self.functions for part in in_order(function))
-        return [p for p in parts if isinstance(p, Regression) and p in self.values.fits.smooths]
+        return [p for p in parts if isinstance(p, Regression) and p in self.values.fits.models]
 
     def cases_used(self) -> float:
         used = np.zeros(len(self.values.sample), bool)
@@ -175,19 +175,6 @@ class Estimator:
         low, high = sorted(found, key=lambda one: one.value)
         return low, high
 
-    def reweighted(self, factor: Floats) -> "Estimator":
-        """The same functions, with each row's weight times `factor`, which is above zero."""
-        sample = replace(
-            self.sample,
-            counts=self.sample.counts * factor,
-            variances=self.sample.variances * factor**2,
-        )
-        rows = stacked(compile_model(self.answer.model), sample)
-        values = Values(rows, self.values.fits.anew())
-        other = Estimator(self.answer, sample, self.cells, self.functions, values, self._sharpen)
-        other.regions = self.regions
-        return other
-
     @cached_property
     def _augmentation(self) -> Augmentation:
         return Augmentation(self.answer.model, self.values, self.functions[0], self._sharpen)
@@ -205,6 +192,13 @@ def best_estimator(
     Raises `NeedsDensityError` if no formula compiles.
     """
     values = Values(stacked(compile_model(answer.model), sample), fits)
+    query, marked = answer.query, {name: name + AS_CUT for name in choices.within}
+    asked = [
+        *[n for n in query.do if n not in query.values or len(query.do) == 1],
+        *query.given,
+        *choices.within,
+    ]
+    values.fits.cells = [{marked.get(n, n): cell[n] for n in asked if n in cell} for cell in cells]
     tried = []
     for estimator in islice(_estimators(answer, sample, cells, values, choices), _MOST_FITTED):
         if not any(estimator.regions) or (len(cells) > _MANY_CELLS and not all(estimator.regions)):

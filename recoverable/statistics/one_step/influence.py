@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recoverable.data.sample import Floats, Mask, Sample
+from recoverable.statistics.learners.means import StratumMeans
 from recoverable.statistics.learners.predictors import Settings
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import (
@@ -26,15 +27,14 @@ from recoverable.statistics.one_step.functional import (
     factors,
     in_order,
 )
+from recoverable.statistics.one_step.lack_of_fit import missed_bias
 from recoverable.statistics.one_step.observed import TABLE
 from recoverable.statistics.one_step.values import Values
 from recoverable.statistics.scores import LinearEstimate
 
 _LEAST_FOR_INVERSE_WEIGHTS = 2500  # rows; with fewer, they add more noise than they remove bias
 _TRUNCATION = 2
-# Residuals are smaller than errors, so scores take those of held-out rows. For clusters they go
-# only part of the way, as their variance has a correction of its own.
-_HELD_OUT_FOR_CLUSTERS = 0.5
+_MOST_TESTED = 32  # cells; with more, the test of lack of fit would take most of the time
 
 
 class _Demand(NamedTuple):
@@ -109,8 +109,12 @@ def scores_elsewhere(representers: list[Representer], values: Values) -> Floats:
     """The scores that the same fits would give to other values of the variables."""
     scores = np.zeros(len(values.sample))
     for regression, coefficients, start in representers:
-        basis, fitted = values.fit(regression).basis, values[Prediction(regression)]
-        alpha = basis.predict(values.predictors.coded(basis.names), coefficients)
+        fit, fitted = values.fit(regression), values[Prediction(regression)]
+        alpha = (
+            coefficients
+            if isinstance(fit, StratumMeans)
+            else fit.linear(coefficients, (), values.predictors)
+        )
         if start:
             alpha = alpha + start.predict((), values.predictors) / fitted
         scores += alpha * values[regression.weight] * (values[regression.response] - fitted)
@@ -140,34 +144,20 @@ def _beside(part: Function, inner: Function) -> frozenset[str]:
 def _correct(
     regression: Regression, demands: list[_Demand], values: Values, found: Influence, starts: bool
 ) -> Iterator[tuple[Function, Floats]]:
-    smooth, sample, predictors = values.fit(regression), values.sample, values.predictors
-    basis, counts = smooth.basis, sample.counts
+    fit, sample, counts = values.fit(regression), values.sample, values.sample.counts
     values.fits.on_fit()
     weight, response = values.rows(regression.weight), values.rows(regression.response)
-    fitted, own = values[Prediction(regression)], predictors.coded(basis.names)
-    wanted = np.zeros(len(basis))
-    for at, derivative, _ in demands:
-        slope = smooth.slope(values[Prediction(regression, at)])
-        wanted += basis.totals(predictors.coded(basis.names, at), derivative * slope)
-    cautious = not regression.propensity
-    coefficients = smooth.balancing(wanted, cautious)
-    model, start = (
-        _start(regression, demands, values) if starts and values.fits.bends else (None, None)
-    )
-    if start is not None:
-        wanted -= basis.totals(own, counts * weight * start * smooth.slope(fitted))
-    rest = smooth.balancing(wanted, cautious)
-    found.representers.append(Representer(regression, rest if model else coefficients, model))
-    if cautious and regression.given and regression not in values.fits.crossfits:
-        # What the weights leave unbalanced rests on the fit, and so on the same rows.
-        rest = rest + smooth.balancing(smooth.imbalance(wanted, rest), False)
-        found.extrapolation[regression] = smooth.extrapolation(smooth.imbalance(wanted, rest))
-    alpha = basis.predict(own, rest) + (0 if start is None else start)
-    shares, errors = alpha * weight, response - fitted
+    if isinstance(fit, StratumMeans):
+        alpha = sum([fit.representer(demand.derivative) for demand in demands], np.zeros(1))
+        found.representers.append(Representer(regression, alpha, None))
+    else:
+        alpha = _representer(regression, fit, demands, values, found, starts)
+    shares, errors = alpha * weight, response - values[Prediction(regression)]
     found.value += float(counts @ (shares * errors))
-    has_clusters = sample.survey is not None and sample.survey.cluster is not None
-    inflation = _HELD_OUT_FOR_CLUSTERS if has_clusters else 1
-    found.scores += shares * (errors + inflation * values.optimism(regression))
+    # Residuals are smaller than errors, so scores take those of held-out rows. That is the
+    # jackknife, whose factor for few clusters is not the one that their variance will apply.
+    clusters = sample.survey.units.sum() if sample.survey else sample.cases.sum()
+    found.scores += shares * (errors + values.optimism(regression)) * (1 - 1 / max(clusters, 2))
     if not regression.propensity and not regression.response.is_fitted:
         found.weights[regression] = shares
         parts = factors(regression.response)
@@ -176,6 +166,43 @@ def _correct(
             found.unseen_events += _unseen_events(sample, shares * others, values.rows(part))
     yield regression.response, counts * shares
     yield regression.weight, counts * alpha * errors
+
+
+def _representer(
+    regression: Regression,
+    fit: PenalisedFit,
+    demands: list[_Demand],
+    values: Values,
+    found: Influence,
+    starts: bool,
+) -> Floats:
+    """Return α: a start, and the least that must be added to it to balance the fit's columns."""
+    balance, cautious = fit.balance, not regression.propensity
+    wanted = np.zeros(len(fit.basis))
+    for at, derivative, _ in demands:
+        wanted += fit.totals(derivative * fit.slope(values[Prediction(regression, at)]), at)
+    plain = balance.coefficients(wanted, cautious)
+    model, start = (
+        _start(regression, demands, values) if starts and values.fits.bends else (None, None)
+    )
+    if start is not None:
+        weights = values.sample.counts * values.rows(regression.weight) * start
+        wanted -= fit.totals(weights * fit.slope(values[Prediction(regression)]))
+    rest = balance.coefficients(wanted, cautious)
+    found.representers.append(Representer(regression, rest if model else plain, model))
+    if cautious and regression not in values.fits.crossfits:
+        # What the weights leave unbalanced rests on the fit, and so on the same rows.
+        rest = rest + balance.coefficients(balance.imbalance(wanted, rest), False)
+        found.extrapolation[regression] = balance.errors(balance.imbalance(wanted, rest))
+    alpha = fit.linear(rest) + (0 if start is None else start)
+    if cautious and starts and values.fits.bends and len(values.fits.cells) <= _MOST_TESTED:
+        weights = values.sample.counts * values.rows(regression.weight)
+        residuals = values.rows(regression.response) - values[Prediction(regression)]
+        if bias := missed_bias(fit, [one[:2] for one in demands], alpha, weights, residuals):
+            # Neighbours see only a part of a shape, so as much again may be left.
+            found.value += bias
+            found.extrapolation[regression, "lack of fit"] = np.array([bias])
+    return alpha
 
 
 def _start(

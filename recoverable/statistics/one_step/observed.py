@@ -35,7 +35,10 @@ def stacked(dag: Dag, sample: Sample) -> Sample:
     columns[TABLE] = Column(np.repeat(places, [len(t) for t in tables]), tuple(map(str, places)))
     counts = scaled([table.counts for table in tables], 1)
     variances = np.maximum(scaled([table.variances for table in tables], 2), 1e-12 * counts**2)
-    return Sample(columns, counts, variances, scaled([table.cases for table in tables], 0))
+    cases, person = scaled([table.cases for table in tables], 0), sample.person
+    if person is not None:
+        person = np.concatenate([person, person.max() + 1 + np.arange(len(cases) - len(person))])
+    return Sample(columns, counts, variances, cases, person=person)
 
 
 def table_of(dag: Dag, term: Term) -> int:

@@ -6,10 +6,21 @@ from typing import Self
 import numpy as np
 
 from recoverable.data.sample import Column, Floats, Mask, Sample
+from recoverable.statistics.learners.basis import Cells
+from recoverable.statistics.learners.confounders import purpose_of
 from recoverable.statistics.learners.crossfit import CrossFit, Learners
-from recoverable.statistics.learners.predictors import Predictors, Settings, is_number, is_saturated
-from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.learners.means import StratumMeans
+from recoverable.statistics.learners.predictors import (
+    AS_CUT,
+    Predictors,
+    Settings,
+    is_number,
+    is_saturated,
+)
+from recoverable.statistics.learners.regression import PenalisedFit, Purpose
+from recoverable.statistics.learners.ridge import Link
 from recoverable.statistics.one_step.functional import (
+    TABLE,
     Addition,
     Computed,
     Constant,
@@ -31,8 +42,11 @@ class NoRowsError(Exception):
 
 
 class Fits:
-    """How regressions are fitted, and those that have been. `on_fit` is called before each,
-    and before each correction. `planned` is about how often that will be.
+    """How regressions are fitted, and those that have been.
+
+    `on_fit` is called before each, and before each correction; `planned` is about how often.
+    `cells` has the settings of treatments and conditions that are asked about, which no regression
+    may shrink together. A regression on one of the `counted` lists of names is a mean by strata.
     """
 
     def __init__(
@@ -43,11 +57,34 @@ class Fits:
     ) -> None:
         self.bends, self.learner, self.on_fit = bends, learner, on_fit
         self.planned = 0
-        self.smooths: dict[Regression, PenalisedFit] = {}
+        self.cells: Cells = ()
+        self.counted: set[tuple[str, ...]] = {()}
+        self.models: dict[Regression, PenalisedFit | StratumMeans] = {}
         self.crossfits: dict[Regression, CrossFit] = {}
+        self._purposes: dict[object, Purpose] = {}
 
-    def anew(self) -> "Fits":
-        return Fits(self.bends, self.learner, self.on_fit)
+    def outcome(
+        self,
+        predictors: Predictors,
+        names: tuple[str, ...],
+        response: Floats,
+        weight: Floats,
+        logistic: bool,
+    ) -> PenalisedFit | StratumMeans:
+        """Fit a regression whose predictions go into an estimate, and not into weights."""
+        if names in self.counted:
+            return StratumMeans(predictors, names, response, weight)
+        if not self.bends or is_saturated(predictors, names):
+            return self.auxiliary(predictors, names, response, weight, logistic)
+        self.on_fit()
+        if (key := (names, np.packbits(weight > 0).tobytes())) not in self._purposes:
+            cells = [
+                {n: v for n, v in c.items() if n.removesuffix(AS_CUT) in names} for c in self.cells
+            ]
+            is_transported = TABLE in predictors.sample.columns
+            self._purposes[key] = purpose_of(predictors, names, weight > 0, cells, is_transported)
+        purpose = self._purposes[key]
+        return PenalisedFit(predictors, names, response, weight, logistic=logistic, purpose=purpose)
 
     def auxiliary(
         self,
@@ -66,13 +103,13 @@ class Fits:
     def propensity(
         self, predictors: Predictors, names: Sequence[str], event: Floats, weight: Floats
     ) -> Floats:
-        smooth = self.auxiliary(predictors, names, event, weight, True)
+        fit = self.auxiliary(predictors, names, event, weight, True)
         if self.learner and names:
             return _truncated(
                 CrossFit(self.learner, predictors, names, event, weight).predict(),
-                smooth,
+                fit,
             )
-        return _truncated(smooth.fitted, smooth)
+        return _truncated(fit.fitted, fit)
 
 
 class Values:
@@ -101,23 +138,24 @@ class Values:
         other._known = {f: v for f, v in self._known.items() if f.arguments.isdisjoint(columns)}
         return other
 
-    def fit(self, regression: Regression) -> PenalisedFit:
+    def fit(self, regression: Regression) -> PenalisedFit | StratumMeans:
         fits, values = self.fits, self._fitted_on
-        if regression not in fits.smooths:
+        if regression not in fits.models:
             response, weight = values.rows(regression.response), values.rows(regression.weight)
             if not (weight > 0).any():
                 raise NoRowsError(regression)
             data = values.predictors, regression.given, response, weight
             logistic = regression.propensity or values._is_probability(regression.response)
-            fits.smooths[regression] = fits.auxiliary(*data, logistic)
+            fit = fits.auxiliary if regression.propensity else fits.outcome
+            fits.models[regression] = fit(*data, logistic)
             if fits.learner and regression.given:
                 fits.crossfits[regression] = CrossFit(fits.learner, *data)
-        return fits.smooths[regression]
+        return fits.models[regression]
 
     def optimism(self, regression: Regression) -> Floats | float:
         """How much nearer each row's fit is to its response for having been fitted on it."""
-        smooth = self.fit(regression)
-        return 0.0 if regression in self.fits.crossfits else smooth.fitted - smooth.held_out
+        fit = self.fit(regression)
+        return 0.0 if regression in self.fits.crossfits else fit.fitted - fit.held_out
 
     def matching(self, at: Settings) -> Mask | None:
         """The rows that have these classes. No row can be counted on to have a number."""
@@ -152,14 +190,14 @@ class Values:
             case Addition(addends):
                 return sum([self[addend] for addend in addends], np.zeros(1))
         assert isinstance(function, Prediction)
-        regression, smooth = function.regression, self.fit(function.regression)
+        regression, fit = function.regression, self.fit(function.regression)
         if regression in self.fits.crossfits and function.arguments:
             predicted = self.fits.crossfits[regression].predict(function.at, self.predictors)
         elif function.arguments and not function.at and self._fitted_on is self:
-            predicted = smooth.fitted
+            predicted = fit.fitted
         else:
-            predicted = smooth.predict(function.at, self.predictors)
-        return _truncated(predicted, smooth) if regression.propensity else predicted
+            predicted = fit.predict(function.at, self.predictors)
+        return _truncated(predicted, fit) if regression.propensity else predicted
 
     def _is_probability(self, function: Function) -> bool:
         match function:
@@ -168,11 +206,14 @@ class Values:
             case Powers(powers):
                 return all(power > 0 and self._is_probability(part) for part, power in powers)
             case Prediction(regression):
-                return self.fit(regression).logistic and regression not in self.fits.crossfits
+                return regression not in self.fits.crossfits and (
+                    self.fit(regression).link is Link.LOGIT
+                    or (not regression.given and self._is_probability(regression.response))
+                )
         return isinstance(function, Equals)
 
 
-def _truncated(chances: Floats, smooth: PenalisedFit) -> Floats:
+def _truncated(chances: Floats, fit: PenalisedFit | StratumMeans) -> Floats:
     """Kept from 0 and 1 by a margin that vanishes as rows are added (Gruber et al. 2022)."""
-    margin = min(10 / (np.sqrt(smooth.size) * np.log(smooth.size + 1)), 0.2)
-    return chances.clip(margin * smooth.mean, 1 - margin * (1 - smooth.mean))
+    margin = min(10 / (np.sqrt(fit.size) * np.log(fit.size + 1)), 0.2)
+    return chances.clip(margin * fit.mean, 1 - margin * (1 - fit.mean))

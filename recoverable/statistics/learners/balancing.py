@@ -1,0 +1,68 @@
+"""Weights under which a regression's rows have the column totals that an estimate needs.
+
+They are the Riesz representer in the regression's own basis (Chernozhukov, Newey and Singh 2022).
+A penalised column is balanced as nearly as the prior on its coefficient asks, and what is left
+unbalanced goes into the interval.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from recoverable.data.sample import Floats
+from recoverable.statistics.learners.ridge import NEGLIGIBLE_RIDGE, Penalty, RidgeFit, inverse_root
+
+# Shrunk, these would leave their confounding in, or give one cell the effect of the others.
+_EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS]
+# A slope too small to detect still biases an estimate where its column is far out of balance. So
+# confounders, a dose's curve and the slopes that carry an effect to another population have at
+# least this prior variance, in units of the residuals'.
+_LEAST_VARIANCE = 0.05
+# Any other prior variance is raised by this many of its standard errors, up to a limit.
+_UNDETECTED, _MOST_UNDETECTED = 0.65, 0.16
+
+
+class Balance:
+    """`unit` turns the sample's weights into the fit's. `dispersion` is in the response's units."""
+
+    def __init__(
+        self, ridge: RidgeFit, unit: float, dispersion: float, is_transported: bool
+    ) -> None:
+        self._floored = [Penalty.CONFOUNDERS, Penalty.ASKED_CURVES]
+        self._floored += [Penalty.ASKED_SLOPES] * is_transported
+        self._ridge, self._unit, self._dispersion = ridge, unit, dispersion
+
+    def coefficients(self, totals: Floats, cautious: bool) -> Floats:
+        """Return those of the least weights that give the columns these `totals`.
+
+        If `cautious`, the weights also balance bends that the data cannot rule out.
+        """
+        root = self._cautious_root if cautious else self._ridge.root
+        return self._unit * root.T @ (root @ totals)
+
+    def imbalance(self, totals: Floats, coefficients: Floats) -> Floats:
+        """Return what the weights with these coefficients leave of `totals`."""
+        return totals - self._ridge.gram @ coefficients / self._unit
+
+    def errors(self, imbalance: Floats) -> Floats:
+        """Return the error that each column's imbalance may bring, by its coefficient's prior."""
+        variances = np.where(self._ridge.kinds == Penalty.NONE, 1, self._prior_variances)
+        return np.asarray(imbalance * np.sqrt(self._dispersion * variances))
+
+    @cached_property
+    def _prior_variances(self) -> Floats:
+        ridge, kinds = self._ridge, self._ridge.kinds
+        variances = 1 / ridge.penalties
+        for kind in np.unique(kinds[kinds > 0]):
+            own = kinds == kind
+            taken = ridge.root[:, own].T @ (ridge.root @ ridge.gram[:, own])
+            information = np.sum((ridge.penalties[own, None] * taken) ** 2) / 2
+            variances[own] += min(_UNDETECTED * (information + 1e-12) ** -0.5, _MOST_UNDETECTED)
+        return np.maximum(variances, _LEAST_VARIANCE * np.isin(kinds, self._floored))
+
+    @cached_property
+    def _cautious_root(self) -> Floats:
+        is_exact = np.isin(self._ridge.kinds, _EXACT)
+        penalties = np.where(is_exact, NEGLIGIBLE_RIDGE, 1 / self._prior_variances)
+        penalties[0] = self._ridge.penalties[0]
+        return inverse_root(self._ridge.gram, penalties)

@@ -1,0 +1,96 @@
+"""A test for bias that both a regression and its weights have missed.
+
+That bias is the sum, over the rows, of the regression's error times the weights' imbalance. The
+residuals of a row's nearest neighbours estimate the error, which makes the sum a second-order
+correction (Liu, Mukherjee and Robins 2020). Neighbours are sought among the covariates, and by the
+prediction and the propensity scores, which still works where the covariates are many.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from recoverable.data.sample import Codes, Floats, Mask
+from recoverable.statistics.learners.predictors import Settings, Spline
+from recoverable.statistics.learners.regression import PenalisedFit
+
+_NEIGHBOURS = 8  # fewer make the test noisy, and more blur the shapes that it is for
+_SIGNIFICANT = 2.5  # standard errors
+_MOST_NAMES = 6  # with more, nobody is near
+_MOST_ROWS = 12_000  # for speed
+_APART = 3.0  # the distance between classes, where a number's whole range is one
+
+
+def missed_bias(
+    fit: PenalisedFit,
+    demands: Sequence[tuple[Settings, Floats]],
+    alpha: Floats,
+    weights: Floats,
+    residuals: Floats,
+) -> float:
+    """Return the bias if it is significant, and otherwise zero.
+
+    Each of the `demands` has the derivative by the fit's predictions at a setting. The fit's own
+    rows have `weights`, and stand for those derivatives when multiplied by `alpha`.
+    """
+    sample, own = fit.predictors.sample, _thinned(fit, weights > 0, _MOST_ROWS)
+    names = [name for name in fit.names if isinstance(fit.predictors.encoding(name), Spline)]
+    if not names or len(own) < 10 * _NEIGHBOURS:
+        return 0
+    masses = [*[(at, np.broadcast_to(d, len(sample))) for at, d in demands], ((), -weights * alpha)]
+    places = [*[_thinned(fit, mass != 0, 3 * len(own)) for _, mass in masses[:-1]], own]
+    if not all(map(len, places)):
+        return 0
+    # A part of the rows stands for them all.
+    imbalance = np.concatenate(
+        [
+            mass[rows] * (np.abs(mass).sum() / (np.abs(mass[rows]).sum() or 1))
+            for (_, mass), rows in zip(masses, places, strict=True)
+        ]
+    )
+    found = []
+    for points in _spaces(fit, [at for at, _ in masses], places):
+        _, nearest = scipy.spatial.KDTree(points[-len(own) :]).query(points, _NEIGHBOURS, eps=0.3)
+        shares = weights[own][nearest]
+        shares *= (imbalance / shares.sum(1))[:, None]
+        terms = np.bincount(nearest.ravel(), shares.ravel(), len(own)) * residuals[own]
+        units = sample.dependent_rows
+        spread = np.linalg.norm(terms if units is None else np.bincount(units[own], terms))
+        found += [float(terms.sum())] * bool(abs(terms.sum()) > _SIGNIFICANT * spread)
+    return max(found, key=abs, default=0)
+
+
+def _spaces(
+    fit: PenalisedFit, settings: Sequence[Settings], places: Sequence[Codes]
+) -> list[Floats]:
+    """Return the coordinates of the rows in `places`, each under its setting, in each space."""
+    predictors, asked = fit.predictors, {name for at in settings for name, _ in at}
+    in_terms = {
+        name for term in [*fit.basis.found, *fit.purpose.confounders] for name in term.names
+    }
+    names = sorted(fit.names, key=lambda name: (name not in asked, name not in in_terms))
+    axes = []
+    for name in names[: _MOST_NAMES + len(asked)]:
+        codes = [
+            np.broadcast_to(predictors.coded([name], at)[name].codes, len(predictors.sample))[rows]
+            for at, rows in zip(settings, places, strict=True)
+        ]
+        is_number = isinstance(predictors.encoding(name), Spline)
+        axes.append(np.concatenate(codes) * (1 / Spline.size if is_number else _APART))
+    if len(names) - len(asked) < 2:
+        return [np.transpose(axes)]
+    scores = [
+        np.broadcast_to(fit.predict(settings[0]), len(predictors.sample)),
+        *fit.purpose.propensities,
+    ]
+    rows = np.concatenate(places)
+    ranks = [np.searchsorted(np.sort(one[rows]), one[rows]) / len(rows) for one in scores]
+    return [np.transpose(axes), *[np.transpose([*axes[: len(asked)], one]) for one in ranks]]
+
+
+def _thinned(fit: PenalisedFit, is_wanted: Mask, most: int) -> Codes:
+    """Return evenly spaced rows, with one copy of each person."""
+    rows, person = np.flatnonzero(is_wanted), fit.predictors.sample.person
+    rows = rows if person is None else rows[np.unique(person[rows], return_index=True)[1]]
+    return rows[:: len(rows) // most + 1]
