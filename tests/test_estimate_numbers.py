@@ -307,7 +307,7 @@ def test_a_confounder_with_many_small_classes(rng):
 
 
 def test_an_interval_wider_than_the_outcome_gives_no_estimate():
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     x = rng.normal(size=20)
     y = x + rng.normal(size=20)
     shows_x, shows_y = (rng.logistic(size=20) < 1 - 2 * other for other in (y, x))

@@ -146,8 +146,10 @@ class Request:
 
     @property
     def limits(self) -> Range | None:
-        """What a cell can be, if it is a probability."""
-        return (0, 1) if self.is_probability else None
+        """What a cell can be, if it is a probability or a mean that cannot be negative."""
+        if self.is_probability:
+            return 0, 1
+        return (0, np.inf) if self.scale and self.scale.low >= 0 else None
 
     def narrowed(self, table: Any) -> Any:
         """The flat list of the cells that are shown, of a table whose last axes are the query's."""

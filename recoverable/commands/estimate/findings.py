@@ -95,12 +95,17 @@ class Findings:
     ) -> None:
         """Fill in the intervals of differences, which are at most `widest`, and of ratios."""
         sample, level = request.sample, request.options.level
+        limits = (
+            (0, 1) if widest == 1 else (0, np.inf) if request.query.odds_ratio else request.limits
+        )
         for place, (first, second) in enumerate(request.pairs):
             if (one := cells[first]) and (other := cells[second]):
                 difference = result_of(sample, combined([1, -1], [one, other]))
                 (self.p_values[place],) = difference.p_values()
                 self.difference_intervals[place] = difference.intervals(level).clip(-widest, widest)
-                self.ratio_intervals[place] = ratio_interval(sample, one, other, level) or np.nan
+                self.ratio_intervals[place] = (
+                    ratio_interval(sample, one, other, level, limits) or np.nan
+                )
 
     def set_quantiles(
         self, request: Request, cells: Sequence[Quantile | None], correlations: Sequence[float]

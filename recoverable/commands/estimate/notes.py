@@ -27,7 +27,7 @@ def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> 
     elif is_saturated:
         title = "No model is assumed"
     elif options.terms == "auto":
-        title = "Fitted with curves and interactions of pairs, as far as the data ask"
+        title = "Fitted with curves, steps and interactions, as far as the data ask"
     else:
         title = "Fitted with main effects only"
     hidden = len(models) - _SHOWN_MODELS
@@ -76,17 +76,6 @@ def thin_note(model: Model, gaps: Gaps) -> str:
     return (
         f"The rows thin out, and none has {_stratum(model, gaps.largest[0])}. There the estimate "
         "extends the regressions, and its interval is wider for that."
-    )
-
-
-def region_bounds_note(request: Request) -> str:
-    scale = request.scale
-    if scale is None or scale.is_range or request.is_probability:
-        return "The bounds let the outcome be anything there."
-    name = quote(scale.name)
-    return (
-        f"The bounds assume that the mean of {name} there lies within the values seen elsewhere; "
-        f"--range {name}=LOW:HIGH says otherwise."
     )
 
 

@@ -197,17 +197,16 @@ class Regressions:
     def _bound_regions(self, found: Findings) -> None:
         """With the outcome at its least in the empty regions, and at its most."""
         request, estimator, scale = self._request, self.estimator, self._request.scale
-        if request.query.odds_ratio:
-            return
+        if request.query.odds_ratio or (
+            scale and not scale.is_range and not request.is_probability
+        ):
+            return  # the range that happens to be seen says nothing of where nobody is
         ends, sides = (scale.low, scale.high) if scale else (0.0, 1.0), []
         for place, cell in enumerate(self._cells):
             if (side := (cell, cell) if cell else estimator.bounds(place, ends)) is None:
                 return
             sides.append(side)
         is_open, width = np.isnan(found.estimates), ends[1] - ends[0]
-        is_assumed = scale and not scale.is_range and not request.is_probability
-        if is_assumed and any(np.allclose([one.value for one in side], ends) for side in sides):
-            return  # the bounds would only repeat the assumption
         for place in np.flatnonzero(is_open).tolist():
             found.bounds[place] = around(request.sample, *sides[place], ends, request.options.level)
         for place, (first, second) in enumerate(request.pairs):
@@ -219,7 +218,7 @@ class Regressions:
                     request.sample, low, high, (-width, width), request.options.level
                 )
         found.sharp, found.bounds_method = False, "empty regions"
-        found.notes.append(notes.region_bounds_note(request))
+        found.notes.append("The bounds let the outcome be anything there.")
 
 
 def _corners(query: Query, cells: Sequence[Cell]) -> list[Cell]:

@@ -58,7 +58,7 @@ class Balance:
             taken = ridge.root[:, own].T @ (ridge.root @ ridge.gram[:, own])
             information = np.sum((ridge.penalties[own, None] * taken) ** 2) / 2
             variances[own] += min(_UNDETECTED * (information + 1e-12) ** -0.5, _MOST_UNDETECTED)
-        return np.maximum(variances, _LEAST_VARIANCE * np.isin(kinds, self._floored))
+        return np.asarray(np.maximum(variances, _LEAST_VARIANCE * np.isin(kinds, self._floored)))
 
     @cached_property
     def _cautious_root(self) -> Floats:

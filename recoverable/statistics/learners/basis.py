@@ -238,7 +238,8 @@ class _Lookup:
         return (self._table @ coefficients).take(_joint(self._sizes, chunk.codes), mode="clip")
 
     def totals(self, chunk: _Chunk, weights: Floats) -> Floats:
-        return np.bincount(chunk.joint(self._sizes), weights, len(self._table)) @ self._table
+        counts = np.bincount(chunk.joint(self._sizes), weights, len(self._table))
+        return np.asarray(counts @ self._table, float)
 
 
 class _Margin(NamedTuple):

@@ -31,8 +31,8 @@ class StratumMeans:
         if (units := sample.dependent_rows) is not None:
             keys = [(codes, int(codes.max()) + 1) for codes in (self._strata, units)]
             parts = group(keys, len(sample))[0]
-            own = np.bincount(parts, weights)[parts]
-            pulls = np.bincount(parts, weights * (response - self.fitted))[parts]
+            own = np.bincount(parts, weights).astype(float)[parts]
+            pulls = np.bincount(parts, weights * (response - self.fitted)).astype(float)[parts]
         totals = self._totals[self._strata]
         self.held_out: Floats = self.fitted - pulls / np.maximum(totals - own, totals / 5)
 
