@@ -216,7 +216,7 @@ class _Terms:
             return matrix @ weights
         places, count = self._places(chunk, self._keys), len(self._keys)
         totals = [np.bincount(places, row, count)[:count] for row in matrix * weights]
-        return np.transpose(totals).ravel()
+        return np.asarray(totals, float).T.ravel()
 
     def _places(self, chunk: _Chunk, keys: Codes) -> Codes:
         """Return each row's place among the keys, or one past them."""

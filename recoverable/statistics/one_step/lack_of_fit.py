@@ -38,7 +38,9 @@ def missed_bias(
     names = [name for name in fit.names if isinstance(fit.predictors.encoding(name), Spline)]
     if not names or len(own) < 10 * _NEIGHBOURS:
         return 0
-    masses = [*[(at, np.broadcast_to(d, len(sample))) for at, d in demands], ((), -weights * alpha)]
+    # A demand at one point has one entry, which the rows share.
+    masses = [(at, np.broadcast_to(d * len(d) / len(sample), len(sample))) for at, d in demands]
+    masses.append(((), -weights * alpha))
     places = [*[_thinned(fit, mass != 0, 3 * len(own)) for _, mass in masses[:-1]], own]
     if not all(map(len, places)):
         return 0
