@@ -49,7 +49,10 @@ def separation_block(facts: Facts, minimal: bool) -> Block:
             yield "none"
 
     title = "All minimal separations" if minimal else "Separations (a basis)"
-    return Section(title, [Verbatim(lines())])
+    blocks: list[Block] = [Verbatim(lines())]
+    if facts.model.written_ties or facts.model.forced or facts.model.skips:
+        blocks.append(Prose("These hold in every context. Within one of the model's, more may."))
+    return Section(title, blocks)
 
 
 def answer_line(separation: Separation) -> str:

@@ -17,6 +17,7 @@ from recoverable.commands.facts.separations import Separation, all_minimal, aske
 from recoverable.kernel.dag import compile_model
 from recoverable.language.native import parse_separation
 from recoverable.language.parse import as_model
+from recoverable.model.any_order import in_any_order
 from recoverable.model.mgraph import Model
 from recoverable.support.files import PathLike
 
@@ -30,12 +31,12 @@ class Facts:
     @cached_property
     def mechanism(self) -> Mechanism:
         """For the whole model. With no partly observed variable it is trivially MCAR."""
-        return model_mechanism(compile_model(self.model))
+        return model_mechanism(self.model)
 
     @cached_property
     def variables(self) -> dict[str, Mechanism]:
         """The mechanism of each partly observed variable."""
-        found = {m.variable: m for m in variable_mechanisms(compile_model(self.model))}
+        found = {m.variable: m for m in variable_mechanisms(self.model)}
         return {name: found[name] for name in self.model.indicator_of}
 
     @cached_property
@@ -48,11 +49,11 @@ class Facts:
 
         Those may be exponentially many.
         """
-        return (all_minimal if minimal else basis)(compile_model(self.model))
+        return (all_minimal if minimal else basis)(compile_model(in_any_order(self.model)))
 
     def ask(self, text: str) -> Separation:
         """Return whether a separation such as `Y _||_ M_Y | X` holds, with an open path if not."""
-        dag = compile_model(self.model)
+        dag = compile_model(in_any_order(self.model))
         return asked(dag, *map(dag.nodes, parse_separation(self.model, text)))
 
     def nodes(self) -> Iterator[NodeFact]:

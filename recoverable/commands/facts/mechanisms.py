@@ -2,7 +2,7 @@
 
 An indicator that `=>` does not force true stands in a row that shows the variables before it. So it
 may depend on those, and still be missing at random in Rubin's sense. With a selection node, all
-is judged within the sample.
+is judged within the sample. An indicator may also depend on any proxy, which every row shows.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,9 @@ from recoverable.commands.facts.words import some_names
 from recoverable.graph.paths import open_path, path_text
 from recoverable.graph.separation import connected, separated
 from recoverable.kernel.bits import Nodes, gather, members
-from recoverable.kernel.dag import Dag
+from recoverable.kernel.dag import Dag, compile_model
+from recoverable.model.any_order import in_any_order
+from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 
 
@@ -38,6 +40,7 @@ class Mechanism:
     mar_path: str | None
     is_monotone: bool = False
     is_selected: bool = False
+    uses_proxies: bool = False
 
     @property
     def mcar(self) -> bool:
@@ -60,6 +63,7 @@ class Mechanism:
     def reasons(self) -> tuple[str, str]:
         """Why it is or is not MCAR, and the same for MAR."""
         seen = "what is seen before dropout" if self.is_monotone else "the fully observed variables"
+        seen = "what was recorded" if self.uses_proxies else seen
         if self.variable is not None and self.indicator is not None:
             mcar = f"{quote(self.variable)} ⟂ {quote(self.indicator)}"
             mar = f"{quote(self.variable)} ⟂ dropping out" if self.is_monotone else mcar
@@ -69,6 +73,8 @@ class Mechanism:
             mar = "the indicators ⟂ the partly observed variables, given the fully observed"
             if self.is_monotone:
                 mar = "each blank follows from another, or depends only on what is seen by then"
+            if self.uses_proxies:
+                mar = "each blank depends only on what was recorded"
         where = ", in the sample" * self.is_selected
         return (
             (f"MCAR: {mcar}" if self.mcar else f"not MCAR: {self.mcar_path} is open") + where,
@@ -152,24 +158,51 @@ def mar_conditions(dag: Dag, partly: Nodes, indicators: Nodes, given: Nodes) -> 
     return [*found, Independence(partly, indicators, given)]
 
 
-def is_mar(dag: Dag) -> bool:
+def without_recorded_causes(model: Model, among: Nodes = -1) -> Dag:
+    """Return the graph without the edges `X* -> M_Y` from `among`, which never break MAR.
+
+    They stay where the blank goes on to affect a variable or the selection.
+    """
+    dag = compile_model(model)
+    parents, felt = list(dag.parents), dag.ancestors(variables_of(dag) | dag.selection)
+    for tie in filter(model.is_through_proxy, model.ties):
+        if (dag.indicators & ~felt) >> (head := dag.index[tie.head]) & 1:
+            parents[head] &= ~(among & 1 << dag.index[tie.tail])
+    return dag if parents == list(dag.parents) else dag.with_parents(parents)
+
+
+def is_mar(model: Model) -> bool:
     """Say whether the whole model is missing at random."""
+    dag = without_recorded_causes(model)
     return separated(dag, *_last_mar_condition(dag))
 
 
-def model_mechanism(dag: Dag) -> Mechanism:
+def model_mechanism(model: Model) -> Mechanism:
     """Return the mechanism of the model as a whole."""
+    dag, unrecorded = compile_model(model), without_recorded_causes(model)
     mcar_path = _shown_path(dag, variables_of(dag), dag.indicators, dag.selection)
-    mar_path = _shown_path(dag, *_last_mar_condition(dag))
-    return Mechanism(None, None, mcar_path, mar_path, bool(dag.coupled), bool(dag.selection))
+    mar_path = _shown_path(unrecorded, *_last_mar_condition(unrecorded))
+    traits = bool(dag.coupled), bool(dag.selection), unrecorded is not dag
+    return Mechanism(None, None, mcar_path, mar_path, *traits)
 
 
-def variable_mechanisms(dag: Dag) -> Iterator[Mechanism]:
+def variable_mechanisms(model: Model) -> Iterator[Mechanism]:
     """Yield the mechanism of each partly observed variable.
 
     Under `=>`, it must be separated from each indicator that could blank it.
     """
-    fully, is_all_mar = _fully_observed(dag), is_mar(dag)
+    dag, unrecorded = compile_model(model), without_recorded_causes(model)
+    fully, is_all_mar, widest = (
+        _fully_observed(dag),
+        is_mar(model),
+        compile_model(in_any_order(model)),
+    )
+
+    @cache
+    def follows_records(indicator: int) -> bool:
+        """Say whether the indicator depends on partly observed variables only through proxies."""
+        given = fully | dag.parents[indicator] & dag.indicators
+        return unrecorded is not dag and separated(unrecorded, 1 << indicator, dag.partly, given)
 
     @cache
     def given_for(indicator: int) -> Nodes:
@@ -183,16 +216,22 @@ def variable_mechanisms(dag: Dag) -> Iterator[Mechanism]:
     for node in members(dag.partly):
         variable, own = 1 << node, dag.indicator_of[node]
         blanking = [] if is_all_mar else members(dag.implying(own))
-        culprit = next((m for m in reversed(blanking) if reached_from(m) & variable), None)
+        suspects = (m for m in reversed(blanking) if reached_from(m) & variable)
+        culprit = next((m for m in suspects if not follows_records(m)), None)
+        mcar_path = _shown_path(dag, variable, own, dag.selection)
+        if mcar_path is None and widest is not dag:
+            ends = (widest.nodes(dag.named(one)) for one in (variable, own, dag.selection))
+            mcar_path = _shown_path(widest, *ends)
         yield Mechanism(
             dag.names[node],
             dag.named(own)[0],
-            _shown_path(dag, variable, own, dag.selection),
+            mcar_path,
             None
             if culprit is None
             else _shown_path(dag, variable, 1 << culprit, given_for(culprit)),
             dag.implying(own) != own,
             bool(dag.selection),
+            unrecorded is not dag and culprit is None,
         )
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
+from recoverable.commands.fit.counting import with_indicators
 from recoverable.data.networks.likelihood import effective_size
 from recoverable.data.networks.network import coded, levels_of
 from recoverable.data.reading import Data, Progress, ReadingOptions, read_data
-from recoverable.data.reading.levels import find_level
+from recoverable.data.reading.contexts import as_spelled_in, broken_rule
 from recoverable.data.sample import Sample
-from recoverable.model.mgraph import Model, Skip
+from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError, ModelError
 
@@ -40,12 +41,12 @@ def read_for_all(
                 "describe different data",
                 file=_label(model, position),
             )
-    skips = tuple(
-        Skip(name, _spelled(sample, name, value), question, _spelled(sample, question, answer))
-        for name, value, question, answer in common.skips
-    )
+    models = [as_spelled_in(model, sample) for model in models]
+    for position, model in enumerate(models[1:], 1):
+        if broken := broken_rule(model, with_indicators(sample, model).columns):
+            raise DataError(f"{_label(model, position)}: some rows have {broken.text}")
     sample = as_counts(replace(sample, notes=(*sample.notes, *notes)), common.variables)
-    return [replace(model, population=known, skips=skips) for model in models], sample
+    return [replace(model, population=known) for model in models], sample
 
 
 def as_counts(sample: Sample, names: Sequence[str]) -> Sample:
@@ -59,13 +60,6 @@ def as_counts(sample: Sample, names: Sequence[str]) -> Sample:
     codes = {name: sample.codes(name) for name in names}
     plain = coded(levels_of(sample, names), codes, counts)
     return replace(plain, notes=notes, populations=sample.populations)
-
-
-def _spelled(sample: Sample, name: str, value: str) -> str:
-    level = find_level(sample.columns[name], value)
-    if level is None:
-        raise DataError(f"{quote(name)} is cut, so it has no level {quote(value)} to be skipped by")
-    return sample.levels(name)[level]
 
 
 def _label(model: Model, position: int) -> str:

@@ -10,14 +10,19 @@ from recoverable.commands.fit.marks import obstacle
 from recoverable.data.networks.circuit import StackedTables
 from recoverable.data.networks.compiler import compile_each_row, linked
 from recoverable.data.networks.families import Families
-from recoverable.data.networks.forced import forced_levels, forced_rows, forcings, with_forced_rows
+from recoverable.data.networks.forced import (
+    constraints,
+    first_tied_rows,
+    forced_levels,
+    forced_rows,
+    forcings,
+)
 from recoverable.data.networks.likelihood import outside_rows
 from recoverable.data.networks.network import Levels, coded, observed, shape_of
 from recoverable.data.sample import MISSING, Codes, Mask
 from recoverable.kernel.dag import compile_model
 from recoverable.model.mgraph import Model
 from recoverable.support.deadline import Deadline, OutOfTimeError
-from recoverable.tables.potential import Potential
 
 MOST_PARAMETERS = 3000
 _CHEAPER_THAN_VERDICTS = 100  # parameters
@@ -39,7 +44,7 @@ def dimension(model: Model, families: Families, levels: Levels, deadline: Deadli
     """
     hidden = {*model.indicator_of, *model.latents, *model.confounders}
     hidden.update(outside_rows(families, model.selection, model.population))
-    free_rows = {n: forced_rows(model, family, levels) == MISSING for n, family in families.items()}
+    free_rows = {node: _free_rows(model, family, levels) for node, family in families.items()}
     free = {node: int(rows.sum()) * (len(levels[node]) - 1) for node, rows in free_rows.items()}
     rank, exact = sum(free.values()), True
     for group in linked(families, hidden):
@@ -56,6 +61,13 @@ def dimension(model: Model, families: Families, levels: Levels, deadline: Deadli
     return Dimension(rank, sum(free.values()), exact)
 
 
+def _free_rows(model: Model, family: tuple[str, ...], levels: Levels) -> Mask:
+    """Return the rows that are not forced, with one of each kind that are tied."""
+    first = first_tied_rows(model, family, levels)
+    is_first = first == np.arange(first.size).reshape(first.shape)
+    return np.asarray(is_first & (forced_rows(model, family, levels) == MISSING))
+
+
 def _rank(
     model: Model, group: Families, levels: Levels, free_rows: dict[str, Mask], deadline: Deadline
 ) -> int:
@@ -65,10 +77,12 @@ def _rank(
     """
     rng = np.random.default_rng(0)
     layout = StackedTables([shape_of(family, levels) for family in group.values()])
-    weights = layout.split(rng.exponential(size=layout.size) ** 2 + 0.05)
-    tables = map(Potential, group.values(), weights)
-    forced = [with_forced_rows(model, table, levels).cells.ravel() for table in tables]
-    cells = layout.normalised(np.concatenate(forced))
+    layout.constrain([constraints(model, family, levels) for family in group.values()])
+    cells = layout.normalised(rng.exponential(size=layout.size) ** 2 + 0.05)
+    assert layout.constraints is not None
+    (possible,) = np.nonzero(layout.constraints.can_occur)
+    marks = np.ones(len(possible)), (possible, layout.constraints.first[possible])
+    onto_first = csr_array(marks, shape=(layout.size, layout.size))  # tied cells move together
     numbers = dict(zip(group, layout.split(np.arange(layout.size)), strict=True))
     # Each parameter moves probability from the last cell of its row to another.
     own = [numbers[node][rows] for node, rows in free_rows.items()]
@@ -80,7 +94,7 @@ def _rank(
         rows = len(next(iter(columns.values()), [0]))
         circuit, factors = compile_each_row(group, coded(levels, columns, np.ones(rows)))
         # An expected count is ∂ ln P(row) / ∂ ln cell.
-        slopes = circuit.counts_by_row(cells, factors).multiply(1 / cells).tocsc()
+        slopes = (circuit.counts_by_row(cells, factors).multiply(1 / cells) @ onto_first).tocsc()
         slopes = slopes[:, gains] - slopes[:, losses]
         places = rng.integers(len(folded), size=8 * rows), np.arange(rows).repeat(8)
         fold = csr_array((rng.normal(size=8 * rows), places), shape=(len(folded), rows))

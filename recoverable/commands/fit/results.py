@@ -14,9 +14,9 @@ from recoverable.commands.fit.marks import Mark, Trust
 from recoverable.commands.fit.scoring import Scored
 from recoverable.data.networks.bif import to_bif
 from recoverable.data.networks.em import SAME_SCORE
-from recoverable.data.networks.forced import forced_rows, with_forced_rows
+from recoverable.data.networks.forced import constraints, level_of, with_forced_rows
 from recoverable.data.networks.network import Network, levels_of, normalised
-from recoverable.data.sample import MISSING, Floats
+from recoverable.data.sample import Floats, Mask
 from recoverable.model.names import quote
 from recoverable.support.files import PathLike, require_suffix, write_atomically
 from recoverable.support.wording import abridged
@@ -153,6 +153,23 @@ def ranked(fits: list[Fit]) -> list[Fit]:
     return sorted(fits, key=lambda fit: (fit.rank, fit.position))
 
 
+def _could_be_shown(scored: Scored, family: tuple[str, ...]) -> Mask:
+    """Return a table's rows, less those for the blank of a proxy and those that a rule forbids."""
+    model, parents, levels = scored.model, family[:-1], levels_of(scored.sample, family)
+    found = np.ones([len(levels[parent]) for parent in parents], bool)
+
+    def at(settings: Mapping[str, Any]) -> tuple[Any, ...]:
+        return tuple(settings.get(parent, slice(None)) for parent in parents)
+
+    for tie in filter(model.is_through_proxy, model.ties_into.get(family[-1], ())):
+        found[at({tie.unless.node: 1})] = False
+    for when, then in model.rules:
+        if when.node in parents and then.node in parents:
+            others = np.arange(len(levels[then.node])) != level_of(*then, levels)
+            found[at({when.node: level_of(*when, levels), then.node: others})] = False
+    return found
+
+
 def _empty_rows(scored: Scored) -> list[str]:
     """Return a note on the rows of tables that these data leave empty.
 
@@ -162,8 +179,9 @@ def _empty_rows(scored: Scored) -> list[str]:
     hidden = {*scored.model.latents, *scored.model.confounders}
     for node, family in scored.families.items():
         if hidden.isdisjoint(family):
-            is_free = forced_rows(scored.model, family, levels_of(sample, family)) == MISSING
-            empty = is_free & (family_counts(sample, family).sum(axis=-1) == 0)
+            fixed = constraints(scored.model, family, levels_of(sample, family))
+            empty = fixed.can_occur.all(axis=-1) & _could_be_shown(scored, family)
+            empty &= fixed.pooled(family_counts(sample, family)).sum(axis=-1) == 0
             for first in np.argwhere(empty)[:1]:
                 setting = zip(family, first, strict=False)
                 at = ", ".join(f"{quote(n)}={quote(sample.levels(n)[i])}" for n, i in setting)

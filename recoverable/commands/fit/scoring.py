@@ -11,8 +11,10 @@ from recoverable.commands.fit.dimension import MOST_PARAMETERS, Dimension, dimen
 from recoverable.commands.fit.imputing import covering_families, impute
 from recoverable.data.networks.em import SAME_SCORE, Tick, maximise, part
 from recoverable.data.networks.families import Families, ancestral, chained_families
+from recoverable.data.networks.forced import constraints
 from recoverable.data.networks.network import levels_of, never_seen, numbered
 from recoverable.data.sample import Floats, Sample
+from recoverable.language.writer import tie_text
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.support.deadline import Deadline
@@ -201,15 +203,29 @@ def _at_sizes(
         {n: never_seen(numbered(k), len(sample)) for n, k in sizes.items()}
     )
     starts, selection = options.starts, model.selection
+    levels = levels_of(sample)
+    fixed = {node: constraints(model, family, levels) for node, family in families.items()}
     best = maximise(
-        families, sample, starts=starts, seed=options.seed, selection=selection, tick=tick
+        families,
+        sample,
+        starts=starts,
+        seed=options.seed,
+        selection=selection,
+        constraints=fixed if model.rules or model.ties else None,
+        tick=tick,
     )
-    size = dimension(model, families, levels_of(sample), deadline)
+    size = dimension(model, families, levels, deadline)
+    counts = {node: fixed[node].pooled(cells) for node, cells in best.counts.items()}
     bic = best.log_likelihood - size.rank / 2 * log(sample.counts.sum())
-    found = Scored(model, FitMethod.EM, families, sample, best.counts, bic)
+    found = Scored(model, FitMethod.EM, families, sample, counts, bic)
     found.log_likelihood, found.dimension, notes = best.log_likelihood, size, found.notes
     if best.reached == 1 < starts:
         notes.append(f"only 1 of {starts} starts reached the best maximum; try more starts")
+    if any(statement.ties for statement in model.at_random):
+        notes.append(
+            "the score takes each blank of an `at random` to depend only on the names before it; "
+            "the variables' tables do not rest on that order"
+        )
     if not best.converged:
         notes.append("EM was still climbing when it stopped, so the score may be a little low")
     if not size.exact:
@@ -233,6 +249,8 @@ def _counted(model: Model, sample: Sample, options: FitOptions) -> Scored:
     """Fit a model by counting. The score is that of the variables' tables alone."""
     families = _seen_families(model, options.method)
     counts = {node: family_counts(sample, family) for node, family in families.items()}
+    for node in families.keys() & model.ties_into:  # the indicators of an `at random`
+        counts[node] = constraints(model, families[node], levels_of(sample)).pooled(counts[node])
     total = sum(bdeu(counts[name], options.ess) for name in model.variables)
     return Scored(model, options.method, families, sample, counts, total, options.ess)
 
@@ -246,5 +264,9 @@ def _seen_families(model: Model, method: FitMethod) -> Families:
     families = ancestral(families, model.variables + (() if hides else model.indicators))
     if hidden := [node for node in model.latents + model.confounders if node in families]:
         message = f"the method {method} counts seen values, and {hidden[0]} is never seen"
+        raise ModelError(message, "use the method em", file=model.file)
+    if tied := [tie for tie in model.written_ties if tie.head in families]:
+        said = tie_text(tied[0], model.indicator_of)
+        message = f"the method {method} counts each row of a table apart, so it cannot use `{said}`"
         raise ModelError(message, "use the method em", file=model.file)
     return families

@@ -101,4 +101,4 @@ class _Consistency:
     def _ignorable(self) -> bool:
         """MAR, with no indicator among a variable's parents, which the imputation would lack."""
         parents = (n for name in self.model.variables for n in self.scored.families[name])
-        return not self.dag.nodes(parents) & self.dag.indicators and is_mar(self.dag)
+        return not self.dag.nodes(parents) & self.dag.indicators and is_mar(self.model)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import networkx as nx
@@ -11,13 +12,16 @@ from recoverable.commands.simulate.stated import StatedProbability, read_stateme
 from recoverable.commands.simulate.worlds import first_counterexample, world_network
 from recoverable.data.networks.bif import read_tables
 from recoverable.data.networks.families import chained_families, in_order
+from recoverable.data.networks.forced import with_forced_rows, with_tied_rows
 from recoverable.data.networks.network import Levels, Network
 from recoverable.data.networks.random import all_levels, random_network
 from recoverable.data.sample import INDICATOR_LEVELS
 from recoverable.kernel.dag import compile_model
+from recoverable.language.writer import context_text, tie_text
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.model.query import Query
+from recoverable.model.spelling import named_contexts
 from recoverable.support.errors import ModelError
 from recoverable.support.files import PathLike, display_name, read_model_text
 from recoverable.tables.potential import Potential
@@ -31,6 +35,7 @@ class HasNetwork(Protocol):
 
 Tables = PathLike | Mapping[str, float] | Iterable[str] | Network | HasNetwork
 
+_ROUNDING = 1e-6  # BIF files keep about so many digits
 _PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 
 
@@ -63,7 +68,8 @@ def choose_network(
     if tables is not None or statements:
         raise ModelError("a world has its own tables", "give tables or a world, not both")
     counterexample = first_counterexample(model, queries, timeout)
-    return ChosenNetwork(world_network(model, counterexample, world - 1), ())
+    named = _implied_levels(model, [dict([context]) for context in named_contexts(model)])
+    return ChosenNetwork(world_network(model, counterexample, world - 1, named), ())
 
 
 def _with_tables(
@@ -76,11 +82,12 @@ def _with_tables(
     levels, given, stated = _read(model, tables)
     stated += read_statements(model, statements)
     asked = _implied_levels(model, [query.values for query in model.queries])
-    skips = [{s.variable: s.value, s.question: s.answer} for s in model.skips]
-    implied = _implied_levels(model, [*(statement.values for statement in stated), *skips])
+    contexts = [dict([context]) for context in named_contexts(model)]
+    implied = _implied_levels(model, [*(statement.values for statement in stated), *contexts])
     levels = all_levels(model, {**asked, **implied, **levels})
     given = given | stated_tables(model, stated, levels)
     _check_parents(model, given)
+    _check_ties(model, given, levels)
     drawn = random_network(model, seed, levels=levels, missing=missing, given=given).tables
     used = {axis for table in drawn.values() for axis in table.axes[:-1]}
     idle = set(model.latents + model.confounders) - used
@@ -160,6 +167,20 @@ def _implied_levels(model: Model, mentions: Iterable[Mapping[str, str]]) -> Leve
         partner = () if others else ("0",) if first.isdecimal() else (f"not_{first}",)
         levels[name] = pair or (*partner, *found)
     return levels
+
+
+def _check_ties(model: Model, tables: Mapping[str, Potential], levels: Levels) -> None:
+    for tie in [tie for tie in model.ties if tie.head in tables]:
+        table, where = tables[tie.head], context_text(tie.unless)
+        tied = with_tied_rows(replace(model, ties=(tie,)), table, levels)
+        tied, table = (with_forced_rows(model, one, levels) for one in (tied, table))
+        if not np.allclose(table.cells, tied.cells, atol=_ROUNDING):
+            raise ModelError(
+                f"the table of {quote(tie.head)} varies with {quote(tie.tail)} where {where}, "
+                f"which `{tie_text(tie, model.indicator_of)}` rules out",
+                f"give one probability for {where}, and the others for its other values",
+                file=model.file,
+            )
 
 
 def _check_parents(model: Model, tables: Mapping[str, Potential]) -> None:

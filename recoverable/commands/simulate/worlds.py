@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recoverable.data.networks.forced import with_forced_rows
-from recoverable.data.networks.network import Network, numbered
+from recoverable.data.networks.network import Levels, Network, numbered
 from recoverable.data.networks.random import all_levels
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.worlds import Counterexample
@@ -29,20 +29,16 @@ def first_counterexample(model: Model, queries: Sequence[Query], timeout: float)
     raise ModelError(message, file=model.file)
 
 
-def world_network(model: Model, counterexample: Counterexample, world: int) -> Network:
+def world_network(
+    model: Model, counterexample: Counterexample, world: int, named: Levels
+) -> Network:
     """Return world 0 or 1 as a network.
 
-    A node that it leaves out is uniform, where it is not forced.
+    A node that it leaves out is uniform, where it is not forced, on the levels in `named`.
     """
     rows = counterexample.worlds[world]
-    if model.skips:
-        raise ModelError(
-            "the worlds of a counterexample do not keep the values that `skipped` fixes",
-            "write its edges with -> to draw from them",
-            file=model.file,
-        )
     known = {node: numbered(len(table.rows[0])) for node, table in rows.items()}
-    levels = all_levels(model, known | dict(model.levels) | dict(counterexample.levels))
+    levels = all_levels(model, {**named, **known, **model.levels, **counterexample.levels})
     tables = {}
     for node in compile_model(model).names:
         family = (*rows[node].parents, node) if node in rows else (node,)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from recoverable.data.networks.forced import Constraints
 from recoverable.data.sample import Codes, Floats
 
 _LEAST = 1e-100  # keeps logarithms finite, and lets EM leave a zero
@@ -21,13 +22,20 @@ class StackedTables:
 
     def __init__(self, shapes: Sequence[tuple[int, ...]]) -> None:
         self.shapes = shapes
+        self.constraints: Constraints | None = None
         *self.offsets, self.size = accumulate(map(prod, shapes), initial=0)
         self._widths = np.repeat([s[-1] for s in shapes], [prod(s[:-1]) for s in shapes])
         self._row_starts = self._widths.cumsum() - self._widths
 
+    def constrain(self, tables: Sequence[Constraints]) -> None:
+        """Make `normalised` keep to each table's forced and tied rows."""
+        first = [one.first.ravel() + at for one, at in zip(tables, self.offsets, strict=True)]
+        can_occur = [one.can_occur.ravel() for one in tables]
+        self.constraints = Constraints(np.concatenate(first), np.concatenate(can_occur))
+
     def normalised(self, weights: Floats) -> Floats:
         """Return the weights scaled so that each row of each table sums to one."""
-        weights = weights + _LEAST
+        weights = (self.constraints.pooled(weights) if self.constraints else weights) + _LEAST
         totals = np.add.reduceat(weights, self._row_starts)
         return weights / totals.repeat(self._widths)
 

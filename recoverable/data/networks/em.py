@@ -1,6 +1,6 @@
 """Maximum likelihood on incomplete rows, by EM from several starts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from recoverable.data.networks.circuit import ArithmeticCircuit
 from recoverable.data.networks.compiler import hidden_nodes, linked
 from recoverable.data.networks.families import Families
+from recoverable.data.networks.forced import Constraints
 from recoverable.data.networks.likelihood import Likelihood, outside_rows
 from recoverable.data.sample import Floats, Sample
 
@@ -41,6 +42,7 @@ def maximise(
     starts: int,
     seed: int,
     selection: str | None = None,
+    constraints: Mapping[str, Constraints] | None = None,
     prior: float = 0,
     tolerance: float = _CLOSELY,
     tick: Tick = lambda done: None,
@@ -59,6 +61,8 @@ def maximise(
     for group in linked(families, [*hidden_nodes(families, sample), *outside]):
         likelihood = Likelihood(group, sample, selection, lambda: tick_within(0, 0))
         circuit = likelihood.circuit
+        if constraints:
+            circuit.layout.constrain([constraints[node] for node in group])
         for table in circuit.layout.split(circuit.uses[: circuit.layout.size]):
             table += prior / table.size
         if not likelihood.is_complete:

@@ -1,11 +1,12 @@
-"""The rows of a table that `=>` and `skipped` fix."""
+"""The rows of a table that `=>` and `skipped` fix, and those that `unless` and `X*` tie."""
 
 from collections.abc import Iterator, Mapping
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from recoverable.data.sample import MISSING, Codes
+from recoverable.data.sample import MISSING, Codes, Floats, Mask
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import ModelError
@@ -26,14 +27,13 @@ def forcings(model: Model, node: str, levels: Levels) -> Iterator[Forcing]:
 
     A later one overrides an earlier. A value that is skipped is known, and so not missing.
     """
-    for variable, value, question, answer in model.skips:
-        if node in (variable, model.indicator_of[variable]):
+    for variable, _, question, answer in model.skips:
+        if node == model.indicator_of[variable] != (shown := model.indicator_of.get(question)):
             asked = {question: level_of(question, answer, levels)}
-            if node == variable:
-                yield Forcing(asked, level_of(variable, value, levels))
-            elif (shown := model.indicator_of.get(question)) != node:
-                yield Forcing(asked | ({shown: 0} if shown else {}), 0)
-    yield from (Forcing({tail: 1}, 1) for tail, head in model.implications if head == node)
+            yield Forcing(asked | ({shown: 0} if shown else {}), 0)
+    for when, then in model.rules:
+        if then.node == node:
+            yield Forcing({when.node: level_of(*when, levels)}, level_of(*then, levels))
 
 
 def forced_levels(model: Model, node: str, levels: Levels, codes: Mapping[str, Codes]) -> Codes:
@@ -68,6 +68,49 @@ def with_forced_rows(model: Model, table: Potential, levels: Levels) -> Potentia
     cells = table.spread(family, {name: len(levels[name]) for name in family})
     rows = forced_rows(model, family, levels)[..., None]
     return Potential(family, np.where(rows == MISSING, cells, rows == np.arange(cells.shape[-1])))
+
+
+def first_tied_rows(model: Model, family: tuple[str, ...], levels: Levels) -> Codes:
+    """Return, for each row of a table, the number of the first row that it must equal."""
+    parents = family[:-1]
+    shape = [len(levels[parent]) for parent in parents]
+    first = np.arange(prod(shape)).reshape(shape)
+    before = first + 1
+    while (first != before).any():  # two ties can join rows by way of a third row
+        before = first.copy()
+        for tail, _, (node, value) in model.ties_into.get(family[-1], ()):
+            if tail in parents:
+                at = level_of(node, value, levels)
+                rows = first[
+                    tuple(slice(at, at + 1) if p == node else slice(None) for p in parents)
+                ]
+                rows[...] = rows.min(parents.index(tail), keepdims=True)
+    return first
+
+
+def with_tied_rows(model: Model, table: Potential, levels: Levels) -> Potential:
+    """Return the table with each tied row replaced by the first of its kind."""
+    rows = table.cells.reshape(-1, table.cells.shape[-1])
+    return Potential(table.axes, rows[first_tied_rows(model, table.axes, levels)])
+
+
+class Constraints(NamedTuple):
+    """For each cell of a table: the first cell that it must equal, and whether it can occur."""
+
+    first: Codes
+    can_occur: Mask
+
+    def pooled(self, counts: Floats) -> Floats:
+        """Return the counts with those of tied rows added up, and none in a forbidden cell."""
+        totals = np.bincount(self.first.ravel(), (counts * self.can_occur).ravel())
+        return np.asarray(totals[self.first] * self.can_occur, float)
+
+
+def constraints(model: Model, family: tuple[str, ...], levels: Levels) -> Constraints:
+    own = np.arange(len(levels[family[-1]]))
+    forced = forced_rows(model, family, levels)[..., None]
+    first = first_tied_rows(model, family, levels)[..., None] * len(own) + own
+    return Constraints(first, (forced == MISSING) | (forced == own))
 
 
 def level_of(name: str, value: str, levels: Levels) -> int:

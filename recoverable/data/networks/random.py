@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from recoverable.data.networks.families import drawn_families
-from recoverable.data.networks.forced import with_forced_rows
+from recoverable.data.networks.forced import with_forced_rows, with_tied_rows
 from recoverable.data.networks.network import Levels, Network, normalised, numbered, shape_of
 from recoverable.data.sample import INDICATOR_LEVELS, Floats
 from recoverable.model.mgraph import Kind, Model
@@ -55,7 +55,7 @@ def random_network(
             cells = _with_mean(odds[..., 1] / odds[..., 0], _SELECTED)
         else:
             cells = (1 - _UNIFORM_SHARE) * normalised(odds) + _UNIFORM_SHARE / odds.shape[-1]
-        tables[node] = Potential(family, cells)
+        tables[node] = with_tied_rows(model, Potential(family, cells), levels)
     tables = {node: with_forced_rows(model, table, levels) for node, table in tables.items()}
     return Network(model, levels, tables)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from recoverable.data.reading.cells import folded
 from recoverable.data.reading.columns import CodedTable
+from recoverable.data.reading.contexts import check_contexts
 from recoverable.data.reading.levels import find_level, with_levels
 from recoverable.data.reading.sentinels import likely_codes
 from recoverable.data.sample import MISSING, Codes, Column, Mask
@@ -34,6 +35,7 @@ def conform(model: Model, table: CodedTable, discard_returns: bool) -> None:
     _refuse_complete([name for name in full if name not in table.options.complete], table)
     _settle_returns(model, table, blanks, discard_returns)
     table.columns |= {name: Column.indicator(blank) for name, blank in blanks.items()}
+    check_contexts(model, table)
     if model.selection:
         table.columns[model.selection] = _selection(model.selection, table)
 
