@@ -10,6 +10,7 @@ from recoverable.answer.counterexample import CounterexampleView
 from recoverable.answer.derivation import Step
 from recoverable.answer.remedies import Remedy, remedy_text
 from recoverable.answer.sentences import as_mathematics, in_notation
+from recoverable.answer.shadows import shadow_notes
 from recoverable.formula import printer
 from recoverable.formula.shapes import Json
 from recoverable.kernel.claims import Claim
@@ -95,6 +96,9 @@ class Answer(Claim):
             shown = [(each.query, each.counterexample) for each in earlier if each.counterexample]
             view = CounterexampleView(self.model, self.query, self.counterexample, responses)
             yield from view.blocks(in_full, shown)
+            if not any(each.counterexample for each in earlier) and not self.model.sources:
+                for note in shadow_notes(self.model, self.counterexample.blame):
+                    yield b.Prose(in_notation(note, self.model, responses))
             if self.remedies:
                 yield b.Prose(in_notation(remedy_text(self.remedies), self.model, responses))
         if self.note:

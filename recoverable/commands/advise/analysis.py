@@ -1,18 +1,22 @@
 """The analysis that would be run on data without blanks, and the four ways to feed it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
 from sympy import Expr
 
-from recoverable.answer.answer import Answer
 from recoverable.commands.advise import criteria
 from recoverable.commands.advise.criteria import Proof
-from recoverable.commands.facts.mechanisms import variables_of
+from recoverable.commands.facts.mechanisms import (
+    mar_conditions,
+    variables_of,
+    without_recorded_causes,
+)
 from recoverable.decide import check
 from recoverable.formula.nodes import Event, Term
 from recoverable.formula.walk import definitions, terms
+from recoverable.graph.separation import separated
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import Dag, Target, compile_model
 from recoverable.kernel.errors import Refused
@@ -36,9 +40,13 @@ class FullDataAnalysis:
     For an odds ratio it is the joint of the two variables, given the others.
     """
 
-    dag: Dag
+    model: Model
     query: Query
     formula: Expr
+
+    @property
+    def dag(self) -> Dag:
+        return compile_model(self.model)
 
     @cached_property
     def terms(self) -> list[Target]:
@@ -85,6 +93,23 @@ class FullDataAnalysis:
             return criteria.weighted(dag, term, self.rows(method, term), columns)
         return criteria.unselected(dag, term, self.rows(method, term))
 
+    def ignorable(self, columns: Nodes) -> Proof | None:
+        """Return why the blanks of `columns` are ignorable thanks to their proxies, or None.
+
+        The names of an `at random` are imputed all together, so that their order plays no part.
+        """
+        dag = without_recorded_causes(self.model, columns)
+        groups = [dag.nodes(statement.names) for statement in self.model.at_random]
+        if dag is self.dag or self.named & dag.indicators:
+            return None
+        if any(group & columns and group & ~columns for group in groups):
+            return None
+        partly, fully = columns & dag.partly, columns & ~dag.partly | dag.selection
+        earlier = dag.ancestors(dag.indicators_for(partly)) & dag.indicators
+        conditions = mar_conditions(dag, partly, earlier, fully)
+        is_fair = all(criteria.unselected(self.dag, t, dag.selection) for t in self.terms)
+        return conditions if is_fair and separated(dag, *conditions[-1]) else None
+
     def biases_cancel(self, method: UsualMethod) -> bool:
         """Say whether a method that drops rows provably gets the whole right, if not each term."""
         if definitions(self.formula):
@@ -107,7 +132,7 @@ class FullDataAnalysis:
 def is_proved(dag: Dag, query: Query, formula: Expr) -> bool:
     """Say whether the kernel proves that `formula` equals the query."""
     try:
-        prove_formula(dag, dag.target(query), formula)
+        prove_formula(dag, dag.target(query), formula, query.values)
     except Refused:
         return False
     return True
@@ -117,12 +142,12 @@ def usual_analysis(model: Model, query: Query, timeout: float) -> FullDataAnalys
     """Return the analysis that would be run without blanks, or None if it has no formula."""
     formula: Expr | None = Term(map(Event, query.of), map(Event, query.given))
     if query.do:
-        formula = _without_blanks(model, query, timeout).formula
-    return None if formula is None else FullDataAnalysis(compile_model(model), query, formula)
+        formula = _without_blanks(model, query, timeout)
+    return None if formula is None else FullDataAnalysis(model, query, formula)
 
 
-def _without_blanks(model: Model, query: Query, timeout: float) -> Answer:
-    """Check the query as if nothing were missing.
+def _without_blanks(model: Model, query: Query, timeout: float) -> Expr | None:
+    """Return the query's formula if nothing were missing.
 
     Usual analyses ignore selection and indicators, so those that the query omits are latent.
     """
@@ -133,4 +158,13 @@ def _without_blanks(model: Model, query: Query, timeout: float) -> Answer:
             graph.nodes[indicator]["kind"] = Kind.LATENT
     if model.selection is not None:
         graph.nodes[model.selection]["kind"] = Kind.LATENT
-    return check(Model(graph, {}, model.levels), query, timeout)
+    plain = Model(graph, {}, model.levels)
+    formula = check(plain, query, timeout).formula
+    rules = tuple([rule for rule in model.rules if set(rule.edge) <= set(model.variables)])
+    if formula is not None and rules:  # it must not use a stratum that nobody is in
+        return (
+            formula
+            if is_proved(compile_model(replace(plain, forced=rules)), query, formula)
+            else None
+        )
+    return formula

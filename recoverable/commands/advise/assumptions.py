@@ -13,6 +13,7 @@ from recoverable.commands.facts.timelines import unjoined
 from recoverable.formula.walk import terms
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.dag import Dag, compile_model
+from recoverable.language.writer import context_text
 from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
@@ -63,11 +64,21 @@ def assumptions(answer: Answer, effort: Effort) -> tuple[Assumption, ...]:
             dag.names[edge.cause],
             dag.names[edge.effect],
             edge.hidden,
-            in_words(dag, *edge),
+            in_words(dag, *edge) + _where(answer.model, edge),
             verdicts[edge],
         )
         for edge in sorted(verdicts, key=lambda edge: list(IF_DRAWN).index(verdicts[edge]))
     )
+
+
+def _where(model: Model, edge: _Absent) -> str:
+    """Return the contexts in which alone the edge is absent, as the end of a sentence."""
+    names = compile_model(model).names
+    ties = [t for t in model.ties_into.get(names[edge.effect], ()) if t.tail == names[edge.cause]]
+    said = [
+        "it is missing" if model.is_through_proxy(tie) else context_text(tie.unless) for tie in ties
+    ]
+    return f" where {' or '.join(said)}" if said and not edge.hidden else ""
 
 
 def _candidates(model: Model, query: Query, formula: Expr) -> Iterator[_Absent]:
@@ -75,7 +86,9 @@ def _candidates(model: Model, query: Query, formula: Expr) -> Iterator[_Absent]:
     dag = compile_model(model)
     target = dag.target(query)
     asked, visible = target.of | target.given | target.do, dag.all & ~dag.hidden
-    used = asked | dag.nodes(e.name for term in terms(formula) for e in (*term.head, *term.given))
+    used = asked | dag.nodes(
+        e.name.removesuffix("*") for term in terms(formula) for e in (*term.head, *term.given)
+    )
     indicators = used & (dag.indicators | dag.selection)
     # An edge into any other node leaves the law of those used as it is.
     live = dag.ancestors(used) & visible
@@ -84,7 +97,9 @@ def _candidates(model: Model, query: Query, formula: Expr) -> Iterator[_Absent]:
         for group in (target.of, asked, used)
         for variable in reversed(members(group & dag.partly))
     ]
-    seen: set[_Absent] = set()
+    tied = [_Absent(dag.index[tie.tail], dag.index[tie.head], False) for tie in model.ties]
+    yield from dict.fromkeys(tied)
+    seen = set(tied)
     for causes, effects in (
         (target.do, target.of),
         *[(step, step) for step in map(dag.nodes, unjoined(model)) if step & asked],

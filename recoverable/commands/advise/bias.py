@@ -2,9 +2,11 @@
 
 No subgraph loses a `=>`. An indicator outside the model that stands in one is true only where
 forced: that is a limit of models of the graph, and a bias carries over to those near it.
+In the same way, the condition of any other rule that is left outside is taken never to occur.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -16,13 +18,17 @@ from recoverable.commands.advise.asymptotics import truth_and_limit
 from recoverable.commands.advise.results import Bias
 from recoverable.commands.advise.subsets import minimal
 from recoverable.commands.facts.words import arrow, common_cause
+from recoverable.data.networks.forced import Levels, first_tied_rows
 from recoverable.graph.separation import connected
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag
 from recoverable.kernel.observable import gates
 from recoverable.kernel.worlds import Conditional, World
 from recoverable.language.writer import query_text
+from recoverable.model.contexts import TRUTH
+from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
+from recoverable.model.query import Query
 from recoverable.support.deadline import Deadline
 from recoverable.tables.network import margin
 from recoverable.tables.potential import Potential
@@ -30,6 +36,7 @@ from recoverable.tables.potential import Potential
 Edges = list[tuple[int, int]]
 Floats = NDArray[np.float64]
 
+_BINARY = ("0", "1")
 _MOST_NODES = 13
 _ORDERS, _DRAWS = 6, 4
 _PLAIN_BIAS = 0.02  # the search stops at one that shows in two decimals
@@ -109,8 +116,16 @@ def _bias_in(
     method: UsualMethod, analysis: FullDataAnalysis, edges: Edges, rng: Random
 ) -> Bias | None:
     dag, query = analysis.dag, analysis.query
+    model, named = analysis.model, {(dag.names[a], dag.names[b]) for a, b in edges}
+    ties = [tie for tie in model.ties if (tie.tail, tie.head) in named]
+    edges = sorted({*edges, *[(dag.index[t.unless.node], dag.index[t.head]) for t in ties]})
     part, nodes = _with_only(dag, edges), _nodes(analysis, edges)
+    if nodes.bit_count() > _MOST_NODES or _meets_a_rule(model, dag.named(nodes | analysis.named)):
+        return None
     world = {dag.names[node]: _random_table(part, node, nodes, rng) for node in members(nodes)}
+    levels = _context_levels(model, query)
+    for head in {tie.head for tie in ties}:
+        world[head] = _tied(model, head, world[head], levels)
     found = truth_and_limit(method, analysis, _law(world, dag.named(nodes & ~dag.hidden)))
     if found is None or len(world.keys() & query.of) < 1 + query.odds_ratio:
         return None
@@ -120,12 +135,14 @@ def _bias_in(
         sides = [axes.index(name) for name in query.of]
         truth, estimate = _odds_ratios(truth, sides), _odds_ratios(estimate, sides)
     # The last of the largest gaps, so that a binary outcome is quoted at 1.
-    gaps = np.nan_to_num(np.abs(truth - estimate)).round(10).ravel()
-    cell = np.unravel_index(len(gaps) - 1 - gaps[::-1].argmax(), truth.shape)
+    gaps = np.nan_to_num(np.abs(truth - estimate)).round(10)
+    for name in levels.keys() & query.values.keys() & set(axes):  # only that context is asked for
+        gaps.swapaxes(0, axes.index(name))[1 - levels[name].index(query.values[name])] = -1
+    cell = np.unravel_index(gaps.size - 1 - gaps.ravel()[::-1].argmax(), truth.shape)
     indicators = dag.named(dag.indicators)
     values = {name: value for name, value in query.values.items() if name in indicators}
     for name, level in zip(axes, cell, strict=True):
-        values[name] = ("false", "true")[level] if name in indicators else str(level)
+        values[name] = (TRUTH if name in indicators else levels.get(name, _BINARY))[level]
     of, given, do = ([n for n in side if n in world] for side in (query.of, query.given, query.do))
     if query.mean or query.odds_ratio:
         values = {name: value for name, value in values.items() if name not in of}
@@ -133,6 +150,43 @@ def _bias_in(
     return Bias(
         quantity, float(truth[cell]), float(estimate[cell]), _written(part, edges, nodes), world
     )
+
+
+def _meets_a_rule(model: Model, names: tuple[str, ...]) -> bool:
+    """Say whether a forced value would bear on a model of these nodes, which keeps to none."""
+    return any(
+        when.node in names
+        and (
+            when.node in model.indicator_of
+            or not {then.node, model.indicator_of.get(then.node)}.isdisjoint(names)
+        )
+        for when, then in model.rules[len(model.implications) :]
+    )
+
+
+def _context_levels(model: Model, query: Query) -> dict[str, tuple[str, ...]]:
+    """Return the two levels that a toy model gives to each variable that an `unless` names."""
+    named: dict[str, list[str]] = {}
+    for name, value in [tie.unless for tie in model.ties if tie.unless.node in model.variables]:
+        named.setdefault(name, [query.values[name]] if name in query.values else []).append(value)
+    found = {}
+    for name, values in named.items():
+        own = model.levels.get(name) or (_BINARY if set(values) <= set(_BINARY) else ("other",))
+        kept = list(dict.fromkeys([*values, *own]))[:2]
+        found[name] = tuple([level for level in dict.fromkeys([*own, *kept]) if level in kept])
+    return found
+
+
+def _tied(model: Model, node: str, table: Conditional, named: Levels) -> Conditional:
+    """Return the table with its tied rows equal."""
+    levels = {
+        **dict.fromkeys(table.parents, _BINARY),
+        **dict.fromkeys(model.indicators, TRUTH),
+        **named,
+    }
+    ties = [t for t in model.ties_into[node] if t.unless.value in levels.get(t.unless.node, ())]
+    first = first_tied_rows(replace(model, ties=tuple(ties)), (*table.parents, node), levels)
+    return table._replace(rows=tuple([table.rows[row] for row in first.ravel()]))
 
 
 def _odds_ratios(joint: Floats, sides: list[int]) -> Floats:

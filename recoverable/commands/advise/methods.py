@@ -1,6 +1,9 @@
 """Whether each usual method is valid for a query: a proof, evidence against it, or neither."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from recoverable.answer.answer import Answer, Verdict
 from recoverable.commands.advise.analysis import FullDataAnalysis, UsualMethod
@@ -12,8 +15,12 @@ from recoverable.commands.facts.words import independence, some_names
 from recoverable.graph.paths import minimal_separator, open_path, path_text
 from recoverable.graph.separation import connected
 from recoverable.kernel.bits import Nodes, gather, members
-from recoverable.kernel.dag import Dag, Target
+from recoverable.kernel.dag import Target, compile_model
 from recoverable.kernel.observable import gates
+from recoverable.language.writer import rule_text
+from recoverable.model.any_order import in_any_order
+from recoverable.model.contexts import Context
+from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.support.deadline import Deadline, OutOfTimeError
 
@@ -52,16 +59,52 @@ def _assess(
         if lost := analysis.rows(method, term) & (term.of | term.given) & ~term.false:
             reason = f"It keeps only the rows with {some_names(dag, lost)} false."
             return Assessment(method, Validity.NOT_VALID, f"{reason} The query is about others.")
+    if hopeless and dag.exclusions:  # separations say nothing of strata that nobody is in
+        return Assessment(method, Validity.NOT_VALID, _NO_METHOD)
+    if method is UsualMethod.IMPUTATION and analysis.ignorable(analysis.variables) is not None:
+        return _doubt(method, analysis) or _ignorable(analysis)
     if _proofs(method, analysis, analysis.variables) is not None:
-        return _valid(method, analysis, deadline)
+        return _doubt(method, analysis) or _valid(method, analysis, deadline)
     if method in _DROPPING and _paths_settle(analysis):
         return _by_open_path(method, analysis)
     if hopeless:
         return Assessment(method, Validity.NOT_VALID, _NO_METHOD)
     if method in _DROPPING and analysis.biases_cancel(method):
         reason = "Single probabilities may be biased, but the graph makes the biases cancel."
-        return Assessment(method, Validity.VALID, reason)
+        return _doubt(method, analysis) or Assessment(method, Validity.VALID, reason)
     return _by_example(method, analysis, deadline)
+
+
+def _doubt(method: UsualMethod, analysis: FullDataAnalysis) -> Assessment | None:
+    """Return why a proof from the graph's separations is not enough, if it is not."""
+    model, columns = analysis.model, analysis.variables
+    blanking = [rule for rule in model.forced if rule.then in _blanks(model)]
+    if blanking and not (method in _DROPPING and analysis.biases_cancel(method)):
+        reason = f"`{rule_text(blanking[0])}` leaves a group in which nobody is seen."
+        return Assessment(method, Validity.NOT_KNOWN, reason)
+    is_ignorable = method is UsualMethod.IMPUTATION and analysis.ignorable(columns) is not None
+    if is_ignorable or (wider := in_any_order(model)) is model:
+        return None
+    if _proofs(method, replace(analysis, model=wider), columns) is not None:
+        return None
+    reason = (
+        "It is valid if each blank depends only on the names before it, "
+        "which is more than `at random` says."
+    )
+    return Assessment(method, Validity.NOT_KNOWN, reason)
+
+
+def _blanks(model: Model) -> set[Context]:
+    return {Context(indicator, "true") for indicator in model.indicators}
+
+
+def _ignorable(analysis: FullDataAnalysis) -> Assessment:
+    """Return imputation's assessment where the blanks depend on what was recorded."""
+    method, columns = UsualMethod.IMPUTATION, analysis.variables
+    reason = f"{_BECAUSE[method]}, as each depends only on what was recorded (MAR)."
+    reason = " ".join([reason, *_instructions(method, analysis, columns)])
+    include = analysis.dag.named(_to_include(method, analysis, columns))
+    return Assessment(method, Validity.VALID, reason, include)
 
 
 def _proofs(method: UsualMethod, analysis: FullDataAnalysis, columns: Nodes) -> Proof | None:
@@ -85,11 +128,14 @@ def _termwise(
 
 
 def _valid(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadline) -> Assessment:
+    analysis = replace(analysis, model=in_any_order(analysis.model))
     dag, columns = analysis.dag, analysis.variables
     if method not in _DROPPING:
         columns = _fewest(method, analysis, columns, deadline)
     proof = _proofs(method, analysis, columns)
-    sentences = [f"{_BECAUSE[method]}, as {_grounds(dag, method, proof)}."] if proof else []
+    sentences = (
+        [f"{_BECAUSE[method]}, as {_grounds(analysis.model, method, proof)}."] if proof else []
+    )
     if analysis.query.odds_ratio and analysis.rows(UsualMethod.COMPLETE, analysis.terms[0]):
         both = " and ".join(map(quote, analysis.query.of))
         sentences.append(f"No reason for losing rows ties {both} together, so any bias cancels.")
@@ -100,9 +146,10 @@ def _valid(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadline) 
     return Assessment(method, Validity.VALID, reason, include)
 
 
-def _grounds(dag: Dag, method: UsualMethod, proof: Proof) -> str:
+def _grounds(model: Model, method: UsualMethod, proof: Proof) -> str:
+    dag = compile_model(model)
     is_dropout = not dag.indicators & ~dag.coupled and not dag.selection
-    if method not in _DROPPING and len(proof) > 1 and is_dropout and is_mar(dag):
+    if method not in _DROPPING and len(proof) > 1 and is_dropout and is_mar(model):
         return "dropping out depends only on what has been seen by then (MAR)"
     facts = []
     for left, right, given in proof[:_MOST_FACTS]:
@@ -132,6 +179,8 @@ def _instructions(method: UsualMethod, analysis: FullDataAnalysis, columns: Node
             yield f"The model must get right the distribution of {names(partly)}."
         if each and not dag.indicators_for(partly) & ~dag.coupled:
             yield "A mixed model (MMRM) with these as outcomes is valid on the same terms."
+        elif each and analysis.ignorable(columns) is not None:
+            yield "If they are repeated measures, a mixed model is valid on the same terms."
     elif method is UsualMethod.WEIGHTING and include:
         if table := population_table(dag) & columns * bool(dag.selection):
             yield f"Post-stratify to the population table of {names(table)}."
@@ -186,6 +235,8 @@ def _paths_settle(analysis: FullDataAnalysis) -> bool:
     For one term it is, unless `=>` can force a node on it.
     """
     term, *others = analysis.terms
+    if analysis.model.ties or analysis.dag.exclusions:  # a context may close the path
+        return False
     return not (others or term.odds or (term.of | term.given) & analysis.dag.coupled & ~term.false)
 
 
@@ -262,6 +313,12 @@ def _restriction(
     """Return some of the variables with which, and no others, the method is valid after all."""
     dag, own, named = analysis.dag, _given_anyway(method, analysis), analysis.named
     causes = dag.ancestors(named | gates(dag, named))
+    if any(rule.then in _blanks(analysis.model) for rule in analysis.model.forced):
+        return None
+    if groups := [dag.nodes(each.names) for each in analysis.model.at_random if each.ties]:
+        columns = own | reduce(or_, groups) | analysis.variables & ~dag.partly
+        is_valid = method is UsualMethod.IMPUTATION and analysis.ignorable(columns) is not None
+        return columns if is_valid else None
     for extra in (0, named, causes & ~dag.partly, causes):
         columns = own | extra & analysis.variables
         if _proofs(method, analysis, columns) is not None:

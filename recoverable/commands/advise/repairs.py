@@ -175,7 +175,10 @@ def _censors(model: Model, edge: Edge) -> bool:
 
 def _removable(model: Model) -> list[Edge]:
     """Return the edges that are assumptions. A `=>` and a skip are facts of the study's design."""
-    fixed = set(model.implications).union(*[s.edges(model.indicator_of) for s in model.skips])
+    fixed = {rule.edge for rule in model.rules}.union(
+        *[skip.edges(model.indicator_of) for skip in model.skips],
+        [(tie.unless.node, tie.head) for tie in model.ties],  # without it the tie would go too
+    )
     edges = dict.fromkeys([_canonical(model, e) for e in model.graph.edges if e not in fixed])
     return sorted(edges, key=lambda edge: _rank(model, edge))
 

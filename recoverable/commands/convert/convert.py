@@ -6,7 +6,14 @@ from itertools import count
 
 from recoverable.language.lookalikes import looks_like_indicator
 from recoverable.language.parse import as_model
-from recoverable.language.writer import annotations, asked_text, masked_groups, to_text
+from recoverable.language.writer import (
+    annotations,
+    asked_text,
+    masked_groups,
+    rule_text,
+    tie_text,
+    to_text,
+)
 from recoverable.model.edit import confounded_groups, directed_edges
 from recoverable.model.mgraph import Edge, Model, confounder_name
 from recoverable.model.names import INDICATOR_PREFIX, always_quote, listed, quote
@@ -33,14 +40,14 @@ def _has_queries(model: Model) -> bool:
     return [asked_text(query) for query in model.queries] not in ([], ["joint"])
 
 
-def _pairwise(model: Model) -> tuple[list[str], list[Edge], list[Edge]]:
+def _pairwise(model: Model, has_pairs: bool = True) -> tuple[list[str], list[Edge], list[Edge]]:
     """Return the latents, the `->` and the `<->`.
 
     A larger group gets a latent: `<->` for each pair would say less.
     """
     latents, edges, pairs = list(model.latents), directed_edges(model), []
     for group in confounded_groups(model):
-        if len(group) == 2:
+        if len(group) == 2 and has_pairs:
             pairs.append((group[0], group[1]))
         else:
             latents.append(confounder_name(group))
@@ -103,7 +110,7 @@ def _dagitty_string(text: str) -> str:
 
 
 def _dosearch(model: Model) -> Iterator[str]:
-    latents, edges, pairs = _pairwise(model)
+    latents, edges, pairs = _pairwise(model, has_pairs=not model.ties)
     _refuse_for_dosearch(model, edges)
     name = _dosearch_names(model, latents)
     yield "library(dosearch)"
@@ -120,7 +127,13 @@ def _dosearch(model: Model) -> Iterator[str]:
     tables = [f"\n  P({', '.join(name[n] for n in table)})" for table in model.population]
     yield f'data <- "P({", ".join(seen)}{selected}){"".join(tables)}"'
     yield 'graph <- "'
-    yield from (f"  {name[a]} -> {name[b]}" for a, b in edges)
+    treated = dict.fromkeys(n for query in model.queries for n in query.do if model.ties)
+    yield from (f"  I_{name[node]} -> {name[node]}" for node in treated)
+    for a, b in edges:
+        ties = [tie.unless for tie in model.ties_into.get(b, ()) if tie.tail == a]
+        label = [f"{name[node]} = {model.levels[node].index(value)}" for node, value in ties]
+        label += [f"I_{name[b]} = 1"] * (b in treated)
+        yield f"  {name[a]} -> {name[b]}" + f" : {'; '.join(label)}" * bool(label)
     yield from (f"  {name[a]} <-> {name[b]}" for a, b in pairs)
     yield '"'
     if mechanisms := ", ".join(f"{name[m]} : {name[v]}" for v, m in model.indicator_of.items()):
@@ -134,8 +147,23 @@ def _dosearch(model: Model) -> Iterator[str]:
 
 
 def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
+    if model.skips:
+        raise ModelError(
+            "dosearch has no `skipped`", "it assumes that all values can occur together"
+        )
     if model.implications:
         raise ModelError("dosearch has no =>", "it assumes that every pattern of blanks can occur")
+    if model.at_random:
+        raise ModelError("dosearch has no `at random`", "name each blank's causes with `given`")
+    for rule in model.forced:
+        raise ModelError(f"dosearch has no forced values: {rule_text(rule)}")
+    for tie in model.ties:
+        said, node = tie_text(tie, model.indicator_of), tie.unless.node
+        if model.indicators or model.selection:
+            raise ModelError(f"dosearch takes no label beside blanks or selection: {said}")
+        if len(model.levels.get(node, ())) != 2:
+            hint = f"if it has just two, declare them: variable {quote(node)}: ..."
+            raise ModelError(f"dosearch takes {quote(node)} to have two levels: {said}", hint)
     if any(query.odds_ratio for query in model.queries):
         raise ModelError("dosearch has no odds ratios", "ask P(Y | X), which is more")
     groups = masked_groups(model)
@@ -149,11 +177,12 @@ def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
 
 
 def _dosearch_names(model: Model, latents: list[str]) -> dict[str, str]:
-    """Return dosearch splits at signs and spaces, and takes `do` for the operator even inside a
-    name.
+    """Return each node's name in the script.
+
+    dosearch splits at signs and spaces, and takes `do` for the operator even inside a name.
     """
     nodes = [*model.variables, *latents, *filter(None, [model.selection])]
-    name = {n: n for n in nodes if re.fullmatch(r"(?!.*do)[A-Za-z][\w.]*", n, re.ASCII)}
+    name = {n: n for n in nodes if re.fullmatch(r"(?!.*do|I_)[A-Za-z][\w.]*", n, re.ASCII)}
     taken = set(name)
 
     def fresh(wish: str) -> str:
@@ -164,6 +193,7 @@ def _dosearch_names(model: Model, latents: list[str]) -> dict[str, str]:
     for number, node in enumerate(nodes, 1):
         if node not in name:
             plain = re.sub(r"[^A-Za-z0-9]+", "_", node).strip("_").replace("do", "dO")
+            plain = re.sub("^I_", "i_", plain)  # which marks an intervention
             name[node] = fresh(plain if plain[:1].isalpha() else f"V{number}")
     return name | {m: fresh(f"R_{name[v]}") for v, m in model.indicator_of.items()}
 
@@ -176,7 +206,8 @@ def _dosearch_query(query: Query, name: Mapping[str, str], model: Model) -> str:
     def items(nodes: tuple[str, ...]) -> str:
         return ", ".join(name[n] + " = 1" * _is_seen(query, n, model) for n in nodes)
 
-    conditions = [f"do({items(query.do)})"] * bool(query.do) + [items(query.given)] * bool(
-        query.given
-    )
+    action = f"do({items(query.do)})"
+    if model.ties:  # a labelled graph has a node for each intervention
+        action = ", ".join(f"{name[node]}, I_{name[node]} = 1" for node in query.do)
+    conditions = [action] * bool(query.do) + [items(query.given)] * bool(query.given)
     return f"P({items(query.of)}{' | ' * bool(conditions)}{', '.join(conditions)})"

@@ -4,12 +4,13 @@ from functools import partial
 from typing import Unpack
 
 from recoverable.commands.falsify.findings import Falsification
-from recoverable.commands.falsify.implications import implications, untested
+from recoverable.commands.falsify.implications import implications, untested, within_contexts
 from recoverable.commands.falsify.rows import comparable_tables
 from recoverable.commands.falsify.testing import run_tests
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
+from recoverable.model.any_order import in_any_order
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
@@ -47,8 +48,11 @@ def falsify_on(
     """As `falsify`, for data that were read with every variable in `keep_uncut`."""
     if not SMALLEST_LEVEL <= level < 1:
         raise DataError(f"the level must be at least {SMALLEST_LEVEL} and below 1, not {level}")
-    dag, notes = compile_model(model), list(sample.notes)
-    implied = implications(dag, comparable_tables(sample), notes)
+    wider, notes = in_any_order(model), list(sample.notes)
+    if wider is not model:
+        notes.append("nothing is tested that rests on the order of the names in `at random`")
+    dag = compile_model(wider)
+    implied = implications(dag, comparable_tables(sample), notes) + list(within_contexts(wider))
     testable = [each for each in implied if each.seen is not None]
     stage = partial(progress, "Testing the graph")
     findings = run_tests(dag, sample, testable, level, seed, notes, stage)

@@ -10,8 +10,11 @@ from recoverable.commands.falsify.findings import Untested
 from recoverable.graph.paths import minimal_separator
 from recoverable.graph.separation import connected, separated
 from recoverable.kernel.bits import Nodes, gather, members
-from recoverable.kernel.dag import Dag
+from recoverable.kernel.dag import Dag, compile_model
 from recoverable.kernel.observable import gates
+from recoverable.language.writer import context_text
+from recoverable.model.contexts import Context
+from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 
 MOST_PAIRS = 5000
@@ -25,7 +28,7 @@ class Implication(NamedTuple):
 
     First the selection by each indicator in `undone` is undone, in that order. `seen` is None if
     no test is known. If one end is the selection node, the rows are compared with the population
-    table whose place, from 1, is `table`.
+    table whose place, from 1, is `table`. With a `context`, it holds only in the rows of that.
     """
 
     left: int
@@ -34,6 +37,7 @@ class Implication(NamedTuple):
     seen: Nodes | None = None
     undone: tuple[int, ...] = ()
     table: int = 0
+    context: Context | None = None
 
 
 def implications(dag: Dag, tables: Sequence[int], notes: list[str]) -> list[Implication]:
@@ -50,6 +54,26 @@ def implications(dag: Dag, tables: Sequence[int], notes: list[str]) -> list[Impl
         return implied
     testable = [each for each in implied if each.seen is not None]
     return implied + [found for each in testable if (found := given_parents(dag, each))]
+
+
+def within_contexts(model: Model) -> Iterator[Implication]:
+    """Yield the testable independence of each `X -> Y unless Z=z`, in the rows where Z is z."""
+    dag = compile_model(model)
+    for tie in model.written_ties:
+        tail, head, switch = (dag.index[name] for name in (tie.tail, tie.head, tie.unless.node))
+        ends, parents = 1 << tail | 1 << head, list(dag.parents)
+        if ends & dag.hidden or gates(dag, ends | 1 << switch) & ends:
+            continue
+        for other in model.ties:
+            if other.unless == tie.unless:
+                parents[dag.index[other.head]] &= ~(1 << dag.index[other.tail])
+        blank = dag.implied(1 << switch) if tie.unless.value == "true" else 0
+        unseen = gather(dag.masked_by, blank | dag.implied(ends))
+        if unseen & ends:
+            continue
+        if found := _direct(dag.with_parents(parents), tail, head, ~unseen, 1 << switch):
+            seen = (found.seen or 0) & ~(1 << switch)
+            yield found._replace(given=found.given & ~(1 << switch), seen=seen, context=tie.unless)
 
 
 def pairs(dag: Dag) -> Iterator[tuple[int, int]]:
@@ -98,7 +122,7 @@ def given_parents(dag: Dag, tested: Implication) -> Implication | None:
 
     An edge whose effect changes sign with the other parents shows only then.
     """
-    left, right, given, _, undone, table = tested
+    left, right, given, _, undone, table, _ = tested
     more = dag.parents[max(left, right)] & ~(dag.hidden | dag.partly | given | (tested.seen or 0))
     if undone or table or not more:
         return None
@@ -121,10 +145,10 @@ def _by_population(dag: Dag, implied: Implication, tables: Sequence[int]) -> Imp
     return None
 
 
-def _direct(dag: Dag, left: int, right: int, allowed: Nodes) -> Implication | None:
+def _direct(dag: Dag, left: int, right: int, allowed: Nodes, held: Nodes = 0) -> Implication | None:
     """A separator that holds the gates of the two nodes and of its own members."""
     one, other = 1 << left, 1 << right
-    required = gates(dag, one | other)
+    required = held | gates(dag, one | other | held)
     while (given := minimal_separator(dag, one, other, allowed, required)) is not None:
         seen = held_false(dag, one, other, given)
         if seen is not None:
@@ -183,6 +207,9 @@ def _has_propensity(dag: Dag, indicator: int, selected: Nodes, cut: Nodes) -> bo
     others = (selected | propensity_gates(dag, indicator)) & ~parents
     if parents & dag.hidden or others & node:
         return False
+    rules = dag.exclusions.rules if dag.exclusions else ()
+    if any(then == (dag.names[indicator], "true") and when.value != "true" for when, then in rules):
+        return False  # no weight can stand for a group in which nobody is seen
     return separated(dag, node, others, parents, no_in=cut)
 
 
@@ -194,6 +221,7 @@ def statement(dag: Dag, implied: Implication) -> str:
     if len(conditions) > _MOST_HELD:
         conditions = [f"{len(conditions)} indicators false"]
     conditions += [f"{quote(name)}=true" for name in dag.named(seen & dag.selection)]
+    conditions += [context_text(implied.context)] if implied.context else []
     return independence(dag, 1 << implied.left, 1 << implied.right, implied.given, None, conditions)
 
 

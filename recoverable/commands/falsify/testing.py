@@ -22,7 +22,9 @@ from recoverable.commands.falsify.rows import (
 )
 from recoverable.commands.falsify.tabulate import Tabulator, has_plain_records
 from recoverable.data.reading import Progress, Sample
+from recoverable.data.reading.contexts import context_code
 from recoverable.kernel.dag import Dag
+from recoverable.model.contexts import Context
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.support.wording import plural
 
@@ -71,12 +73,15 @@ def _planned(dag: Dag, sample: Sample, testable: Sequence[Implication]) -> list[
     cut = dag.nodes(name for name, column in sample.columns.items() if column.uncut)
 
     @cache
-    def rows(table: int, in_classes: bool) -> Sample:
+    def rows(table: int, context: Context | None, in_classes: bool) -> Sample:
         whole = beside_population(dag, sample, table) if table else sample
+        if context:
+            whole = with_numbers(whole) if whole.columns[context.node].uncut else whole
+            whole = whole.where(whole.codes(context.node) == context_code(whole, context))
         return (with_classes if in_classes else with_numbers)(whole)
 
     def planned(tested: Implication, in_classes: bool) -> _Test:
-        found = rows(tested.table, in_classes)
+        found = rows(tested.table, tested.context, in_classes)
         names = dag.named(1 << tested.left | 1 << tested.right | conditions(dag, tested))
         has_number = any(is_number(found.columns[name]) for name in names)
         return _Test(tested, in_classes, found, not has_number and is_plain(found))
@@ -92,14 +97,14 @@ def _planned(dag: Dag, sample: Sample, testable: Sequence[Implication]) -> list[
 def _by_residuals(dag: Dag, tests: list[_Test], tick: Callable[[], None]) -> None:
     """Tests on the same rows with the same conditions share their regressions."""
 
-    def weights(test: _Test) -> tuple[bool, int, tuple[int, ...]]:
-        return test.in_classes, test.tested.table, test.tested.undone
+    def weights(test: _Test) -> tuple[bool, int, tuple[str, ...], tuple[int, ...]]:
+        return test.in_classes, test.tested.table, test.tested.context or (), test.tested.undone
 
     def context(test: _Test) -> tuple[int, int]:
         return test.tested.seen or 0, test.tested.given
 
     ordered = sorted(tests, key=lambda test: (weights(test), context(test)))
-    for (_, _, undone), (first, *others) in groupby(ordered, weights):
+    for (*_, undone), (first, *others) in groupby(ordered, weights):
         sample, doubt = first.sample, 0.0
         for indicator in undone:
             sample, more = unselected(dag, sample, indicator)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from recoverable.commands.facts.facts import facts
 from recoverable.commands.facts.timelines import unjoined
 from recoverable.language.writer import masked_groups
+from recoverable.model.contexts import Context
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
@@ -29,7 +30,7 @@ def assumptions(model: Model) -> Iterator[b.Block]:
     rows = [_variable(model, name) for name in (*model.variables, *model.latents)]
     yield b.Table(["Variable", "Recorded", "May depend directly on"], rows, most=_FEW_VARIABLES)
     yield b.Items(_statements(model), most=_FEW_VARIABLES)
-    patterns = " that is not ruled out above" if model.implications else ""
+    patterns = " that is not ruled out above" if model.rules else ""
     yield b.Prose(
         f"Every combination of values, and every pattern of blanks{patterns}, is taken to be "
         "possible (positivity). No shape of any effect is assumed."
@@ -55,11 +56,35 @@ def _statements(model: Model) -> Iterator[str]:
         yield f"Wherever {_blanks(hidden_by[first])}, {_blanks(hidden_by[second])} too."
     for variable, value, question, answer in model.skips:
         yield f"{variable} was not asked where {question} is {answer}, and is {value} there."
+    for when, then in model.forced:
+        yield f"Wherever {_holds(model, when)}, {_holds(model, then)}."
+    for tie in model.written_ties:
+        effect = _subject(model, tie.head)
+        if model.is_through_proxy(tie):
+            yield f"{quote(tie.tail)} bears on {effect} only as it was recorded."
+        else:
+            cause = _subject(model, tie.tail)
+            yield f"Where {_holds(model, tie.unless)}, {cause} has no direct effect on {effect}."
+    for statement in model.at_random:
+        yield f"Whether {_blanks(statement.names)} depends only on what was recorded."
     if model.selection is not None:
         causes = _causes(model, model.selection) or "chance alone"
         yield f"Being in the data at all ({model.selection}) may depend on {causes}."
     for table in model.population:
         yield f"The distribution of {_some(table)} is known for everyone."
+
+
+def _holds(model: Model, context: Context) -> str:
+    name, value = context
+    if name not in model.indicators:
+        return f"{quote(name)} is {quote(value)}"
+    blanks = _blanks(masked_groups(model)[name])
+    return blanks if value == "true" else blanks.removesuffix("missing") + "recorded"
+
+
+def _subject(model: Model, node: str) -> str:
+    is_indicator = node in model.indicators
+    return f"whether {_blanks(masked_groups(model)[node])}" if is_indicator else quote(node)
 
 
 def _widely_shared(model: Model) -> list[str]:
@@ -102,14 +127,20 @@ def _with_aside(name: str, lead: str, names: Sequence[str]) -> b.Text:
 
 
 def _causes(model: Model, node: str, own: str | None = None) -> str:
-    causes = []
-    for parent in model.graph.pred[node]:
+    at_random = [s for s in model.at_random if node in map(model.indicator_of.get, s.names)]
+    ties = [tie for tie in model.ties_into.get(node, ()) if model.is_through_proxy(tie)]
+    said = {edge for statement in at_random for edge in statement.edges}
+    said |= {(tie.unless.node, node) for tie in ties}
+    causes = ["anything that was recorded"] * bool(at_random)
+    for parent in [p for p in model.graph.pred[node] if (p, node) not in said]:
         is_hidden = model.kind(parent) is Kind.CONFOUNDER
         if is_hidden and len(model.graph.succ[parent]) > _FEW_SHARING:
             causes.append(f"hidden cause {_widely_shared(model).index(parent) + 1}")
         elif is_hidden:
             others = [other for other in model.graph.succ[parent] if other != node]
             causes.append(f"a hidden cause (shared with {_some(others)})")
+        elif any(tie.tail == parent for tie in ties):
+            causes.append(f"{quote(parent)} as recorded")
         elif model.kind(parent) is Kind.INDICATOR:
             hidden = [name for name, its in model.indicator_of.items() if its == parent]
             causes.append(f"whether {_blanks(hidden)}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from recoverable.data.sample import Sample
+from recoverable.model.any_order import in_any_order
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.statistics.bounds import notes
@@ -52,7 +53,7 @@ def bound(
                 if column.has_many_values or not len(at):
                     return none(notes.needs_classes(name))
                 codes[name] = int(at[0])
-    question = Question(model, query, sample, coded, pairs, ends, level)
+    question = Question(in_any_order(model), query, sample, coded, pairs, ends, level)
     worst, reduction = WorstCase(question), reduced(question)
     said = list(notes.on_worst_case(question, worst))
     try:

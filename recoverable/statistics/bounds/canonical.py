@@ -35,6 +35,7 @@ class NodeRule(NamedTuple):
     parents: tuple[Name, ...]
     stride: int | None = None
     forcings: Sequence[Forcing] = ()
+    first_rows: Codes | None = None  # for each row, the first that it is tied to
 
 
 class States(NamedTuple):
@@ -109,13 +110,13 @@ def all_states(parts: Sequence[NodeRule], do: Sequence[str] = ()) -> States:
     sizes, count = {part.node: part.size for part in parts}, 1
     levels: dict[Name, Codes] = {}
     cells: dict[Name, Codes] = {}
-    for node, size, parents, stride, forcings in parts:
+    for node, size, parents, stride, forcings, first_rows in parts:
         forced = np.full(count, MISSING)
         for where, level in forcings:
             forced[np.all([levels[name] == code for name, code in where.items()], axis=0)] = level
         inputs = parents if stride is None else parents[:-1]
         row = cell_numbers([levels[p] for p in inputs], [sizes[p] for p in inputs])
-        row = np.broadcast_to(row, count)
+        row = np.broadcast_to(row if first_rows is None else first_rows.ravel()[row], count)
         if stride is not None:
             response = levels[parents[-1]] // (stride * size**row) % size
             levels[node] = np.where(forced == MISSING, response, forced)

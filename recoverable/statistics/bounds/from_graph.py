@@ -55,7 +55,8 @@ class FromGraph:
             Bound(_hull(one), _hull(one, interval), _hull(one, sure))
             for one, interval, sure in zip(ends, outer, proved, strict=True)
         ]
-        return bounds, self.reduction.is_whole and bool(meets.all())
+        is_exact = self.reduction.is_whole and self.reduction.keeps_contexts
+        return bounds, is_exact and bool(meets.all())
 
     def on_own_scale(self, goals: Floats) -> Floats:
         question, limits = self._question, np.array(self._question.limits, float)

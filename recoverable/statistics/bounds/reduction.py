@@ -1,13 +1,19 @@
 """As much of the graph as a search can take in."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
-from recoverable.data.networks.forced import Forcing, forcings
-from recoverable.data.sample import Column
+from recoverable.data.networks.forced import Levels, first_tied_rows, forcings
+from recoverable.data.reading.contexts import as_spelled_in
+from recoverable.data.sample import Column, Sample
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.observable import gates
+from recoverable.model.contexts import TRUTH, Tie
+from recoverable.model.mgraph import Model
+from recoverable.model.spelling import named_contexts
 from recoverable.statistics.bounds.canonical import NodeRule, mechanisms, rows_of_tables
 from recoverable.statistics.bounds.projection import project
 from recoverable.statistics.bounds.question import Question
@@ -23,6 +29,7 @@ class Reduction(NamedTuple):
     """The mechanisms of the `kept` nodes, which are `whole` if nothing of use is left out.
 
     If the outcome is a number, it is `split` into its two ends. `work` is that of one start's step.
+    Unless it `keeps_contexts`, its models may break a rule or a tie, so its bounds may be wide.
     """
 
     parts: list[NodeRule]
@@ -30,6 +37,7 @@ class Reduction(NamedTuple):
     is_whole: bool
     is_split: bool
     work: float
+    keeps_contexts: bool
 
 
 def reduced(question: Question) -> Reduction | None:
@@ -85,13 +93,9 @@ def _within_reach(question: Question, kept: Nodes, is_whole: bool) -> Reduction 
     if min(sizes.values()) < 2:  # then the blanks may well hide a level that nobody shows
         return None
 
-    def forced(name: str) -> list[Forcing]:
-        skips = [s for s in model.skips if name in (s.variable, model.indicator_of[s.variable])]
-        names = {one for skip in skips for one in (skip.variable, skip.question)}
-        if dag.nodes(names) & (coarse | ~kept):
-            return [Forcing({tail: 1}, 1) for tail, head in model.implications if head == name]
-        return list(forcings(model, name, {one: sample.levels(one) for one in names}))
-
+    usable = _usable_contexts(question, kept, coarse)
+    named = {node for node, _ in named_contexts(usable)}
+    spelled = {name: sample.levels(name) for name in named} | dict.fromkeys(model.indicators, TRUTH)
     graph = project(dag, kept, coarse)
     hiding = dag.indicators_for(kept)
     patterns = prod([sizes[n] for n in members(kept & ~(hiding | dag.selection | dag.partly))])
@@ -99,15 +103,46 @@ def _within_reach(question: Question, kept: Nodes, is_whole: bool) -> Reduction 
         patterns *= 1 + prod([sizes[hidden] for hidden in members(dag.masked_by[node] & kept)])
     cells = prod([sizes[dag.index[name]] for name in question.names])
     for levels in _HIDDEN_LEVELS:
-        parts = mechanisms(dag, graph, sizes, forced, levels)
+        parts = mechanisms(dag, graph, sizes, partial(forcings, usable, levels=spelled), levels)
+        parts = [_with_ties(part, usable, spelled, sample) for part in parts]
         tables = list(rows_of_tables(parts))
         states = prod([part.size for part, _ in tables])
         angles = sum([rows * (part.size - 1) for part, rows in tables])
         work = 2e5 + 100 * states * len(tables) + 200 * (patterns + cells) * angles
         work += 2 * patterns * angles * min(patterns, angles)
         if angles and work * 2 * len(question.limits) <= MOST_WORK:
-            return Reduction(parts, kept, is_whole and not coarse, is_split, work)
+            tied = {part.node for part in parts if part.first_rows is not None}
+            keeps_all = len(usable.rules) == len(model.rules) and tied >= model.ties_into.keys()
+            return Reduction(parts, kept, is_whole and not coarse, is_split, work, keeps_all)
     return None
+
+
+def _usable_contexts(question: Question, kept: Nodes, coarse: Nodes) -> Model:
+    """Return the model with only the rules and ties that still hold among the nodes kept."""
+    dag, model = question.dag, question.model
+    exact = set(dag.named(kept & ~coarse))
+
+    def holds(tie: Tie) -> bool:
+        left_out = dag.parents[dag.index[tie.head]] & (coarse | ~kept)
+        detour = left_out & dag.descendants(dag.nodes([tie.tail]))
+        return exact >= {tie.tail, tie.unless.node} and not detour
+
+    usable = replace(
+        model,
+        forced=tuple([rule for rule in model.forced if exact >= set(rule.edge)]),
+        skips=tuple([skip for skip in model.skips if exact >= set(skip.rule.edge)]),
+        ties=tuple([tie for tie in model.ties if all(map(holds, model.ties_into[tie.head]))]),
+    )
+    return as_spelled_in(usable, question.sample)
+
+
+def _with_ties(part: NodeRule, model: Model, spelled: Levels, sample: Sample) -> NodeRule:
+    """Return the part with its tied rows, unless a hidden cause stands in for some of its own."""
+    parents = [parent for parent in part.parents if isinstance(parent, str)]
+    if part.node not in model.ties_into or len(parents) < len(part.parents):
+        return part
+    levels = {**{name: sample.levels(name) for name in parents}, **spelled}
+    return part._replace(first_rows=first_tied_rows(model, (*parents, str(part.node)), levels))
 
 
 def _lists_all_values(question: Question, column: Column) -> bool:

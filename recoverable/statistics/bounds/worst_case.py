@@ -76,6 +76,11 @@ class WorstCase:
         indicator = model.indicator_of.get(name)
         if others or indicator is None or self.means.has_gaps:
             return False
+        constrained = {rule.then.node for rule in model.forced} | model.ties_into.keys()
+        if not constrained.isdisjoint((name, indicator)) or any(
+            s.variable == name for s in model.skips
+        ):
+            return False
         causes = set(model.graph.pred[name])
         return (
             self._question.dag.named(self.filled) == (indicator,)
