@@ -253,3 +253,15 @@ def test_the_report_has_the_curve_and_takes_the_options(trial):
     html = report(parse(TRIAL), trial).html
     assert "If the missing differ from the seen" in html and "shift in missing Y</text>" in html
     assert "jump to A=0" in report(parse(TRIAL), trial, reference="A=0").html
+
+
+def test_the_level_sets_the_intervals_and_their_name(trial, tmp_path):
+    model, options = parse(TRIAL), {"contrast": "A=1,0", "level": 0.8}
+    found = sensitivity(model, trial, shift="Y", by=[0], **options)
+    wanted = estimate(model, trial, **options).attrs["contrast"]["interval"]
+    assert found.points[0].interval == pytest.approx(wanted, abs=0.02)
+    assert "80% interval" in str(found) and "95%" not in str(found)
+    trial.to_csv(tmp_path / "trial.csv", index=False)
+    arguments = ["-", str(tmp_path / "trial.csv"), "--level", "0.8", "--format", "json"]
+    printed = CliRunner().invoke(main, ["sensitivity", *arguments], input=TRIAL).stdout
+    assert json.loads(printed)["level"] == 0.8

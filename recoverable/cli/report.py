@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.cli.estimate import estimate_options
+from recoverable.cli.estimate import estimate_options, level_option
 from recoverable.cli.sensitivity import departure_options
 from recoverable.commands.report.report import MIN_CELL, make_report
 from recoverable.support.wording import visible
@@ -39,6 +39,7 @@ from recoverable.support.wording import visible
 )
 @reading_options
 @estimate_options
+@level_option
 @departure_options
 @common.timeout_option
 @common.format_option()

@@ -6,7 +6,7 @@ import click
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.cli.estimate import StageBars, estimate_options
+from recoverable.cli.estimate import StageBars, estimate_options, level_option
 
 # Passes the keys of `recoverable.commands.sensitivity.departure.DepartureOptions`.
 departure_options = common.stacked(
@@ -58,6 +58,7 @@ departure_options = common.stacked(
 @click.option("--plot", metavar="FILE", help="Draw the curve or the grid, as .svg, .png or .pdf.")
 @reading_options
 @estimate_options
+@level_option
 @common.timeout_option
 @common.format_option()
 @common.model_options

@@ -150,11 +150,14 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Folded:
-    """Detail that a page's reader opens. A terminal writes it out, under its summary."""
+    """Detail that a page's reader opens. A terminal writes it out, under its summary, or
+    else writes only the sentence `instead`.
+    """
 
     summary: str
     body: Iterable[Block]
     is_open: bool = False
+    instead: str = ""
 
 
 @dataclass(frozen=True)
@@ -228,6 +231,7 @@ class Surface:
     rows: Sequence[Sequence[CurvePoint]]
     null: float | None = None
     log_axes: bool = False
+    level: float = 0.95
 
 
 @dataclass(frozen=True)

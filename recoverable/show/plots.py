@@ -180,7 +180,7 @@ def _surface(axes: Axes, chart: Surface) -> None:
         doubt = np.minimum(chart.null - low, high - chart.null)
         if (doubt > 0).any():
             axes.contourf(*place, doubt, [0, np.inf], colors="none", hatches=["\\\\"])
-            label = f"the 95% interval holds {chart.null:g}"
+            label = f"the {interval_title(chart.level)} holds {chart.null:g}"
             axes.fill([], fill=False, hatch="\\" * 4, label=label)
         if (doubt > 0).any() and (doubt < 0).any():
             axes.contour(*place, doubt, [0], colors="black", linewidths=0.8)

@@ -75,6 +75,8 @@ class Terminal:
                     (heading, ": ", badge) if badge else b.Span(heading, b.Tone.STRONG)
                 )
                 yield from self._indented(body, 2)
+            case b.Folded(instead=instead) if instead:
+                yield from self._wrapped(instead)
             case b.Folded(summary, body):
                 yield from self._wrapped(summary)
                 yield from self._indented(body, 2)

@@ -13,7 +13,7 @@ def chart(departure: Departure, found: Departures) -> b.Chart:
             b.ForestRow(assumption(departure, point), point.estimate, point.interval)
             for point in (found.baseline, *found.points)
         ]
-        return b.Forest(rows, found.label, found.null)
+        return b.Forest(rows, found.label, found.null, found.level)
     if departure.is_grid and len(found.points) > 1:
         return _surface(departure, found)
     first, *others = found.sweeps
@@ -23,7 +23,7 @@ def chart(departure: Departure, found: Departures) -> b.Chart:
     ]
     axis = dial(departure) + (f", in {first.group}" if first.group and not others else "")
     marks = {} if others else _marks(first, departure.neutral)
-    return b.Curves(axis, found.label, curves, found.null, departure.in_odds, marks)
+    return b.Curves(axis, found.label, curves, found.null, departure.in_odds, marks, found.level)
 
 
 def dial(departure: Departure) -> str:
@@ -48,8 +48,9 @@ def _surface(departure: Departure, found: Departures) -> b.Surface:
         rows.setdefault(point.by[1], []).append(_placed(point))
     x_axis, y_axis = (f"{group}: {dial(departure)}" for group in departure.groups)
     ys = sorted(rows)
+    grid = [rows[y] for y in ys]
     return b.Surface(
-        x_axis, y_axis, found.label, ys, [rows[y] for y in ys], found.null, departure.in_odds
+        x_axis, y_axis, found.label, ys, grid, found.null, departure.in_odds, found.level
     )
 
 

@@ -30,6 +30,7 @@ class Estimand:
         if options.terms == "strata":
             raise DataError("a departure is fitted by regressions, so leave out --terms strata")
         query = self.query = answer.query
+        self.level = options.level
         contrast = options.contrast or usual_contrast(query, sample, departure)
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
         self._request, self._signs = request, _chosen_cells(request, departure)
@@ -103,7 +104,7 @@ class Estimand:
 
     def interval(self, estimate: LinearEstimate) -> Range:
         is_probability = self._request.is_probability and not self.is_difference
-        low, high = interval(self.sample, estimate, within=(0, 1) if is_probability else None)
+        low, high = interval(self.sample, estimate, self.level, (0, 1) if is_probability else None)
         return self.within_limits(low), self.within_limits(high)
 
     def within_limits(self, value: float) -> float:

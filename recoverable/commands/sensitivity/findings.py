@@ -66,3 +66,4 @@ class Departures:
     sweeps: tuple[Sweep, ...]
     like: dict[str, tuple[str, ...]]
     yardstick: Yardstick | None
+    level: float

@@ -79,6 +79,7 @@ class Sensitivity:
             },
             "baseline": found and _plain(found.baseline),
             "points": [_plain(point) for point in self.points],
+            "level": found and found.level,
             "null": found and found.null,
             "tipping": _plain(self.tipping),
             "by_group": [

@@ -62,14 +62,14 @@ class Sweeps:
         head = estimand.label, estimand.cells, self._null
         if not departure.variables:
             points = tuple([self._point(0.0, one, name) for name, one in self._starts.items()])
-            return Departures(*head, baseline, points, (), {}, None)
+            return Departures(*head, baseline, points, (), {}, None, estimand.level)
         like = {name: self._dial.like(name) for name in departure.names}
         scale = yardstick(estimand, departure.variables[-1], like[departure.names[-1]])
         groups = [*departure.groups, *filter(self.can_tell, further)]
         by = by or self._usual_points(groups, scale)
         sweeps = tuple([self._sweep(group, by, scale) for group in groups])
         points = self._grid(by) if departure.is_grid else sweeps[0].points
-        return Departures(*head, baseline, points, sweeps, like, scale)
+        return Departures(*head, baseline, points, sweeps, like, scale, estimand.level)
 
     def _sweep(self, group: Subgroup | None, by: Sequence[float], scale: Yardstick) -> Sweep:
         curve, reached = self._curve(group), self._dial.reached(group, by)

@@ -8,7 +8,7 @@ from recoverable.commands.sensitivity.departure import Departure, Tilted
 from recoverable.commands.sensitivity.findings import Departures, Point, Sweep, Yardstick
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
-from recoverable.show.rounding import rounding_for
+from recoverable.show.rounding import interval_title, rounding_for
 from recoverable.support.wording import abridged
 
 _ASSUMPTIONS = {
@@ -95,7 +95,8 @@ def _table(departure: Departure, found: Departures) -> b.Table:
 
     if departure.is_grid:
         return _grid(departure, found, written)
-    titles, word = ["estimate", "95% interval"], "odds" if departure.in_odds else "shift"
+    title = interval_title(found.level)
+    titles, word = ["estimate", title], "odds" if departure.in_odds else "shift"
     if not departure.variables:
         rows = [[assumption(departure, p), *numbers(p)] for p in (found.baseline, *found.points)]
         return b.Table(["", *titles], rows, (1, 2), found.label)
@@ -107,7 +108,7 @@ def _table(departure: Departure, found: Departures) -> b.Table:
         for points in zip(*[sweep.points for sweep in found.sweeps], strict=True)
     ]
     header = [word, *map(whose, found.sweeps)]
-    return b.Table(header, rows, range(len(header)), f"{found.label}, with 95% intervals")
+    return b.Table(header, rows, range(len(header)), f"{found.label}, with {title}s")
 
 
 def _grid(departure: Departure, found: Departures, written: Callable[[float], str]) -> b.Table:
@@ -121,7 +122,7 @@ def _grid(departure: Departure, found: Departures, written: Callable[[float], st
     down, across = departure.groups
     caption = f"{found.label}, by the {dial(departure)}: {down} down, and {across} across."
     if found.null is not None:
-        caption += f" With *, the 95% interval leaves out {found.null:g}."
+        caption += f" With *, the {interval_title(found.level)} leaves out {found.null:g}."
     header = ["", *[f"{by:.4g} " for by in rows]]
     lines = [[f"{by:.4g}", *cells] for by, cells in rows.items()]
     return b.Table(header, lines, range(len(header)), caption)
@@ -133,15 +134,16 @@ def _tipping(departure: Departure, sweep: Sweep, found: Departures) -> str:
     one, unit = ("odds", "odds") if departure.in_odds else ("a shift", "shift")
     anywhere = f"at any {unit} from {tipping.searched[0]:.3g} to {tipping.searched[1]:.3g}"
     lead = f"With a departure {whose(sweep)}, the" if sweep.group or found.sweeps[1:] else "The"
+    lead += f" {interval_title(found.level)}"
     if tipping.interval is None:
-        return f"{lead} 95% interval leaves out {null} {anywhere}."
+        return f"{lead} leaves out {null} {anywhere}."
     interval = f"reaches {null} at {one} of {tipping.interval:.3g}"
     if tipping.interval == departure.neutral:
         interval = f"holds {null} from the start"
     if tipping.estimate is None:
-        return f"{lead} 95% interval {interval}; the estimate does not reach {null} {anywhere}."
+        return f"{lead} {interval}; the estimate does not reach {null} {anywhere}."
     estimate = f"reaches {null} at {one} of {tipping.estimate:.3g}"
-    return f"{lead} 95% interval {interval}, and the estimate {estimate}."
+    return f"{lead} {interval}, and the estimate {estimate}."
 
 
 def _yardstick(scale: Yardstick, departure: Departure) -> Iterator[str]:
