@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr
 
 from recoverable.answer.answer import Answer, Verdict
+from recoverable.kernel.claims import check_claim
 from recoverable.kernel.counterexample import check_counterexample
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import BreaksContext, Refused
@@ -17,8 +19,10 @@ from recoverable.kernel.proof import prove_formula
 from recoverable.kernel.worlds import Counterexample
 from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
+from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.recover.finders import finder_for
+from recoverable.recover.product_limit import Derived, with_times
 from recoverable.recover.rewrite.derivation import UnlicensedError
 from recoverable.recover.sources.remedies import remedies
 from recoverable.support.deadline import Deadline, OutOfTimeError
@@ -48,7 +52,14 @@ def check(
     if not timeout >= 0:
         raise ValueError(f"the timeout must be a number of seconds, not {timeout}")
     model = as_model(model)
-    attempt = _Attempt(model, query_for(model, query), Deadline(timeout))
+    query, deadline = query_for(model, query), Deadline(timeout)
+    if model.censored or query.is_summary:
+        return _by_distributions(model, query, deadline, timeout)
+    return _decided(model, query, deadline, timeout)
+
+
+def _decided(model: Model, query: Query, deadline: Deadline, timeout: float) -> Answer:
+    attempt = _Attempt(model, query, deadline)
     try:
         attempt.deadline.check()
         if answer := next(filter(None, attempt.rounds()), None):
@@ -59,6 +70,49 @@ def check(
     except RecursionError:
         stopped = "the search was nested too deeply"
     return attempt.undecided(stopped)
+
+
+def _by_distributions(model: Model, query: Query, deadline: Deadline, timeout: float) -> Answer:
+    """Decide a summary, or a query beside a censored time, through plain queries."""
+    note = "No formula and no counterexample was found. This is not a no."
+    try:
+        for answer in _candidates(model, query, deadline, timeout):
+            with suppress(Refused):
+                check_claim(answer)
+                return answer
+        deadline.check()
+    except OutOfTimeError:
+        note = f"The time limit of {timeout:g} s was reached. This is not a no."
+    tied = {(tie.tail, tie.head) for tie in model.ties}
+    for time, head in model.graph.out_edges(model.censored):
+        if head in model.indicators and (time, head) not in tied:
+            note += f" If {quote(head)} depends only on what was recorded, write {quote(time)}*."
+    return Answer(model, query, Verdict.UNDECIDED, note=note)
+
+
+def _candidates(model: Model, query: Query, deadline: Deadline, timeout: float) -> Iterator[Answer]:
+    """Yield answers that the kernel has yet to check: quick formulas, then worlds, then others."""
+
+    def formulas(budgets: range) -> Iterator[Answer]:
+        def recover(within: Model, asked: Query) -> Derived | None:
+            attempt = _Attempt(within, asked, deadline)
+            found = next(filter(None, map(attempt.recover, budgets)), None)
+            if found is None or found.formula is None:
+                return None
+            return Derived(found.formula, found.derive)
+
+        for law in query.distributions:
+            found = with_times(model, law, recover)
+            if found:
+                yield Answer(model, query, Verdict.RECOVERABLE, found.formula, derive=found.steps)
+
+    yield from formulas(range(1))
+    for without in dict.fromkeys([(), query.subgroups, *[(name,) for name in query.subgroups]]):
+        if worlds := _decided(model, query.plain(without), deadline, timeout).counterexample:
+            at = dict.fromkeys(query.subgroups, 0) | dict(worlds.at)
+            worlds = replace(worlds, at={n: level for n, level in at.items() if n not in without})
+            yield Answer(model, query, Verdict.NOT_RECOVERABLE, None, worlds, model.caveat)
+    yield from formulas(range(1, _ROUNDS[-2][1]))
 
 
 def query_for(model: Model, query: str | Query | None) -> Query:
@@ -88,7 +142,7 @@ class _Attempt:
 
     def rounds(self) -> Iterator[Answer | None]:
         """Run the two searches in turn, and yield an answer or None after each round."""
-        yield self._recover(0)
+        yield self.recover(0)
         # A query that has a simple formula does not wait for this to load.
         from recoverable.refute.search import Refuter
 
@@ -97,11 +151,11 @@ class _Attempt:
         for effort, (surely, perhaps) in enumerate(_ROUNDS):
             yield self._refuted(refuter, refuter.solved(effort))
             self.effort = effort
-            yield from map(self._recover, range(self.budget + 1, surely + 1))
+            yield from map(self.recover, range(self.budget + 1, surely + 1))
             while self.budget < perhaps and not refuter.cores.needs_more(self.budget + 1):
-                yield self._recover(self.budget + 1)
+                yield self.recover(self.budget + 1)
 
-    def _recover(self, budget: int) -> Answer | None:
+    def recover(self, budget: int) -> Answer | None:
         try:
             for found in () if self.other_levels else self.finder.formulas(budget):
                 if self._proves(found.formula):

@@ -163,7 +163,7 @@ def test_the_kernel_loads_only_itself_and_the_definitions_of_its_input():
         name for name in ours if "." in name and not name.startswith(("kernel", "support"))
     } == {
         *["model.mgraph", "model.query", "model.names", "model.sources"],
-        *["model.contexts", "model.exclusions"],
+        *["model.censoring", "model.contexts", "model.exclusions"],
         *["formula.nodes", "formula.walk", "formula.shapes", "formula.to_json"],
         "tables.order",  # its advice is checked
     }

@@ -10,6 +10,7 @@ from math import prod
 from recoverable.answer.sentences import in_notation, level_text, node_text
 from recoverable.formula.notation import Notation
 from recoverable.kernel.counterexample import Worlds
+from recoverable.kernel.summaries import refuted_query
 from recoverable.kernel.worlds import Counterexample, World
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.names import listed, quote
@@ -37,7 +38,9 @@ class CounterexampleView:
         responses: Mapping[str, str],
     ) -> None:
         self.responses = responses
-        self.model, self.query, self.found = model, query, counterexample
+        self.model, self.found = model, counterexample
+        self.query = refuted_query(model, query, counterexample)
+        self._asked_first = query
         self.worlds = counterexample.worlds
         self.checked = Worlds(model, counterexample)
         self.nodes = list({**self.worlds[0], **self.worlds[1]})
@@ -65,6 +68,19 @@ class CounterexampleView:
         )
         if found.reason and not (same and same[1].reason == found.reason):
             yield self._prose(found.reason)
+        if self._asked_first.is_summary:
+            yield b.Prose(
+                "The worlds differ on the distribution that the query is read from, and the graph "
+                "allows their levels to be any numbers."
+            )
+        if losses := [
+            self.model.indicator_of[t]
+            for t in self.model.censored
+            if self.model.indicator_of[t] in self.nodes
+        ]:
+            yield b.Prose(
+                f"In them, {listed(losses)} is true for loss at the start, and false for none."
+            )
         if found.blame:
             edges = abridged(edges_in_words(self.model, found), _MOST_NAMED)
             yield self._prose(f"Edges to blame: {edges}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -100,12 +101,15 @@ def command(
     Tables that are not given are random, with every edge in use.
     """
     from recoverable.commands.simulate.build import choose_network
+    from recoverable.commands.simulate.times import uncensored
     from recoverable.commands.simulate.writing import LineWriter, population_table
     from recoverable.data.networks.bif import to_bif
 
     targets = [target for target in (output, complete, truth, bif, *populations) if target]
     _check_targets(targets, bif)
     model = load_model(path)
+    if bif and model.censored:
+        raise ModelError("a BIF file cannot hold a censored time", "leave out --bif", file=path)
     if populations and len(populations) != len(model.population):
         lines = plural(len(model.population), "`population` line")
         raise ModelError(f"the model has {lines}", "give --population once for each", file=path)
@@ -120,7 +124,11 @@ def command(
         missing=missing,
         timeout=timeout,
     )
-    if random and len(random) < len(network.tables):
+    if (
+        random
+        and (tables or statements or not model.censored)
+        and len(random) < len(network.tables)
+    ):
         click.echo(visible(f"note: no table is given for {listed(random)}, so random"), err=True)
     blocks = network.blocks(rows, seed)
     texts = {bif: to_bif(network)} if bif else {}
@@ -139,7 +147,9 @@ def command(
 
         streams = {target: opened(target) for target in targets}
         writers = {
-            target: LineWriter(model.variables, network.levels, _separator(target, output_format))
+            target: LineWriter(
+                network.model.variables, network.levels, _separator(target, output_format)
+            )
             for target in (output, complete)
             if target
         }
@@ -148,7 +158,11 @@ def command(
         with common.progress_bar("simulating") as report:
             for done, block in blocks:
                 for target, writer in writers.items():
-                    shown = network.as_recorded(block) if target == output else block
+                    shown = (
+                        network.as_recorded(block)
+                        if target == output
+                        else uncensored(network.model, block)
+                    )
                     streams[target].write(writer.lines(shown))
                 report(done, rows)
         for target, text in texts.items():
@@ -174,11 +188,13 @@ def _separator(target: str, output_format: str) -> str | None:
 
 def _truth(network: Network, query: Query, as_json: bool) -> str:
     from recoverable.commands.simulate.truth import true_values
-    from recoverable.language.writer import query_text
+    from recoverable.language.writer import edited_text
 
     values = true_values(network, query)
     if as_json:
         rows = [{"at": at, "truth": truth if isfinite(truth) else None} for at, truth in values]
         return json.dumps({"query": query.text, "rows": rows}, ensure_ascii=False) + "\n"
-    sides, kind = (query.of, query.given, query.do), (query.mean, query.odds_ratio)
-    return "".join(f"{query_text(*sides, at, *kind)} = {truth:.10g}\n" for at, truth in values)
+    return "".join(
+        f"{edited_text(network.model, replace(query, values=at))} = {truth:.10g}\n"
+        for at, truth in values
+    )

@@ -5,10 +5,13 @@ from enum import StrEnum
 
 from sympy import Expr
 
+from recoverable.formula.walk import free_names
 from recoverable.kernel.counterexample import check_counterexample
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import Refused
+from recoverable.kernel.product_limit import prove_with_times
 from recoverable.kernel.proof import prove_formula
+from recoverable.kernel.summaries import refuted_query
 from recoverable.kernel.worlds import Counterexample
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
@@ -47,9 +50,16 @@ def check_claim(claim: Claim) -> None:
     if claim.verdict is Verdict.RECOVERABLE:
         if claim.formula is None:
             raise Refused("it has no formula")
-        dag = compile_model(claim.model)
-        prove_formula(dag, dag.target(claim.query), claim.formula, claim.query.values)
+        query = claim.query
+        if query.is_summary:
+            query = query.distribution(free_names(claim.formula))
+        if claim.model.censored:
+            prove_with_times(claim.model, query, claim.formula)
+        else:
+            dag = compile_model(claim.model)
+            prove_formula(dag, dag.target(query), claim.formula, query.values)
     elif claim.counterexample is None:
         raise Refused("it has no counterexample")
     else:
-        check_counterexample(claim.model, claim.query, claim.counterexample)
+        query = refuted_query(claim.model, claim.query, claim.counterexample)
+        check_counterexample(claim.model, query, claim.counterexample)

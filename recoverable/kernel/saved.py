@@ -17,8 +17,9 @@ FORMAT_VERSION = 2
 def claim_to_json(claim: Claim) -> Json:
     """Return the claim in the format of saved answers."""
     formula, counterexample = claim.formula, claim.counterexample
+    is_new = claim.model.sources or claim.model.censored or claim.query.is_summary
     return {
-        "version": 2 if claim.model.sources else 1,
+        "version": 2 if is_new else 1,
         "model": to_text(claim.model),
         "query": claim.query.text,
         "verdict": claim.verdict.value,

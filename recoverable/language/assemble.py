@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import chain, product
 from math import comb
 
-from recoverable.language import contexts, design, studies
+from recoverable.language import contexts, design, studies, times
 from recoverable.language.indicators import assign_indicators
 from recoverable.language.lookalikes import refuse_lookalikes
 from recoverable.language.queries import Scope, resolve
@@ -29,6 +29,7 @@ from recoverable.support.limits import too_large
 
 # The statements whose `names` are partly observed, with any indicator that `missing` gives them.
 _MAKE_BLANKS = (
+    Says.CENSORED,
     Says.DROPOUT,
     Says.SKIPPED,
     Says.AT_RANDOM,
@@ -94,6 +95,10 @@ def assemble(
     inventory = Inventory(statements)
     stated = inventory.by_kind
     scope = _scope(inventory)
+    nodes = {*scope.known, *scope.latents, *scope.selections}
+    scope.censored = times.censored_times(
+        stated[Says.CENSORED], nodes, scope.indicator_of, scope.levels
+    )
     skips = design.skips(stated[Says.SKIPPED], scope)
     timelines = tuple(dict.fromkeys([statement.timeline for statement in stated[Says.TIMELINE]]))
     implications, forced = _rules(inventory, scope)
@@ -116,13 +121,21 @@ def assemble(
     if ties:
         contexts.refuse_plain_beside(ties, set(plain), rules, scope)
     at_random: tuple[AtRandom, ...] = ()
+    written = set(plain) if scope.censored else set()
     if lists := _at_random(inventory, scope):
         complete = [name for name in scope.variables if name not in scope.indicator_of]
         plain += [rule.edge for rule in forced] + [tie.edges[1] for tie in ties]
         at_random = expand_at_random(
-            lists, complete, scope.indicator_of, distinct, set(plain), ties
+            lists, complete, scope.indicator_of, distinct, set(plain), ties, scope.censored
         )
         distinct |= dict.fromkeys([edge for statement in at_random for edge in statement.edges])
+    ties += tuple([tie for statement in at_random for tie in statement.ties])
+    if scope.censored:
+        known = [
+            *inventory.named_by(Says.POPULATION),
+            *(scope.censored if stated[Says.SOURCE] else ()),
+        ]
+        times.refuse_contexts(scope.censored, scope.indicator_of, rules, ties, written, known)
     groups = _confounded(inventory)
     questions = inventory.questions or [QueryLine("joint", "joint")]
     return Model(
@@ -140,8 +153,9 @@ def assemble(
         skips,
         timelines,
         forced,
-        ties + tuple([tie for statement in at_random for tie in statement.ties]),
+        ties,
         at_random,
+        censored=scope.censored,
         sources=studies.sources(stated[Says.SOURCE], scope),
     )
 

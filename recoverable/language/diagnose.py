@@ -26,6 +26,7 @@ _STATEMENT_FORMS = {
     "timeline": "write the steps in order: timeline Arm, Y0 -> Y1 -> Y2",
     "missing": "write missing Y, Z given X, or missing Y, Z at random",
     "dropout": "write the visits in order, with commas: dropout Y1, Y2, Y3 given Arm, Y0",
+    "censored": "write censored Years when Status=0 given Age, Arm",
     "skipped": "write skipped Smokes=no when Ever=no",
     "selection": "write selection S, and its causes as edges: Age -> S",
     "source": "write source trial: P(Age, Y* | do(Drug)) differs in Age",
@@ -69,6 +70,12 @@ def _likely_slip(
     before, rest = line[:start], line[start:]
     if rest.startswith(('"', "“")) and end == start + 1:
         return ModelError("this quote is never closed", 'end the name with "'), start, len(line)
+    if is_query and rest.startswith(("<", ">", "≤", "≥")) and re.search(r"do\s*\([^)]*$", before):
+        hint = "give one value, as in do(Dose=5)"
+        return ModelError("do() sets a value, and takes no range", hint), start, end
+    if is_query and re.search(r"[<>≤≥]=?\s*$", before):
+        hint = "put the name first, and for a range write Age >= 40, Age < 60"
+        return ModelError("a comparison needs a number here", hint), start, end
     if arrow := re.match(r"(--+|—|–|-)(?=\s)|--+|<=>?|~", rest):
         hint = "write -> for a cause, or <-> for a hidden common cause"
         return ModelError(f"{arrow[0]} is not an edge", hint), start, start + arrow.end()

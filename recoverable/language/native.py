@@ -86,7 +86,7 @@ def _read_query(model: Model, text: str, exclusions: Exclusions | None) -> Query
     scope = Scope(
         model.variables, model.indicator_of, model.latents, model.levels, model.selections
     )
-    scope.exclusions = exclusions
+    scope.exclusions, scope.censored = exclusions, model.censored
     try:
         return resolve(read_question(text), scope)
     except (UnexpectedInput, ModelError) as error:

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from recoverable.language import summaries, times
 from recoverable.language.statements import Item, Names, QueryLine
 from recoverable.language.writer import context_text, rule_text
 from recoverable.model.contexts import Context
 from recoverable.model.exclusions import Exclusions
-from recoverable.model.names import INDICATOR_PREFIX, check_text, listed, quote, suggestion
+from recoverable.model.mgraph import Censoring
+from recoverable.model.names import INDICATOR_PREFIX, check_text, quote, suggestion
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError
 
@@ -25,6 +27,7 @@ class Scope:
         self.variables, self.indicator_of = variables, indicator_of
         self.latents, self.levels, self.selections = latents, levels, selections
         self.exclusions: Exclusions | None = None
+        self.censored: Mapping[str, Censoring] = {}
         self.indicators = dict.fromkeys(indicator_of.values())
         self.nodes = (*variables, *self.indicators)
         self.known = set(self.nodes)
@@ -32,23 +35,32 @@ class Scope:
 
 def resolve(question: QueryLine, scope: Scope) -> Query:
     """Return the query that a line asks, checked against the model's names and levels."""
-    text, form, of, given, do, expected = question
+    question, cause = times.without_cause(question, scope.censored)
+    text, form, of, given, do, expected, *_ = question
+    if form == "full" and scope.censored:
+        hint = "ask for `joint`, or for the indicators that matter by name"
+        raise ModelError("`full` holds a time of loss, which cannot be queried", hint)
     if form in ("joint", "full"):
         return Query(form, scope.nodes if form == "full" else scope.variables, expected=expected)
     check_names([[name for name, _ in items] for items in (of, do, given)], scope)
+    times.check_question(question, scope.censored, scope.indicator_of)
+    ranges = summaries.ranges_of(question, scope.indicators, scope.levels)
     values = {
         str(name): checked_value(name, value, scope)
         for name, value in of + do + given
         if value is not None
     }
-    if form == "E":
-        _check_mean(of, scope)
+    if form in ("E", "quantile"):
+        _check_number(of, scope, "mean" if form == "E" else form)
     if form == "OR":
         _check_odds_ratio(question, scope)
     if scope.exclusions and scope.exclusions.rules:
         _check_possible(question, values, scope.exclusions)
     sides = _names(of), _names(given), _names(do)
-    return Query(text, *sides, values, form == "E", expected, form == "OR")
+    share, cap = summaries.share_of(question), summaries.cap_of(question, scope.censored)
+    return Query(
+        text, *sides, values, form == "E", expected, form == "OR", ranges, share, cap, cause
+    )
 
 
 def check_names(sides: Iterable[Iterable[str]], scope: Scope) -> None:
@@ -115,22 +127,16 @@ def checked_level(name: str, value: str, scope: Scope) -> str:
     return str(value)
 
 
-def _check_mean(of: tuple[Item, ...], scope: Scope) -> None:
+def _check_number(of: tuple[Item, ...], scope: Scope, what: str) -> None:
     name, value = of[0]
     if len(of) > 1:
-        raise ModelError("a mean is of one variable", "write a query for each", word=of[1][0])
+        raise ModelError(f"a {what} is of one variable", "write a query for each", word=of[1][0])
     if value is not None:
         hint = f"write E[{quote(name)}] or P({quote(name)}={quote(value)})"
-        raise ModelError("a mean takes no value", hint, word=value)
-    levels = scope.levels.get(name, ())
-    try:
-        list(map(float, levels))
-    except ValueError:
-        raise ModelError(
-            f"{quote(name)} has no mean: its levels ({listed(levels)}) are not numbers",
-            f"ask for a probability, such as P({quote(name)}={quote(levels[-1])})",
-            word=name,
-        ) from None
+        raise ModelError(f"a {what} takes no value", hint, word=value)
+    if what != "mean" and name in scope.indicators:
+        raise ModelError(f"an indicator has no {what}", f"write P({quote(name)})", word=name)
+    summaries.numbers_of(name, scope.levels.get(name, ()), f"has no {what}")
 
 
 def _check_odds_ratio(question: QueryLine, scope: Scope) -> None:

@@ -10,7 +10,7 @@ Item = tuple[str, str | None]  # a name in a query, and its value if it has one
 
 STATEMENT_WORDS = (
     *("variable", "latent", "ordinary", "associated", "missing", "dropout", "skipped"),
-    *("selection", "population", "source", "timeline", "query"),
+    *("censored", "selection", "population", "source", "timeline", "query"),
 )
 
 
@@ -22,6 +22,7 @@ class Says(Enum):
     ORDINARY = auto()  # `names` are variables, however they are spelled
     ASSOCIATED = auto()
     MISSING = auto()  # `names` are missing given `others`, with the one indicator in `alias`
+    CENSORED = auto()  # the one of `names`, where the one of `alias` is at `levels`
     DROPOUT = auto()  # `names` are lost in this order, given `others`
     SKIPPED = auto()  # the one of `names` is skipped by the one of `others`, at their `levels`
     SELECTION = auto()  # the one of `names`, which `others` cause
@@ -54,7 +55,11 @@ class Statement(NamedTuple):
 
 
 class QueryLine(NamedTuple):
-    """A query as written. `form` is "P", "E", "OR", "joint" or "full"."""
+    """A query as written. `form` is "P", "E", "OR", "quantile", "joint" or "full".
+
+    `compared` has each comparison's name, sign and constant, and its name is among the items too.
+    `number` is a quantile's share, or the cap of a mean.
+    """
 
     text: str
     form: str
@@ -62,6 +67,8 @@ class QueryLine(NamedTuple):
     given: tuple[Item, ...] = ()
     do: tuple[Item, ...] = ()
     expected: str | None = None
+    compared: tuple[tuple[str, str, str], ...] = ()
+    number: str | None = None
 
 
 Statements = Iterable[Statement | QueryLine]

@@ -17,6 +17,8 @@ Line = tuple[Statement | QueryLine, ...]
 
 _ARROWS = {"FORWARD": Says.CAUSES, "BOTH": Says.CONFOUNDED, "IMPLIES": Says.IMPLIES}
 _FORMS = {"PROBABILITY": "P", "MEAN": "E", "ODDS_RATIO": "OR"}
+_FORMS |= dict.fromkeys(["MEDIAN", "QUANTILE"], "quantile")
+_SIGNS = {"≤": "<=", "≥": ">="}
 
 
 class _Marked(NamedTuple):
@@ -62,6 +64,13 @@ class _ModelReader(Transformer[Token, Any]):
     def at_random(self, word: Token, names: Names, alias: Names | None) -> list[Statement]:
         shared = self.missing(word, names, None, alias) if alias else []
         return [*shared, Statement(Says.AT_RANDOM, names)]
+
+    def censored(
+        self, word: Token, time: Token, when: Names, given: Ends | None
+    ) -> list[Statement]:
+        times = self.names(time)
+        marked = Statement(Says.CENSORED, times, alias=when[:1], levels=when[1:])
+        return [marked, *self.missing(word, times, given, None)]
 
     def dropout(self, _: Token, names: Names, given: Ends | None) -> list[Statement]:
         causes, proxies = _causes(given or ())
@@ -141,10 +150,21 @@ class _ModelReader(Transformer[Token, Any]):
         return question[0], question[1]._replace(expected=expected)
 
     def question(
-        self, head: Token, _: Token, of: tuple[Item, ...], rest: Any, close: Token
+        self, head: Token, _: Token, of: Any, rest: Any, close: Token
     ) -> tuple[slice, QueryLine]:
-        span = slice(head.start_pos, close.end_pos)
-        return span, QueryLine("", _FORMS[head.type], of, *(rest or ()))
+        given, do = rest or ((), ())
+        compared = tuple([event for event in of + given if len(event) == 3])
+        asked = QueryLine("", _FORMS[head.type], _items(of), _items(given), do, compared=compared)
+        return slice(head.start_pos, close.end_pos), asked
+
+    def with_number(
+        self, head: Token, start: Token, of: Item, number: Token, rest: Any, close: Token
+    ) -> tuple[slice, QueryLine]:
+        span, asked = self.question(head, start, (of,), rest, close)
+        return span, asked._replace(number=number)
+
+    def compared(self, name: Token, sign: Token, bound: Token) -> tuple[Token, str, Token]:
+        return _unquoted(name), _SIGNS.get(sign, str(sign)), bound
 
     def whole(self, word: Token) -> tuple[slice, QueryLine]:
         return slice(*span_of(word)), QueryLine("", word.lower())
@@ -160,7 +180,7 @@ class _ModelReader(Transformer[Token, Any]):
     def items(self, *items: Item) -> tuple[Item, ...]:
         return items
 
-    settings = columns = items
+    settings = columns = events = items
     differs = given
 
     def item(self, name: Token, value: Token | None) -> Item:
@@ -215,6 +235,14 @@ def _setting(end: Token | _Marked) -> tuple[Token, str]:
     return end.name, end.value
 
 
+def _items(events: tuple[Any, ...]) -> tuple[Item, ...]:
+    """Return the items, with one for each name that is compared, however often it is."""
+    first = {event[0]: event for event in reversed(events) if len(event) == 3}
+    return tuple(
+        [e if len(e) == 2 else (e[0], None) for e in events if e[2:] == () or first[e[0]] is e]
+    )
+
+
 def _of_blanks(proxies: Names, names: Names) -> list[Statement]:
     return [Statement(Says.MISSING_GIVEN_RECORDED, proxies, names)] if proxies else []
 
@@ -251,7 +279,13 @@ def _plain_question(asked: QueryLine) -> QueryLine:
     def plain(items: tuple[Item, ...]) -> tuple[Item, ...]:
         return tuple((str(name), value and str(value)) for name, value in items)
 
-    return asked._replace(of=plain(asked.of), given=plain(asked.given), do=plain(asked.do))
+    return asked._replace(
+        of=plain(asked.of),
+        given=plain(asked.given),
+        do=plain(asked.do),
+        compared=tuple([(str(name), sign, str(bound)) for name, sign, bound in asked.compared]),
+        number=asked.number and str(asked.number),
+    )
 
 
 def read_separation(text: str) -> list[Names]:

@@ -29,7 +29,8 @@ def to_text(model: Model, *, queries: bool = False) -> str:
     lines += [f"latent {listed(model.latents)}"] * bool(model.latents)
     for indicator, group in masked_groups(model).items():
         is_own = len(group) == 1 and indicator == INDICATOR_PREFIX + group[0]
-        lines.append(f"missing {listed(group)}" + ("" if is_own else f" as {quote(indicator)}"))
+        if not (is_own and group[0] in model.censored):
+            lines.append(f"missing {listed(group)}" + ("" if is_own else f" as {quote(indicator)}"))
     lines += [f"selection {quote(node)}" for node in model.selections]
     lines += annotations(model, overrides=False)
     lines += [f"{quote(tail)} => {quote(head)}" for tail, head in model.implications]
@@ -58,6 +59,9 @@ def annotations(model: Model, *, queries: bool = False, overrides: bool = True) 
     """
     lines = [f"timeline {' -> '.join(map(listed, timeline))}" for timeline in model.timelines]
     lines += ["skipped {}={} when {}={}".format(*map(quote, skip)) for skip in model.skips]
+    lines += [
+        "censored {} when {}={}".format(*map(quote, (t, *c))) for t, c in model.censored.items()
+    ]
     lines += map(rule_text, model.forced)
     lines += [tie_text(tie, model.indicator_of) for tie in model.written_ties]
     lines += [f"missing {listed(each.names)} at random" for each in model.at_random]
@@ -91,7 +95,8 @@ def _overrides(model: Model) -> list[Edge]:
     edges = [
         (earlier, model.indicator_of[later])
         for statement in model.at_random
-        for earlier, later in combinations(statement.names, 2)
+        for earlier, later in combinations([*model.censored, *statement.names], 2)
+        if later not in model.censored
     ]
     return [
         edge for edge in dict.fromkeys(edges) if edge not in tied and model.graph.has_edge(*edge)
@@ -128,11 +133,32 @@ def query_text(
     odds_ratio: bool = False,
 ) -> str:
     """Return a query as `parse_query` reads it."""
-    held = values or {}
+    return _text(Query("", (*of,), (*given,), (*do,), values or {}, mean, None, odds_ratio))
 
+
+def edited_text(model: Model, query: Query) -> str:
+    """Return the text of a query whose parts were changed."""
+    times = {**model.censored, **model.recorded_times}
+    statuses = [times[name].status for name in query.of if name in times and query.cause]
+    return _text(query, *[f"{quote(status)}={quote(query.cause or '')}" for status in statuses])
+
+
+def _text(query: Query, *causes: str) -> str:
     def items(names: Sequence[str]) -> list[str]:
-        return [quote(n) + (f"={quote(held[n])}" if n in held else "") for n in names]
+        return [item for name in names for item in _items(query, name)]
 
-    conditions = [f"do({', '.join(items(do))})"] * bool(do) + items(given)
-    inside = ", ".join(items(of)) + (f" | {', '.join(conditions)}" if conditions else "")
-    return f"E[{inside}]" if mean else f"{'OR' if odds_ratio else 'P'}({inside})"
+    of = [*items(query.of), *causes]
+    of = of if query.cap is None else [f"min({of[0]}, {query.cap:.15g})"]
+    of += [f"{query.quantile:.15g}"] if query.quantile not in (None, 0.5) else []
+    conditions = [f"do({', '.join(items(query.do))})"] * bool(query.do) + items(query.given)
+    inside = ", ".join(of) + (f" | {', '.join(conditions)}" if conditions else "")
+    if query.quantile is not None:
+        return f"{'median' if query.quantile == 0.5 else 'quantile'}[{inside}]"
+    return f"E[{inside}]" if query.mean else f"{'OR' if query.odds_ratio else 'P'}({inside})"
+
+
+def _items(query: Query, name: str) -> list[str]:
+    if name in query.values:
+        return [f"{quote(name)}={quote(query.values[name])}"]
+    ranges = query.ranges.get(name, ())
+    return [f"{quote(name)} {sign} {bound:.15g}" for sign, bound in ranges] or [quote(name)]

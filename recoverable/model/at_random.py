@@ -16,10 +16,12 @@ def expand_at_random(
     edges: Collection[Edge],
     plain: Container[Edge],
     ties: Iterable[Tie],
+    times: Collection[str] = (),
 ) -> tuple[AtRandom, ...]:
     """Return what each list of names adds to `edges` and `ties`.
 
     `complete` are the variables that every row shows, and `plain` the edges that may not be tied.
+    Censored `times` are recorded before all the names.
     """
     children: dict[str, dict[str, None]] = {}
     for tail, head in edges:
@@ -27,8 +29,8 @@ def expand_at_random(
     known_ties, expanded = set(ties), []
     for names in statements:
         new_edges, new_ties = [], []
-        proxies: list[tuple[str, Context]] = []
-        for name in names:
+        proxies = [(time, Context(indicator_of[time], "true")) for time in times]
+        for name in [name for name in names if name not in times]:
             indicator = indicator_of[name]
             effects = _descendants(children, indicator)
             causes = [cause for cause in complete if cause not in effects]

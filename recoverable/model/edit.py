@@ -103,6 +103,7 @@ def _rebuilt(
     A statement that has lost one of its edges no longer holds, and goes.
     """
     groups = [group for group in groups if len(group) > 1]
+    censored = {time: one for time, one in model.censored.items() if time in indicator_of}
     made = {edge for each in model.at_random for edge in each.edges}
     kept = dict.fromkeys([edge for edge in edges if edge not in made])
     ties = tuple([tie for tie in model.written_ties if all(edge in kept for edge in tie.edges)])
@@ -113,6 +114,7 @@ def _rebuilt(
         kept,
         kept.keys() - {(tie.tail, tie.head) for tie in model.ties},
         ties,
+        censored,
     )
     kept |= dict.fromkeys([edge for each in at_random for edge in each.edges])
     graph = build_graph(
@@ -137,4 +139,5 @@ def _rebuilt(
         forced=tuple({rule: None for rule in forced if graph.has_edge(*rule.edge)}),
         ties=ties + tuple([tie for each in at_random for tie in each.ties]),
         at_random=at_random,
+        censored=censored,
     )

@@ -58,6 +58,13 @@ class Skip(NamedTuple):
         return edges
 
 
+class Censoring(NamedTuple):
+    """A time is that of a loss, and not of an event, where the column `status` has this `value`."""
+
+    status: str
+    value: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """An acyclic m-graph with its queries. It is frozen throughout, as verdicts are cached on it.
@@ -70,6 +77,8 @@ class Model:
     `forced` has the other rules that are written with `=>`, and `rules` has them all. `ties` has
     every edge that has no effect in some context, with those that `at_random` made. The edges of
     all these are in `graph`, as are those of `timelines`, which add nothing else to a verdict.
+    The indicator of each time in `censored` is the time at which the person is lost. A model of
+    a table's columns has them in `recorded_times` instead, with a node for each status.
     """
 
     graph: nx.DiGraph[str]
@@ -88,10 +97,12 @@ class Model:
     at_random: tuple[AtRandom, ...] = ()
     sources: tuple[Source, ...] = ()
     caveat: str = ""  # on a "no", if the text that was read assumes more than the model holds
+    censored: Mapping[str, Censoring] = field(default_factory=dict)
+    recorded_times: Mapping[str, Censoring] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         nx.freeze(self.graph)
-        for name in ("indicator_of", "levels", "positions"):
+        for name in ("indicator_of", "levels", "positions", "censored", "recorded_times"):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
 
     def kind(self, node: str) -> Kind:

@@ -67,6 +67,11 @@ class Query:
         """The conditions that are ranges."""
         return tuple([name for name in self.given if name in self.ranges])
 
+    @property
+    def distributions(self) -> tuple["Query", ...]:
+        """The distributions from which it can be read, the simplest first."""
+        return tuple(dict.fromkeys([self.distribution(()), self.distribution(self.subgroups)]))
+
     def plain(self, without: Collection[str] = ()) -> "Query":
         """Return the distribution at single values of the conditions, less those `without`."""
         given = tuple([name for name in self.given if name not in without])
@@ -79,7 +84,8 @@ class Query:
         A subgroup weighs the values in its range by their chances. So it needs the joint
         distribution with its variable, unless that variable makes no difference.
         """
-        joined = tuple([name for name in self.subgroups if name in free])
         if not self.is_summary:
             return self
-        return replace(self.plain(joined), of=self.of + joined, mean=False)
+        joined = tuple([name for name in self.subgroups if name in free])
+        values = {n: v for n, v in self.values.items() if not (joined and n in self.of)}
+        return replace(self.plain(joined), of=self.of + joined, values=values, mean=False)

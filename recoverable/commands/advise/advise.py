@@ -1,6 +1,9 @@
 """`advise`: judge the usual methods, then list a formula's assumptions or the query's repairs."""
 
+from dataclasses import replace
 from functools import partial
+
+from sympy import Expr
 
 from recoverable.answer.answer import Answer, Verdict
 from recoverable.commands.advise.analysis import UsualMethod, usual_analysis
@@ -9,9 +12,12 @@ from recoverable.commands.advise.effort import Effort
 from recoverable.commands.advise.methods import assess
 from recoverable.commands.advise.nearby import ask_less, ask_nearly
 from recoverable.commands.advise.repairs import add_population, assume_away, measure
-from recoverable.commands.advise.results import Advice, Repair
+from recoverable.commands.advise.results import Advice, Assessment, Repair
+from recoverable.commands.advise.times import UsualSurvival
 from recoverable.decide import check
+from recoverable.formula.walk import free_names
 from recoverable.language.parse import as_model
+from recoverable.model.censoring import as_recorded
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.files import PathLike
@@ -47,15 +53,28 @@ def advise_on(answer: Answer, timeout: float = 10, progress: Progress = silent) 
     stages = _ASSUMPTION_STAGES if recoverable else len(_REPAIRS)
     stage = partial(progress, f"Advising on {answer.query.text[:40]}")
     effort = Effort(answer.model, stages, timeout, stage)
-    analysis = usual_analysis(answer.model, answer.query, timeout)
-    assessments = tuple(
-        [assess(method, answer, analysis, effort.deadline) for method in UsualMethod]
-    )
+    assessments, formula = _methods(answer, effort, timeout)
     repairs = () if recoverable else _repairs(answer, effort)
     relied_on = assumptions(answer, effort) if recoverable else ()
     notes = tuple(dict.fromkeys(effort.notes))
-    formula = analysis.formula if analysis and answer.query.do else None
     return Advice(answer, assessments, repairs, relied_on, notes, formula)
+
+
+def _methods(
+    answer: Answer, effort: Effort, timeout: float
+) -> tuple[tuple[Assessment, ...], Expr | None]:
+    """Return each usual method's assessment, and the formula to which they would be applied."""
+    model, query = answer.model, answer.query
+    if times := [name for name in query.of if name in model.censored]:
+        usual = UsualSurvival(model, query, times[0])
+        return (usual.kaplan_meier(), usual.cox()), None
+    law = query.distribution(
+        query.subgroups if answer.formula is None else free_names(answer.formula)
+    )
+    plain = replace(answer, model=as_recorded(model), query=law)
+    analysis = usual_analysis(plain.model, law, timeout)
+    found = tuple([assess(method, plain, analysis, effort.deadline) for method in UsualMethod])
+    return found, analysis.formula if analysis and query.do else None
 
 
 def _repairs(answer: Answer, effort: Effort) -> tuple[Repair, ...]:

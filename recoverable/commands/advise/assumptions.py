@@ -7,12 +7,13 @@ from sympy import Expr
 
 from recoverable.answer.answer import Answer, Verdict
 from recoverable.commands.advise.absent import IF_DRAWN, Assumption, in_words
-from recoverable.commands.advise.analysis import is_proved
 from recoverable.commands.advise.effort import Effort
 from recoverable.commands.facts.timelines import unjoined
 from recoverable.formula.walk import terms
 from recoverable.kernel.bits import Nodes, members
+from recoverable.kernel.claims import Claim, check_claim
 from recoverable.kernel.dag import Dag, compile_model
+from recoverable.kernel.errors import Refused
 from recoverable.language.writer import context_text
 from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
@@ -45,7 +46,7 @@ def assumptions(answer: Answer, effort: Effort) -> tuple[Assumption, ...]:
     with effort.stage(shortfall):
         for edge in _candidates(answer.model, query, answer.formula):
             effort.spend()
-            if not is_proved(compile_model(drawn(edge)), query, answer.formula):
+            if not _is_proved(drawn(edge), query, answer.formula):
                 verdicts[edge] = None
             examined += 1
     with effort.stage():
@@ -71,6 +72,14 @@ def assumptions(answer: Answer, effort: Effort) -> tuple[Assumption, ...]:
     )
 
 
+def _is_proved(model: Model, query: Query, formula: Expr) -> bool:
+    try:
+        check_claim(Claim(model, query, Verdict.RECOVERABLE, formula))
+    except Refused:
+        return False
+    return True
+
+
 def _where(model: Model, edge: _Absent) -> str:
     """Return the contexts in which alone the edge is absent, as the end of a sentence."""
     names = compile_model(model).names
@@ -89,6 +98,7 @@ def _candidates(model: Model, query: Query, formula: Expr) -> Iterator[_Absent]:
     used = asked | dag.nodes(
         e.name.removesuffix("*") for term in terms(formula) for e in (*term.head, *term.given)
     )
+    used |= dag.indicators_for(used & dag.nodes(model.censored))
     indicators = used & (dag.indicators | dag.selection)
     # An edge into any other node leaves the law of those used as it is.
     live = dag.ancestors(used) & visible

@@ -7,8 +7,10 @@ from recoverable.answer.answer import Answer
 from recoverable.decide import check
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import Refused
+from recoverable.kernel.summaries import refuted_query
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
+from recoverable.recover.product_limit import has_formula_with_times
 from recoverable.recover.search.search import has_formula
 from recoverable.support.budget import Budget, SpentError
 from recoverable.support.deadline import Deadline, OutOfTimeError
@@ -62,9 +64,14 @@ class Effort:
     def promising(self, model: Model, query: Query, budget: int = 2) -> bool:
         """Say whether a quick search finds a formula. Only `check` can confirm it."""
         self.spend()
-        dag, steps = compile_model(model), Budget(self._one_search, self.deadline)
+        steps = Budget(self._one_search, self.deadline)
+
+        def is_found(within: Model, asked: Query) -> bool:
+            dag = compile_model(within)
+            return has_formula(dag, dag.target(asked), budget, steps)
+
         try:
-            return has_formula(dag, dag.target(query), budget, steps)
+            return any(has_formula_with_times(model, law, is_found) for law in query.distributions)
         except SpentError:
             return False
         finally:
@@ -83,8 +90,8 @@ class Effort:
 
         self.spend(_REFUTE_STEPS)
         try:
-            if worlds := find_counterexample(model, query, self.deadline, most_levels=2):
-                check_counterexample(model, query, worlds)
+            if worlds := find_counterexample(model, query.plain(), self.deadline, most_levels=2):
+                check_counterexample(model, refuted_query(model, query, worlds), worlds)
                 return True
         except (OtherLevelsError, Refused):
             return False

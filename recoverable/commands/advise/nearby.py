@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from recoverable.answer.answer import Answer, Verdict
@@ -12,7 +13,7 @@ from recoverable.commands.advise.subsets import minimal
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.observable import gates
 from recoverable.language.parse import parse_query
-from recoverable.language.writer import query_text
+from recoverable.language.writer import edited_text, query_text
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError
@@ -56,7 +57,7 @@ class _Nearby:
             yield self._edited(given=_without(given, [name])), f"regardless of {quote(name)}"
         for name in [name for name in do if name in self.suspects and len(do) > 1]:
             yield self._edited(do=_without(do, [name])), f"leaving {quote(name)} as it is"
-        if len(of) == 1 and not do and not self.query.mean:
+        if len(of) == 1 and not do and not (self.query.mean or self.query.is_summary):
             for name in [name for name in given if name in self.model.variables]:
                 turned = self._edited((name,), (*of, *_without(given, [name])))
                 yield turned, "the other way round, which has the same odds ratios"
@@ -73,7 +74,10 @@ class _Nearby:
             yield self._edited(_without(of, gone)), f"without {listed(gone)}"
         indicator_of = self.model.indicator_of
         indicators = dict.fromkeys(indicator_of[n] for n in self.relevant if n in indicator_of)
-        free = sorted(_without(list(indicators), self.asked), key=lambda m: m not in self.suspects)
+        losses = {indicator_of[time] for time in self.model.censored}
+        free = sorted(
+            _without(list(indicators), self.asked | losses), key=lambda m: m not in self.suspects
+        )
         if free and self._works(self._among_seen(free)):
             held = minimal(free, lambda some: self._works(self._among_seen(some)))
             seen = listed(name for name, indicator in indicator_of.items() if indicator in held)
@@ -110,15 +114,14 @@ class _Nearby:
     ) -> Query | None:
         """Return the query with these parts replaced, or None if that is no query."""
         query = self.query
-        text = query_text(
-            query.of if of is None else of,
-            query.given if given is None else given,
-            query.do if do is None else do,
-            {**query.values, **dict.fromkeys(false, "false")},
-            query.mean,
-            query.odds_ratio,
+        edited = replace(
+            query,
+            of=query.of if of is None else tuple(of),
+            given=query.given if given is None else tuple(given),
+            do=query.do if do is None else tuple(do),
+            values={**query.values, **dict.fromkeys(false, "false")},
         )
-        return self._parsed(text)
+        return self._parsed(edited_text(self.model, edited))
 
     def _parsed(self, text: str) -> Query | None:
         with suppress(ModelError):

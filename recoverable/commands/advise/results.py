@@ -33,6 +33,8 @@ _MEANINGS = {
     "available cases": "for each probability, the rows that show its variables",
     "multiple imputation": "or maximum likelihood, assuming MAR, on all the variables",
     "weighting": "by the inverse chance of being seen, given what is observed",
+    "Kaplan-Meier": "a curve for each group, from the rows with no blank",
+    "Cox's model": "on the rows with no blank",
 }
 _TONES = {"valid": Tone.GOOD, "not valid": Tone.BAD, "not known": Tone.UNSURE}
 _BOUNDS = "`estimate` gives bounds: the range of answers that the graph and your data allow."
@@ -220,8 +222,11 @@ class Advice:
         A sensitivity analysis is no help with confounding or selection.
         """
         query = self.answer.query
-        yield _BOUNDS + " A measurement needs its --range." * query.mean
+        yield _BOUNDS + " A measurement needs its --range." * (
+            query.mean and query.of[0] not in self.answer.model.censored
+        )
         blame = self.answer.counterexample.blame if self.answer.counterexample else ()
         yield from shadow_notes(self.answer.model, blame)
-        if not query.odds_ratio and any(end in self.answer.model.indicators for _, end in blame):
+        is_served = not (query.odds_ratio or query.is_summary or self.answer.model.censored)
+        if is_served and any(end in self.answer.model.indicators for _, end in blame):
             yield _SENSITIVITY

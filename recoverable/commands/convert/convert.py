@@ -80,7 +80,11 @@ def _dagitty(model: Model) -> Iterator[str]:
         if group[1:] and indicator[2:] in group:
             marks[indicator[2:]].append(f"indicator={_dagitty_string(indicator)}")
     yield "dag {"
-    is_marked = effect and model.queries == (effect,) and not (effect.values or effect.mean)
+    is_marked = (
+        effect
+        and model.queries == (effect,)
+        and not (effect.values or effect.mean or effect.is_summary)
+    )
     if _has_queries(model) and not (is_marked and model.queries[0].expected is None):
         yield from (f"query={_dagitty_string(asked_text(query))}" for query in model.queries)
     yield from (f"statements={_dagitty_string(line)}" for line in annotations(model))
@@ -147,6 +151,8 @@ def _dosearch(model: Model) -> Iterator[str]:
 
 
 def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
+    if model.censored:
+        raise ModelError("dosearch has no censored times", "`check` decides such a model")
     if model.skips:
         raise ModelError(
             "dosearch has no `skipped`", "it assumes that all values can occur together"
@@ -164,6 +170,8 @@ def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
         if len(model.levels.get(node, ())) != 2:
             hint = f"if it has just two, declare them: variable {quote(node)}: ..."
             raise ModelError(f"dosearch takes {quote(node)} to have two levels: {said}", hint)
+    if any(query.is_summary for query in model.queries):
+        raise ModelError("dosearch has no ranges or quantiles", "ask for the distribution")
     if any(query.odds_ratio for query in model.queries):
         raise ModelError("dosearch has no odds ratios", "ask P(Y | X), which is more")
     groups = masked_groups(model)

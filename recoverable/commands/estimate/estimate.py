@@ -12,12 +12,14 @@ import pandas as pd
 
 from recoverable.commands.estimate.analysis import analyse
 from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.estimate.summaries import summarise
 from recoverable.commands.estimate.text import write_plot
 from recoverable.commands.estimate.weights import write_weights
 from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.data.weights import check_weights_path
 from recoverable.decide import query_for
 from recoverable.language.parse import as_model
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
@@ -79,11 +81,12 @@ def prepare(
         checked_level(level),
     )
     _check(options, queries)
-    means = [query.of[0] for query in queries if query.mean]
+    numbers = [query.of[0] for query in queries if query.mean or query.quantile]
+    numbers += [name for query in queries for name in query.ranges]
     sample = read_data(
         data,
-        model,
-        keep_uncut=model.variables if terms == "auto" else [*keep_uncut, *means],
+        as_columns(model),
+        keep_uncut=model.variables if terms == "auto" else [*keep_uncut, *numbers],
         keep_rows=keep_rows,
         progress=partial(progress, "Reading"),
         **reading,
@@ -142,10 +145,11 @@ def estimate_query(
     model: Model, query: Query, sample: Sample, options: Options, progress: Progress = silent
 ) -> Estimate:
     """Estimate one query on a sample that is already loaded."""
-    request = Request(model, query, sample, options)
     progress("Estimating", 0, None)
     try:
-        return analyse(request, progress)
+        if model.censored or query.is_summary:
+            return summarise(model, query, sample, options, progress)
+        return analyse(Request(model, query, sample, options), progress)
     except TooLargeError as error:
         why = re.sub(r"=\d+", "", str(error))  # the marks that keep summed names apart
     except RecursionError:

@@ -7,7 +7,7 @@ from recoverable.data.sample import Sample
 from recoverable.data.weights import save_weights
 from recoverable.formula.walk import terms
 from recoverable.model.mgraph import Model
-from recoverable.model.names import listed
+from recoverable.model.names import listed, quote
 from recoverable.statistics.one_step.diagnostics import weight_note
 from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
 from recoverable.statistics.one_step.values import Fits
@@ -28,6 +28,11 @@ def write_weights(
 
     Returns a note that says which.
     """
+    for time in model.censored:
+        raise DataError(
+            f"--save-weights: the weights for the censored time {quote(time)} change over time\n"
+            "  help: no one column holds them; `impute` completes the covariates"
+        )
     queries = [result.answer.query for result in results]
     formulas = [result.used.formula for result in results if result.used.formula is not None]
     asked = {name for query in queries for name in query.of + query.given + query.do}

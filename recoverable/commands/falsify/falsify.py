@@ -11,6 +11,7 @@ from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
 from recoverable.model.any_order import in_any_order
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
@@ -32,7 +33,7 @@ def falsify(
 
     A true graph is rejected with probability at most `level`. `seed` fixes the random tables.
     """
-    model = as_model(model)
+    model = as_columns(as_model(model))
     stage = partial(progress, "Reading")
     sample = read_data(data, model, keep_uncut=model.variables, progress=stage, **reading)
     return falsify_on(model, sample, level, seed, progress)

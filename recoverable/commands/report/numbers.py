@@ -14,6 +14,7 @@ from recoverable.commands.sensitivity.departure import split_options
 from recoverable.commands.sensitivity.estimand import usual_contrast
 from recoverable.commands.sensitivity.sensitivity import sensitivity_on
 from recoverable.data.reading import Data
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
@@ -77,6 +78,7 @@ def numbers_from(
             continue
         if may_show(moved, sample, min_cell) and (moved.departures or departure):
             by_query[-1].append(b.Section("If the missing differ from the seen", moved.blocks()))
+    model = as_columns(model)
     nodes = replace(sample, columns={n: c for n, c in sample.columns.items() if n in model.graph})
     try:
         found = falsify_on(model, nodes, seed=settings.seed, progress=progress)

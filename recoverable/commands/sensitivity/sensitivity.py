@@ -186,6 +186,11 @@ def _covered(model: Model, query: Query, departure: Departure) -> list[str]:
 
 
 def _check_query(model: Model, query: Query) -> None:
+    if query.is_summary or model.censored:
+        raise DataError(
+            "a sensitivity analysis follows no range, quantile or censored time\n"
+            "  help: `impute` takes the same departures, for an analysis of your own"
+        )
     asks_blanks = not set(model.indicators).isdisjoint(query.of + query.given + query.do)
     if query.odds_ratio or asks_blanks or (len(query.of) > 1 and query.text in ("joint", "full")):
         raise DataError(

@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 
 from recoverable.commands.simulate.stated import StatedProbability, read_statements, stated_tables
+from recoverable.commands.simulate.times import recorded_world, recording
 from recoverable.commands.simulate.worlds import first_counterexample, world_network
 from recoverable.data.networks.bif import read_tables
 from recoverable.data.networks.families import chained_families, in_order
@@ -62,18 +63,24 @@ def choose_network(
     if seed < 0 or not 0 < missing < 1:
         raise ModelError("the seed is 0 or more, and the share missing lies between 0 and 1")
     if world is None:
-        return _with_tables(model, tables, seed, missing, statements)
+        return _with_tables(model, queries, tables, seed, missing, statements)
     if world not in (1, 2):
         raise ModelError(f"a counterexample has the worlds 1 and 2, not {world!r}")
     if tables is not None or statements:
         raise ModelError("a world has its own tables", "give tables or a world, not both")
     counterexample = first_counterexample(model, queries, timeout)
     named = _implied_levels(model, [dict([context]) for context in named_contexts(model)])
-    return ChosenNetwork(world_network(model, counterexample, world - 1, named), ())
+    network = world_network(model, counterexample, world - 1, named)
+    return ChosenNetwork(recorded_world(network, queries), ())
 
 
 def _with_tables(
-    model: Model, tables: Tables | None, seed: int, missing: float, statements: Iterable[str]
+    model: Model,
+    queries: Sequence[Query],
+    tables: Tables | None,
+    seed: int,
+    missing: float,
+    statements: Iterable[str],
 ) -> ChosenNetwork:
     """Return a network with the given tables, and random ones for the rest.
 
@@ -81,6 +88,11 @@ def _with_tables(
     """
     levels, given, stated = _read(model, tables)
     stated += read_statements(model, statements)
+    recorded: dict[str, Potential] = {}
+    if model.censored:
+        _refuse_times(model, [*given, *[name for one in stated for name in one.values]])
+        model, of_times, recorded = recording(model, queries)
+        levels = {**levels, **of_times}
     asked = _implied_levels(model, [query.values for query in model.queries])
     contexts = [dict([context]) for context in named_contexts(model)]
     implied = _implied_levels(model, [*(statement.values for statement in stated), *contexts])
@@ -88,6 +100,7 @@ def _with_tables(
     given = given | stated_tables(model, stated, levels)
     _check_parents(model, given)
     _check_ties(model, given, levels)
+    given |= recorded
     drawn = random_network(model, seed, levels=levels, missing=missing, given=given).tables
     used = {axis for table in drawn.values() for axis in table.axes[:-1]}
     idle = set(model.latents + model.confounders) - used
@@ -95,6 +108,16 @@ def _with_tables(
     order = in_order(parents, compile_model(model).index)
     network = Network(model, levels, {node: drawn[node] for node in order})
     return ChosenNetwork(network, tuple([node for node in order if node not in given]))
+
+
+def _refuse_times(model: Model, names: Iterable[str]) -> None:
+    for time in model.censored:
+        if not {time, model.indicator_of[time]}.isdisjoint(names):
+            raise ModelError(
+                f"no table can be given for the censored time {quote(time)}, or given it",
+                "it and its loss get random tables, over the times 1 to 8",
+                file=model.file,
+            )
 
 
 def _is_bif(path: object) -> bool:

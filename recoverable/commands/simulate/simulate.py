@@ -1,12 +1,14 @@
 """Choose a network, draw rows from it, and hide what its indicators say."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recoverable.commands.simulate.build import Tables, choose_network
+from recoverable.commands.simulate.times import uncensored
 from recoverable.commands.simulate.truth import true_values
 from recoverable.data.networks.network import Network, whole_numbers
 from recoverable.data.sample import MISSING, Codes
@@ -35,7 +37,8 @@ def simulate(
     the same rows come with nothing hidden. Under `selection`, all `n` are selected rows.
     """
     network, _ = _network(model, query, seed, tables, world, missing)
-    blocks = [b if complete else network.as_recorded(b) for _, b in network.blocks(n, seed)]
+    shown = partial(uncensored, network.model) if complete else network.as_recorded
+    blocks = [shown(block) for _, block in network.blocks(n, seed)]
     return pd.DataFrame(
         {
             name: _column(np.concatenate([block[name] for block in blocks]), network.levels[name])

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from recoverable.commands.simulate.summaries import summarised
+from recoverable.commands.simulate.times import true_cause
 from recoverable.data.networks.network import Network
+from recoverable.model.censoring import true_time
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError
 from recoverable.tables.contract import multiply
@@ -30,6 +33,33 @@ def true_values(network: Network, query: Query) -> list[TrueValue]:
 
     An odds ratio compares each later level of its two variables with the first.
     """
+    if query.is_summary or not network.model.recorded_times.keys().isdisjoint(
+        query.of + query.given
+    ):
+        return _from_distribution(network, query)
+    return _plain_values(network, query)
+
+
+def _from_distribution(network: Network, query: Query) -> list[TrueValue]:
+    """A censored time's name stands for the true time."""
+    times = network.model.recorded_times
+    time_of = {true_time(time): time for time in times}
+    causes = [true_cause(time) for time in query.of if time in times and query.cause]
+    of, given = (
+        tuple([true_time(name) if name in times else name for name in names])
+        for names in (query.of + query.subgroups, query.plain(query.subgroups).given)
+    )
+    held = {name: value for name, value in query.values.items() if name not in query.of}
+    joint = [
+        ({time_of.get(name, name): level for name, level in at.items()}, chance)
+        for at, chance in _plain_values(
+            network, Query(query.text, (*of, *causes), given, query.do, held)
+        )
+    ]
+    return [TrueValue(*cell) for cell in summarised(query, joint, "".join(causes))]
+
+
+def _plain_values(network: Network, query: Query) -> list[TrueValue]:
     levels = network.levels
     names = (*query.do, *query.given, *query.of)
     shown = {n: (query.values[n],) if n in query.values else levels[n] for n in names}

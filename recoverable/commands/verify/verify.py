@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from textwrap import shorten
 from typing import Any
 
+from recoverable.formula.walk import free_names
 from recoverable.kernel.claims import Claim, Verdict, check_claim
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.saved import claim_from_json
@@ -66,6 +67,9 @@ def _second_opinion(claim: Claim) -> str:
         return "the two worlds have exactly the same observed law, and differ on the query"
     from recoverable.commands.verify.trials import try_in_random_models
 
-    if tried := try_in_random_models(claim.model, claim.query, claim.formula):
+    if claim.model.censored:
+        return "proved from the graph, with each censored time as it is recorded"
+    query = claim.query.distribution(free_names(claim.formula))
+    if tried := try_in_random_models(claim.model, query, claim.formula):
         return f"proved from the graph, and right in {plural(tried, 'random model')}"
     return "proved from the graph (too large to try in random models as well)"

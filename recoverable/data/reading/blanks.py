@@ -11,6 +11,7 @@ from recoverable.data.reading.columns import CodedTable
 from recoverable.data.reading.contexts import check_contexts
 from recoverable.data.reading.levels import find_level, with_levels
 from recoverable.data.reading.sentinels import likely_codes
+from recoverable.data.reading.times import check_times
 from recoverable.data.sample import MISSING, Codes, Column, Mask
 from recoverable.model.mgraph import Model, Skip
 from recoverable.model.names import listed, quote, suggestion
@@ -25,6 +26,7 @@ _TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), 1) | dict.fromkeys(
 def conform(model: Model, table: CodedTable, discard_returns: bool) -> None:
     """Leaves in `table.columns` every node that the data show, in a state that the model allows."""
     _require_values(model, table)
+    check_times(model, table)
     full = [name for name in model.indicator_of if table.columns[name].codes.min() != MISSING]
     if model.skips:
         order = {node: place for place, node in enumerate(nx.topological_sort(model.graph))}

@@ -70,11 +70,8 @@ class Adjustment:
         """
         steps, seen = len(self.grid.ends), group.members & group.treated
         summaries = np.stack([self.grid.summary(point, is_area) for point in points])
-        hazard, rivals, loss = (
-            one and one.chances(sample, group.at, seen)
-            for one in (self._hazard, self._rivals, self._loss)
-        )
-        assert hazard and loss
+        hazard, loss = (one.chances(sample, group.at, seen) for one in (self._hazard, self._loss))
+        rivals = self._rivals.chances(sample, group.at, seen) if self._rivals else None
         shares = sample.counts * group.members / (sample.counts @ group.members)
         propensities = self._propensity(sample, group)
         typical, size = float(shares @ seen), float(sample.cases @ seen)
@@ -139,7 +136,7 @@ class _Curves(NamedTuple):
     def of(cls, own: Chances, rivals: Chances | None, rows: Codes) -> "_Curves":
         own_hazard = own(rows)
         if rivals is None:
-            survival = np.cumprod(1 - own_hazard, axis=1)
+            survival = np.cumprod(1 - own_hazard, axis=1, dtype=np.float64)
             return cls(own_hazard, own_hazard, survival, 1 - survival)
         hazard = np.minimum(own_hazard + rivals(rows), 1)
         survival, rises = np.cumprod(1 - hazard, axis=1), own_hazard.copy()

@@ -45,7 +45,7 @@ class RiskSets:
         self._count = len(event_times)
         # How many event times each row is at risk for. An event's own is the last of them.
         self._passed = np.searchsorted(event_times, times, "right")
-        people = is_event * (1.0 if cases is None else cases)
+        people = np.where(is_event, 1.0 if cases is None else cases, 0.0)
         tied = np.maximum(np.rint(self._by_time(people)), 1)
         self._time_of_turn = np.repeat(np.arange(self._count), tied.astype(int))
         first_turn = (np.cumsum(tied) - tied)[self._time_of_turn]

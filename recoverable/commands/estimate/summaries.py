@@ -1,0 +1,147 @@
+"""Queries that are read from a distribution: ranges, quantiles and censored times."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from recoverable.answer.answer import Answer
+from recoverable.commands.estimate.analysis import analyse, as_estimate, findings_of
+from recoverable.commands.estimate.findings import Findings
+from recoverable.commands.estimate.pseudo_outcomes import by_pseudo_outcomes
+from recoverable.commands.estimate.quantiles import Crude, Inversion
+from recoverable.commands.estimate.ranges import classes_of, in_classes, numbers_of
+from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.estimate.time_question import TimeQuestion
+from recoverable.commands.estimate.times import Survival
+from recoverable.data.sample import Mask, Sample
+from recoverable.decide import check
+from recoverable.model.censoring import as_columns
+from recoverable.model.mgraph import Model
+from recoverable.model.names import quote
+from recoverable.model.query import Comparison, Query
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.quantiles import crossing
+from recoverable.statistics.request import Options, Request
+from recoverable.statistics.survival.roles import Adjustments
+from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress
+from recoverable.support.threads import one_thread
+
+
+def summarise(
+    model: Model, query: Query, sample: Sample, options: Options, progress: Progress
+) -> Estimate:
+    answer = check(model, query, options.timeout)
+    if options.contrast and options.contrast[0] in query.ranges:
+        name = quote(options.contrast[0])
+        raise DataError(
+            f"--contrast: {query.text} has one range of {name}\n"
+            f"  help: to compare two, write {name} alone in the query, and cut it with --cut"
+        )
+    if not model.censored.keys().isdisjoint(query.of + query.given):
+        with one_thread():
+            return _of_a_time(answer, TimeQuestion(model, query, sample, options), progress)
+    model = as_columns(model)
+    plain, sample = in_classes(query, sample, query.ranges)
+    if query.quantile is not None:
+        return _quantile(answer, model, plain, sample, options, progress)
+    request = Request(model, plain, sample, options)
+    if _needs_more_than_its_classes(answer, request):
+        return as_estimate(answer, request, _nothing(answer, request))
+    found = analyse(request, progress)
+    return replace(found, answer=answer, used=answer)
+
+
+def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Estimate:
+    model, query, request = answer.model, answer.query, question.request
+    sample, options = request.sample, request.options
+    if options.terms == "strata" or options.learner or options.by_arm:
+        raise DataError(
+            "a censored time takes none of `--terms strata`, --by-arm and another learner\n"
+            "  help: leave it out; each group already has a baseline hazard of its own"
+        )
+    adjustments = Adjustments(model, query, ignores_loss=answer.formula is None)
+    roles = adjustments.best(sample, float(sample.cases @ question.follow_up.has_cause))
+    survival = None
+    if roles and not any(is_number(sample.columns[name]) for name in request.conditions):
+        is_seen = sample.seen(roles.events)
+        if is_seen.all() and not model.selection:
+            survival = Survival(answer, question, roles)
+        elif adjustments.is_random_part(roles):
+            survival = Survival(answer, question.on_rows(is_seen), roles)
+    if survival:
+        found = survival.findings()
+    elif answer.formula is None:
+        found = _nothing(answer, request)
+    else:
+        found = by_pseudo_outcomes(answer, question, adjustments.for_loss_alone(), progress)
+    complete = None
+    if found.method != "product limit" or not sample.seen(model.indicator_of).all():
+        complete = question.on_complete_rows(model)
+        found.notes += ["The complete rows' figures are adjusted for nothing."] * bool(
+            np.isfinite(complete).any()
+        )
+    curves = tuple(survival.curves()) if survival and question.is_curve else ()
+    return replace(as_estimate(answer, request, found, complete), survival=curves, curve=None)
+
+
+def _quantile(
+    answer: Answer, model: Model, plain: Query, sample: Sample, options: Options, progress: Progress
+) -> Estimate:
+    (name,), share = plain.of, answer.query.quantile
+    assert share is not None
+    numbers_of(name, sample)
+    request = Request(model, replace(plain, mean=True), sample, options)
+    if _needs_more_than_its_classes(answer, request):
+        return as_estimate(answer, request, _nothing(answer, request))
+    law = check(model, plain, options.timeout)
+
+    def below(threshold: float) -> Findings:
+        column = classes_of(name, sample, [Comparison("<=", threshold)])
+        asked = replace(plain, values={**plain.values, name: column.levels[1]})
+        cut = Request(model, asked, sample.with_columns({name: column}), options)
+        return findings_of(replace(law, query=asked), cut, progress)[1]
+
+    everyone = _crude(sample, name, sample.seen([name]))
+    assert everyone is not None
+    crude = [one or everyone for one in _by_cell(request, sample.seen([name]))]
+    found = Inversion(request, share, crude, below).findings()
+    found.used, complete = answer, None
+    if not request.curves:
+        own = _by_cell(request, sample.seen(model.indicator_of))
+        complete = np.array([crossing(*one, share) if one else np.nan for one in own])
+        found.notes.append("The complete rows' figures are adjusted for nothing.")
+    return as_estimate(answer, request, found, complete)
+
+
+def _by_cell(request: Request, rows: Mask) -> Iterator[Crude | None]:
+    """Yield the distribution among those of `rows` that have each cell's classes."""
+    sample, name = request.sample, request.query.of[0]
+    classes = [n for n in request.conditions if not is_number(sample.columns[n])]
+    for cell in request.cells:
+        inside = np.all([rows, *[sample.codes(n) == cell[n] for n in classes]], axis=0)
+        yield _crude(sample, name, inside)
+
+
+def _crude(sample: Sample, name: str, rows: Mask) -> Crude | None:
+    if not rows.any():
+        return None
+    values, places = np.unique(numbers_of(name, sample).values[rows], return_inverse=True)
+    totals = np.bincount(places, sample.counts[rows]).cumsum()
+    return Crude(values, totals / totals[-1])
+
+
+def _needs_more_than_its_classes(answer: Answer, request: Request) -> bool:
+    """Whether a subgroup has no formula, though each single value in it has one."""
+    if answer.formula is not None or not answer.query.subgroups:
+        return False
+    return check(request.model, request.query, request.options.timeout).formula is not None
+
+
+def _nothing(answer: Answer, request: Request) -> Findings:
+    found = Findings.unknown(request)
+    found.notes.append(
+        answer.note or "There is no formula, and no bounds are known for this query."
+    )
+    return found

@@ -1,0 +1,201 @@
+"""A query about a censored time: a risk, a restricted mean, a quantile or the whole curve."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from recoverable.answer.answer import Answer
+from recoverable.commands.estimate.findings import Findings
+from recoverable.commands.estimate.results import SurvivalCurve
+from recoverable.commands.estimate.time_question import TimeQuestion
+from recoverable.data.sample import Sample, number_text
+from recoverable.model.names import listed, quote
+from recoverable.statistics.bounds.intervals import around
+from recoverable.statistics.quantiles import Quantile
+from recoverable.statistics.scores import LinearEstimate, combined, result_of
+from recoverable.statistics.survival.adjusted import Roles
+from recoverable.statistics.survival.follow_up import FollowUp
+from recoverable.statistics.survival.incidence import Incidence, adjusted, unadjusted
+
+
+class Survival:
+    """The groups' curves, by the product limit alone or adjusted for the covariates in `roles`.
+
+    Without a formula they are found twice: had the lost never had the event, and had they had it
+    at once (Peterson 1976).
+    """
+
+    def __init__(
+        self, answer: Answer, question: TimeQuestion, roles: Roles, tables: Sequence[Sample] = ()
+    ) -> None:
+        """`tables` are completed copies of the sample, if the covariates have blanks."""
+        self._answer, self._question, self._roles, self._tables = answer, question, roles, tables
+        self._request, self._sample = question.request, question.request.sample
+        self._level = self._request.options.level
+        self._groups = question.groups(self._sample)
+        self._is_seen = [(group.members & group.treated).any() for group in self._groups]
+
+    def findings(self) -> Findings:
+        found = Findings.unknown(self._request)
+        found.used, found.method = self._answer, "hazards" if self._is_adjusted else "product limit"
+        if self._answer.formula is None:
+            self._add_bounds(found)
+        elif self._question.query.quantile is None:
+            found.set_estimates(self._request, self._cells(self._incidences), self._question.limits)
+        else:
+            self._add_quantiles(found)
+        found.models = tuple(self._models())
+        found.notes += self._notes(found)
+        return found
+
+    def curves(self) -> Iterator[SurvivalCurve]:
+        question, sample = self._question, self._sample
+        sides = self._bounding if self._answer.formula is None else [self._incidences]
+        for place, group in enumerate(self._groups):
+            if incidences := [one for side in sides if (one := side[place]) and one.reach >= 0]:
+                bands = [one.band(sample, self._level) for one in incidences]
+                steps = [(bands[0][0], risks) for risks in bands[0][1:]]
+                if bands[1:]:
+                    steps = [(band[0], band[1]) for band in bands]
+                yield question.curve(place, group, steps, incidences[0].reach)
+
+    @property
+    def _is_adjusted(self) -> bool:
+        """Whether the treatment or the loss varies within a group, or other covariates help."""
+        roles, columns = self._roles, self._sample.columns
+        varying = any(columns[name].uncut for name in roles.loss + roles.treatment)
+        return bool(roles.adjusted or varying or self._tables)
+
+    @cached_property
+    def _incidences(self) -> list[Incidence | None]:
+        return self._estimated(self._question.follow_up)
+
+    @cached_property
+    def _bounding(self) -> list[list[Incidence | None]]:
+        follow_up = self._question.follow_up
+        ends = [self._estimated(one) for one in (follow_up.at_best(), follow_up.at_worst())]
+        # Bounds hold at any time, but a mean has none if someone who is lost may live for ever.
+        reach = inf if follow_up.has_event.all() else float(np.finfo(float).max)
+        return [
+            [one and replace(one, reach=min(one.reach, reach)) for one in side] for side in ends
+        ]
+
+    def _estimated(self, follow_up: FollowUp) -> list[Incidence | None]:
+        """None for a group that no row shows."""
+        question, kept = self._question, np.flatnonzero(self._is_seen).tolist()
+        points, is_area = question.points, question.query.mean
+        if self._is_adjusted:
+            tables = (
+                (table, [question.groups(table)[place] for place in kept])
+                for table in self._tables or [self._sample]
+            )
+            bends = self._request.options.terms == "auto"
+            found = adjusted(tables, follow_up, self._roles, points, is_area, bends)
+        else:
+            found = [
+                unadjusted(self._sample, follow_up, g.members & g.treated, points, is_area)
+                for g in map(self._groups.__getitem__, kept)
+            ]
+        by_place = dict(zip(kept, found, strict=True))
+        return [by_place.get(place) for place in range(len(self._groups))]
+
+    def _cells(self, incidences: Sequence[Incidence | None]) -> list[LinearEstimate | None]:
+        question = self._question
+        return [
+            question.answer_from(one.nearest(time))
+            if one and question.horizon(time) <= one.reach
+            else None
+            for one in incidences
+            for time in question.times
+        ]
+
+    def _quantiles(self, incidences: Sequence[Incidence | None]) -> list[Quantile | None]:
+        share = self._question.query.quantile
+        assert share is not None
+        return [
+            one.quantile(self._sample, share, self._level) if one else None for one in incidences
+        ]
+
+    def _add_quantiles(self, found: Findings) -> None:
+        quantiles, correlations = self._quantiles(self._incidences), []
+        for pair in self._request.pairs:
+            near = [
+                incidence.nearest(quantile.value)
+                for incidence, quantile in [(self._incidences[i], quantiles[i]) for i in pair]
+                if incidence and quantile
+            ]
+            spread = result_of(self._sample, *near).covariance if near[1:] else np.eye(2)
+            correlations.append(spread[0, 1] / (np.sqrt(spread[0, 0] * spread[1, 1]) or 1))
+        found.set_quantiles(self._request, quantiles, correlations)
+
+    def _add_bounds(self, found: Findings) -> None:
+        question, sample, level = self._question, self._sample, self._level
+        found.sharp, found.bounds_method = False, "worst case"
+        if question.query.quantile is not None:
+            latest, earliest = map(self._quantiles, self._bounding)
+            found.set_quantile_bounds(self._request, earliest, latest)
+            return
+        sides = list(
+            zip(*map(self._cells, self._bounding[:: 1 if question.is_risk else -1]), strict=True)
+        )
+        least, most = question.limits
+        for place, (low, high) in enumerate(sides):
+            if low and high:
+                found.bounds[place] = around(sample, low, high, (least, most), level)
+        for place, (first, second) in enumerate(self._request.pairs):
+            if first in found.bounds and second in found.bounds:
+                low, high = (
+                    combined([1, -1], [sides[first][i], sides[second][1 - i]]) for i in (0, 1)
+                )
+                found.difference_bounds[place] = around(
+                    sample, low, high, (least - most, most - least), level
+                )
+
+    def _models(self) -> Iterator[str]:
+        roles, query = self._roles, self._question.query
+        if self._is_adjusted:
+            for what, given in (
+                (f"the hazard of {quote(query.of[0])}", roles.events),
+                ("the hazard of loss", roles.loss),
+                (f"the propensity score of {listed(query.do)}", roles.treatment),
+            ):
+                if given:
+                    yield f"{what}, given {listed(given)}"
+
+    def _notes(self, found: Findings) -> Iterator[str]:
+        question = self._question
+        if found.models:
+            title = "Doubly robust, and with no assumption of proportional hazards. Fitted:"
+            yield "\n  ".join([title, *found.models])
+        elif self._answer.formula is not None:
+            authors = "Aalen and Johansen" if question.has_rivals else "Kaplan and Meier"
+            yield f"This is {authors}'s estimate, and no model is assumed."
+        if self._tables:
+            yield f"The covariates' blanks were filled in by {len(self._tables)} imputations."
+        if self._answer.formula is None:
+            if found.bounds:
+                yield "The bounds let those who were lost have the event at once, or never."
+            return
+        for label, one in zip(question.labels, self._incidences, strict=True):
+            where = ", ".join(f"{quote(name)}={level}" for name, level in label.items())
+            if one is None:
+                yield f"No row has {where}."
+            elif note := self._reach_note(one):
+                yield f"At {where}, {note}" if where else note[0].upper() + note[1:]
+
+    def _reach_note(self, incidence: Incidence) -> str:
+        question, query = self._question, self._question.query
+        if incidence.reach < 0:
+            return "positivity fails: some people have next to no chance of this treatment."
+        time, last = quote(query.of[0]), number_text(min(incidence.reach, 1e300))
+        if query.quantile is not None:
+            if incidence.quantile(self._sample, query.quantile, self._level).high < inf:
+                return ""
+            return f"the follow-up ends at {time}={last}, before this quantile or its upper limit."
+        if question.horizon(question.times[-1]) <= incidence.reach:
+            return ""
+        ask = f" Ask for E[min({time}, {last})]." * query.mean
+        return f"the follow-up ends at {time}={last}, the last time that can be asked.{ask}"

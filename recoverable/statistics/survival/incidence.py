@@ -1,0 +1,182 @@
+"""The cumulative incidence of each group, with its errors and the last time that it can reach."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+import scipy
+
+from recoverable.data.sample import Floats, Mask, Sample
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.quantiles import Quantile, crossing
+from recoverable.statistics.scores import LinearEstimate, interval
+from recoverable.statistics.survival.adjusted import Adjustment, Group, Roles
+from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
+from recoverable.statistics.survival.product_limit import product_limit
+
+# The share of a group whose fate may rest on the regressions alone: this, or about two standard
+# errors of a risk, whichever is more.
+_LEAST_TOLERANCE = 0.02
+_IMPUTATION = "imputation"
+
+
+@dataclass(frozen=True)
+class Incidence:
+    """`risks` has the whole curve on `grid`, and `summaries` the estimates at `points`.
+
+    Nothing is known after `reach`.
+    """
+
+    grid: Grid
+    risks: Floats
+    points: Floats
+    summaries: Sequence[LinearEstimate]
+    reach: float
+
+    def band(self, sample: Sample, level: float) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return the times up to `reach`, with the risks and the two ends of their intervals.
+
+        The intervals' margins run straight between `points`.
+        """
+        ends = np.array([interval(sample, one, level, (0, 1)) for one in self.summaries])
+        margins = ends.T - np.clip([one.value for one in self.summaries], 0, 1)
+        times = self.grid.ends[self.grid.ends <= self.reach]
+        # The correction can make a curve dip; the nearest monotone one is no worse.
+        risks = scipy.optimize.isotonic_regression(self.risks[: len(times)]).x.clip(0, 1)
+        low, high = ((risks + np.interp(times, self.points, m)).clip(0, 1) for m in margins)
+        return times, risks, low, high
+
+    def quantile(self, sample: Sample, share: float, level: float) -> Quantile:
+        """Return the time by which `share` have had the event (Brookmeyer and Crowley 1982)."""
+        times, risks, low, high = self.band(sample, level)
+        is_smooth = self.grid.ends is not self.grid.centres
+        return Quantile(*[crossing(times, one, share, is_smooth) for one in (risks, high, low)])
+
+    def nearest(self, time: float) -> LinearEstimate:
+        return self.summaries[int(np.abs(self.points - time).argmin())]
+
+
+def unadjusted(
+    sample: Sample, follow_up: FollowUp, rows: Mask, points: Floats, is_area: bool
+) -> Incidence:
+    """Return the product-limit estimate among these rows."""
+    risks = product_limit(follow_up, sample.counts * rows, points, is_area)
+    pool = _Pool(sample, follow_up, rows, points, is_area)
+    pool.add(risks, last_time(follow_up.take(rows)))
+    return pool.incidence()
+
+
+def adjusted(
+    tables: Iterable[tuple[Sample, Sequence[Group]]],
+    follow_up: FollowUp,
+    roles: Roles,
+    points: Floats,
+    is_area: bool,
+    bends: bool = True,
+) -> list[Incidence]:
+    """Return each group's estimate, pooled over one table or several completed ones.
+
+    The regressions are fitted to the first table: the correction makes their errors second order.
+    """
+    adjustment, pools = None, list[_Pool]()
+    for sample, groups in tables:
+        if adjustment is None:
+            adjustment = Adjustment(sample, follow_up, roles, points, bends)
+            pools = [
+                _Pool(sample, follow_up, group.members & group.treated, points, is_area)
+                for group in groups
+            ]
+        for group, pool in zip(groups, pools, strict=True):
+            risks, unseen = adjustment.risks(sample, group, points, is_area)
+            is_first = not pool.count
+            pool.add(
+                risks, _reach(sample, follow_up, group, roles, risks, unseen) if is_first else inf
+            )
+    return [pool.incidence() for pool in pools]
+
+
+def last_time(follow_up: FollowUp) -> float:
+    """Return the end of the follow-up. If nobody was lost it has none."""
+    return inf if follow_up.has_event.all() else float(follow_up.times.max())
+
+
+def _reach(
+    sample: Sample, follow_up: FollowUp, group: Group, roles: Roles, risks: Risks, unseen: Floats
+) -> float:
+    """Return the last time at which someone who is still followed stands for nearly everyone."""
+    seen = group.members & group.treated
+    tolerance = max(_LEAST_TOLERANCE, float(sample.cases @ seen) ** -0.5)
+    found = [last_time(follow_up.take(seen))]
+    if (unseen > tolerance).any():
+        found.append(np.append(-inf, risks.grid.ends)[(unseen > tolerance).argmax()])
+    # A regression smooths over a class whose follow-up ends early, or that never had the treatment.
+    for name in {*roles.loss, *roles.treatment}.difference(dict(group.at)):
+        column = sample.columns[name]
+        if not is_number(column.uncut or column):
+            weights = sample.counts * group.members / (sample.counts @ group.members)
+            ends = [
+                (*_last_and_left(follow_up, sample.counts * seen * inside), weights @ inside)
+                for inside in (column.codes == code for code in range(column.size))
+            ]
+            times, left, shares = np.array(sorted(ends)).T
+            found += times[np.cumsum(left * shares) > tolerance][:1].tolist()
+    return float(min(found))
+
+
+def _last_and_left(follow_up: FollowUp, weights: Floats) -> tuple[float, float]:
+    """Return the last time of the rows that have weight, and the share with no event by then."""
+    if not weights.any():
+        return -inf, 1.0
+    own = follow_up.take(weights > 0)
+    end = np.array([own.times.max()])
+    risks = product_limit(own._replace(has_cause=own.has_event), weights[weights > 0], end, False)
+    return float(end[0]), 1 - float(risks.summaries[0])
+
+
+class _Pool:
+    """Rubin's rules: the mean over the tables, with their spread as one more error."""
+
+    def __init__(
+        self, sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats, is_area: bool
+    ) -> None:
+        self._points, self._reach = points, inf
+        self._curves: list[Floats] = []
+        self._summaries: list[Floats] = []
+        self._unseen_events = _unseen_events(sample, follow_up, seen, points)
+        self._unseen_events *= points[:, None] ** 2 if is_area else 1
+
+    @property
+    def count(self) -> int:
+        return len(self._curves)
+
+    def add(self, risks: Risks, reach: float) -> None:
+        self._last, self._reach = risks, min(reach, self._reach)
+        self._curves.append(risks.values)
+        self._summaries.append(risks.summaries)
+
+    def incidence(self) -> Incidence:
+        means, count = np.mean(self._summaries, axis=0), self.count
+        between = (self._summaries - means).T * np.sqrt((1 + 1 / count) / max(count - 1, 1))
+        summaries = [
+            LinearEstimate(float(mean), scores, {_IMPUTATION: errors}, unseen)
+            for mean, scores, errors, unseen in zip(
+                means, self._last.scores, between, self._unseen_events, strict=True
+            )
+        ]
+        curve = np.mean(self._curves, axis=0)
+        return Incidence(self._last.grid, curve, self._points, summaries, self._reach)
+
+
+def _unseen_events(sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats) -> Floats:
+    """Return the variance of one event fewer and of one more, where there are few of either.
+
+    Without it a group with no event yet would have an interval of no width.
+    """
+    cases = sample.cases * seen
+    events, own = (
+        cases @ ends - follow_up.at_risk(cases * ends, np.nextafter(points, np.inf))
+        for ends in (follow_up.has_event, follow_up.has_cause)
+    )
+    known = np.maximum(follow_up.at_risk(cases, np.nextafter(points, np.inf)) + events, 1)
+    return np.asarray(np.exp(-np.stack([known - own, own], axis=1) / 2) / known[:, None] ** 2)
