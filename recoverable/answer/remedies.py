@@ -25,6 +25,7 @@ class Remedy(NamedTuple):
 
 
 def remedy_text(remedies: Sequence[Remedy]) -> str:
+    """Return a sentence that lists the remedies, or "" if there is none."""
     ways = "; or ".join(map(str, remedies[:_MOST_NAMED]))
     more = f"; or one of {len(remedies) - _MOST_NAMED} more" * (len(remedies) > _MOST_NAMED)
     return ways and f"It would be recoverable if you measured {ways}{more}."

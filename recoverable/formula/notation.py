@@ -41,6 +41,7 @@ class Notation:
         return quote(name) + "'" * primes + "*" * proxy
 
     def subscript(self, source: str) -> str:
+        """Spell the subscript that names a term's source."""
         return f"_{quote(source)}"
 
     def function(self, name: str) -> str:

@@ -175,7 +175,7 @@ class Worlds:
         return answer(first, question), answer(second, question)
 
     def observed_law(self) -> dict[tuple[int, ...], Fraction]:
-        """The probability of each row of levels, in the order of `sizes`; -1 is missing.
+        """Return the probability of each row of levels, in the order of `sizes`; -1 is missing.
 
         It is that of a model with one table. With a selection node these are the selected rows,
         and its level is 0 in all of them.

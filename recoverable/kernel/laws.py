@@ -146,7 +146,8 @@ def under(world: Network, do: Axes, selected: Axes, seen: Axes) -> Network:
 
 
 def times_margin(world: Network, other: Network, nodes: Axes) -> Network:
-    """`world`, times the law of `nodes` in `other`. That is the table of a node with one level.
+    """Return `world` times the law of `nodes` in `other`, which is added as the table of a node
+    with one level.
 
     Two worlds agree given `nodes` just if they agree when each is multiplied so by the other.
     """

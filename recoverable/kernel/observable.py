@@ -20,7 +20,7 @@ def sources_of(dag: Dag) -> list[SourceNodes]:
 
 
 def shows(dag: Dag, source: SourceNodes, target: Target) -> bool:
-    """Whether the source gives this probability: each node stands with its gates held open.
+    """Say whether the source gives this probability: each node stands with its gates held open.
 
     The gates of a condition are themselves conditions, so that they count the same rows.
     """

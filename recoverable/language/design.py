@@ -91,6 +91,7 @@ def population_tables(statements: Iterable[Statement], scope: Scope) -> tuple[Na
 
 
 def check_variable(name: str, scope: Scope, why: str) -> None:
+    """Raise an error, with the hint `why`, unless the name is that of a measured variable."""
     if name in scope.indicators or name in scope.latents or name in scope.selections:
         raise ModelError(f"{quote(name)} is not a measured variable", why, word=name)
     if name not in scope.known:

@@ -19,8 +19,10 @@ def source_statement(
     actions: Sequence[Item],
     differs: Names,
 ) -> Statement:
-    """The conditions with a value should be selection nodes. `levels` has their values, and then
-    any that the actions were given.
+    """Return the statement of a `source` line.
+
+    The conditions with a value should be selection nodes. `levels` has their values, and then any
+    that the actions were given.
     """
     given = tuple([node for node, value in conditions if value is None])
     selected = tuple([node for node, value in conditions if value is not None])
@@ -31,6 +33,7 @@ def source_statement(
 
 
 def sources(statements: Sequence[Statement], scope: Scope) -> tuple[Source, ...]:
+    """Return the sources that the statements declare, after checking them."""
     if len(statements) > MAX_SOURCES:
         raise too_large(MAX_SOURCES, "sources")
     found: dict[str, Source] = {}

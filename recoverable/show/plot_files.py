@@ -20,6 +20,7 @@ def check_plot_path(path: PathLike, inputs: Iterable[object] = ()) -> str:
 
 
 def save_plot(chart: Chart, path: PathLike, inputs: Iterable[object] = ()) -> None:
+    """Write the chart in the format of the path's suffix, and never over one of the `inputs`."""
     from recoverable.show.plots import to_bytes
 
     write_atomically(path, to_bytes(chart, check_plot_path(path, inputs)))

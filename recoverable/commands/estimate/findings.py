@@ -55,6 +55,7 @@ class Findings:
 
     @classmethod
     def unknown(cls, request: Request) -> "Findings":
+        """Return findings in which every estimate and interval is still NaN."""
         cells, pairs = request.count, len(request.pairs)
         shapes = [cells, (cells, 2), (pairs, 2), (pairs, 2), pairs]
         values, intervals, differences, ratios, p_values = (
@@ -162,6 +163,7 @@ class Findings:
 
 
 def rows_of(request: Request, found: Findings, complete: Floats) -> tuple[Row, ...]:
+    """Return a row of the result for each cell. `complete` has the complete rows' figures."""
     columns = zip(_floats(found.estimates), _pairs(found.intervals), _floats(complete), strict=True)
     rows = []
     for place, (estimate, ends, naive) in enumerate(columns):
@@ -171,6 +173,7 @@ def rows_of(request: Request, found: Findings, complete: Floats) -> tuple[Row, .
 
 
 def contrasts_of(request: Request, found: Findings, complete: Floats) -> tuple[Contrast, ...]:
+    """Return the difference and the ratio of each pair of cells that is compared."""
     if not request.contrast:
         return ()
     name, contrasts = request.contrast[0], []

@@ -17,6 +17,7 @@ _SHOWN_MODELS = 5
 
 
 def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> Iterator[str]:
+    """Yield notes that list the regressions, and say what they assume."""
     options = request.options
     if not models:
         yield "No term has covariates, so each is a plain mean and no regression was fitted."
@@ -49,6 +50,7 @@ def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> 
 
 
 def density_refusal(answer: Answer, sample: Sample) -> str:
+    """Return the message for a formula that needs the density of a number."""
     assert answer.formula is not None
     used = dict.fromkeys(e.name for t in terms(answer.formula) for e in (*t.head, *t.given))
     columns = {name: sample.columns[name].uncut or sample.columns[name] for name in used}
@@ -62,6 +64,7 @@ def density_refusal(answer: Answer, sample: Sample) -> str:
 
 
 def gap_note(model: Model, gaps: Gaps) -> str:
+    """Return a note that names the empty strata which leave an estimate open."""
     if not gaps.count:
         return "The rows are too few for the formula to have one value."
     lines = [f"  {_stratum(model, stratum)}" for stratum in gaps.largest[:_SHOWN_STRATA]]
@@ -73,6 +76,7 @@ def gap_note(model: Model, gaps: Gaps) -> str:
 
 
 def thin_note(model: Model, gaps: Gaps) -> str:
+    """Return a note that names the region in which the regressions extrapolate."""
     return (
         f"The rows thin out, and none has {_stratum(model, gaps.largest[0])}. There the estimate "
         "extends the regressions, and its interval is wider for that."

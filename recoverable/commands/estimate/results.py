@@ -108,13 +108,16 @@ class Estimate:
         return str(self.answer.verdict)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the estimate as the command's JSON."""
         parts = {f.name: getattr(self, f.name) for f in fields(self)}
         plain = {key: _listed(part) for key, part in parts.items() if key not in _NOT_IN_JSON}
         formula = self.used.to_text(width=_FORMULA_WIDTH)
         return {"query": self.query, "verdict": self.verdict, "formula": formula, **plain}
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each cell, indexed by its levels. The other keys of the JSON are in `attrs`."""
+        """Return a row for each cell, indexed by its levels, with the JSON's other keys in
+        `attrs`.
+        """
         nowhere = (None, None)
         numbers = [
             (row.estimate, *(row.interval or nowhere), row.complete_rows, *(row.bounds or nowhere))

@@ -93,6 +93,7 @@ class Falsification:
         return "Nothing was tested: the graph implies no independence that these tests can try."
 
     def blocks(self, everything: bool = False) -> Iterator[Block]:
+        """Yield the summary, the tests and what was not tested. `everything` cuts no list short."""
         most = None if everything else _MOST_LINES
         yield Prose(self.summary, Tone.BAD if self.rejected else Tone.PLAIN)
         if rows := [_row(finding) for finding in self.findings if finding.p is not None]:
@@ -112,6 +113,7 @@ class Falsification:
         yield from (Prose(f"Note: {note}", Tone.MUTED) for note in self.notes)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the tests as the command's JSON."""
         return {
             "rejected": self.rejected,
             "level": self.level,

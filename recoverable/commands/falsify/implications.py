@@ -41,7 +41,8 @@ class Implication(NamedTuple):
 
 
 def implications(dag: Dag, tables: Sequence[int], notes: list[str]) -> list[Implication]:
-    """One or two for each pair of nodes that can be separated. Any shortfall goes into `notes`.
+    """Return one or two independences for each pair of nodes that can be separated. Any shortfall
+    goes into `notes`. `tables` are the places of the population tables at hand.
 
     `tables` are the places of the population tables at hand.
     """
@@ -77,7 +78,7 @@ def within_contexts(model: Model) -> Iterator[Implication]:
 
 
 def pairs(dag: Dag) -> Iterator[tuple[int, int]]:
-    """The visible nodes that no edge joins, two by two, those nearest in the graph first."""
+    """Yield the visible nodes that no edge joins, two by two, those nearest in the graph first."""
     visible = dag.all & ~dag.hidden
     links = zip(dag.parents, dag.children, dag.indicator_of, dag.masked_by, strict=True)
     neighbours = [above | below | mask | masked for above, below, mask, masked in links]
@@ -93,7 +94,7 @@ def pairs(dag: Dag) -> Iterator[tuple[int, int]]:
 
 
 def implication(dag: Dag, left: int, right: int) -> Implication | None:
-    """A separation of the two nodes, testable if one such is found. None if they have none.
+    """Return a separation of the two nodes, a testable one if possible, or None if they have none.
 
     Two indicators of which one implies the other are left out, as `=>` settles their relation.
     """
@@ -118,7 +119,7 @@ def implication(dag: Dag, left: int, right: int) -> Implication | None:
 
 
 def given_parents(dag: Dag, tested: Implication) -> Implication | None:
-    """The same pair, given also the later node's fully observed parents.
+    """Return the same pair, given also the later node's fully observed parents.
 
     An edge whose effect changes sign with the other parents shows only then.
     """
@@ -197,7 +198,9 @@ def _reweighted(dag: Dag, left: int, right: int, given: Nodes) -> Implication | 
 
 
 def propensity_gates(dag: Dag, indicator: int) -> Nodes:
-    """Those open in the rows that show the indicator's parents, and in which it is not forced."""
+    """Return the indicators that must be false, and the selection node, for a row to show this
+    indicator's parents without forcing it.
+    """
     return gates(dag, dag.parents[indicator]) | dag.implying(dag.forced_by[indicator])
 
 
@@ -214,6 +217,7 @@ def _has_propensity(dag: Dag, indicator: int, selected: Nodes, cut: Nodes) -> bo
 
 
 def statement(dag: Dag, implied: Implication) -> str:
+    """Return the independence in words, with the rows in which it is tested."""
     seen = implied.seen or 0
     held = seen & dag.indicators & ~sum(1 << node for node in implied.undone)
     held &= ~dag.implying(gather(dag.forced_by, held))
@@ -226,7 +230,9 @@ def statement(dag: Dag, implied: Implication) -> str:
 
 
 def untested(dag: Dag, implied: list[Implication]) -> tuple[Untested, ...]:
-    """Those that no data can test come first, with the variables of one indicator in one line."""
+    """Return each independence that was not tested, with the reason. Those that no data can test
+    come first, with the variables of one indicator in one line.
+    """
     unseen: dict[tuple[int, Nodes], Nodes] = {}
     others = []
     for each in [each for each in implied if each.seen is None]:

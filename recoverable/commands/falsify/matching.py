@@ -33,12 +33,15 @@ class Partition:
         return float(np.average(units / np.maximum(units - 1, 1), weights=self._totals))
 
     def centred(self, values: Floats) -> Floats:
+        """Return each row's value less the mean of its cell."""
         means = self._sums(self._sample.counts * values) / self._totals
         found: Floats = values - means[self._cell]
         return found
 
     def shared(self, left: Floats, right: Floats) -> float:
-        """The part of the total of `left` times `right` that also shows between cellmates."""
+        """Return the part of the total of `left` times `right` that also shows between different
+        rows of one cell.
+        """
         counts = self._sample.counts
         pairs = self._sums(counts * left) * self._sums(counts * right)
         pairs -= self._sums(self._sample.variances * left * right)
@@ -49,7 +52,7 @@ class Partition:
 
 
 def matched(predictors: Predictors, given: Sequence[str]) -> Partition:
-    """The leaves of a k-d tree on `given`, which never parts rows that agree on them."""
+    """Return the leaves of a k-d tree on `given`, which never parts rows that agree on them."""
     sample = predictors.sample
     point, examples = sample.groups(given)
     units, axes = _units(sample, point), [_axis(predictors, name)[examples] for name in given]
@@ -57,14 +60,16 @@ def matched(predictors: Predictors, given: Sequence[str]) -> Partition:
 
 
 def strips(predictors: Predictors, given: Sequence[str]) -> list[Partition]:
-    """Thin slices along each number. They see a step or a ripple that a tree on many would not."""
+    """Return thin slices along each number. They see a step or a ripple that a tree on many would
+    not.
+    """
     width = ceil(Spline.size * _ROWS_A_STRIP / predictors.sample.cases.sum())
     numbers = [codes for codes, line in predictors.coded(given).values() if line is not None]
     return [Partition(predictors.sample, codes // width) for codes in numbers if len(given) > 1]
 
 
 def slices(sample: Sample, values: Floats) -> Partition:
-    """Strips along a fit's predictions."""
+    """Return thin slices of the rows along a fit's predictions."""
     rank = np.unique(values, return_inverse=True)[1]
     return Partition(sample, rank // max(1, _ROWS_A_STRIP * int(rank.max()) // len(values)))
 

@@ -60,10 +60,13 @@ class Conditioned:
         return strips(self._predictors, self.given)
 
     def mean(self, values: Floats) -> float:
+        """Return the weighted mean of one value for each row."""
         return float(self.sample.counts @ values / self.sample.counts.sum())
 
     def ends(self, name: str) -> Ends:
-        """There are none if the variable does not vary, or if the conditions all but fix it."""
+        """Return the variable's residuals given the conditions. There are none if it does not vary,
+        or if the conditions all but fix it.
+        """
         if name not in self._ends:
             codes, line = self._predictors.coded([name])[name]
             self._ends[name] = (
@@ -74,7 +77,7 @@ class Conditioned:
         return self._ends[name]
 
     def modifiers(self) -> Iterator[tuple[str, Floats]]:
-        """Bounded functions of each condition, with whose sign a dependence might change."""
+        """Yield bounded functions of each condition, with whose sign a dependence might change."""
         for name, (codes, line) in self._predictors.coded(self.given).items():
             if line is None:
                 levels = self._commonest(name)
@@ -156,6 +159,7 @@ class Conditioned:
 
 
 def reweighted(sample: Sample, factor: Floats) -> Sample:
+    """Return the sample with each row's weight multiplied by `factor`."""
     return replace(sample, counts=sample.counts * factor, variances=sample.variances * factor**2)
 
 

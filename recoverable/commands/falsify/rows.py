@@ -19,11 +19,12 @@ _WEIGHTS_ERROR = 0.04
 
 
 def conditions(dag: Dag, tested: Implication) -> Nodes:
-    """Its own, and those of the weights."""
+    """Return the conditions of the independence, with the variables that its weights depend on."""
     return tested.given | gather(dag.parents, sum(1 << node for node in tested.undone))
 
 
 def seen(dag: Dag, sample: Sample, gates: Nodes) -> Mask:
+    """Return the rows in which each indicator among `gates` is false."""
     rows = np.ones(len(sample), bool)
     for name in dag.named(gates & dag.indicators):
         rows &= sample.codes(name) != 1
@@ -31,15 +32,19 @@ def seen(dag: Dag, sample: Sample, gates: Nodes) -> Mask:
 
 
 def with_numbers(sample: Sample) -> Sample:
+    """Return the sample with each cut column as its original numbers."""
     return sample.with_columns({name: c.uncut or c for name, c in sample.columns.items()})
 
 
 def with_classes(sample: Sample) -> Sample:
+    """Return the sample with each cut column as its classes alone."""
     return sample.with_columns({name: replace(c, uncut=None) for name, c in sample.columns.items()})
 
 
 def comparable_tables(sample: Sample) -> list[int]:
-    """The places, from 1, of the population tables that can be pooled with the sample's records."""
+    """Return the places, from 1, of the population tables that can be pooled with the sample's
+    records.
+    """
     if sample.has_sampling_weights or sample.survey:
         return []
     tables = enumerate(sample.populations, 1)
@@ -47,7 +52,9 @@ def comparable_tables(sample: Sample) -> list[int]:
 
 
 def beside_population(dag: Dag, sample: Sample, table: int) -> Sample:
-    """The sample's records and those of a population table, told apart by the selection node."""
+    """Return the sample's records and those of a population table, told apart by the selection
+    node.
+    """
     both = stacked(dag, sample)
     source, population = both.codes(TABLE), sample.populations[table - 1]
     each = 1 if population.variances.any() else _RECORDS_FOR_SHARES / population.cases.sum()
@@ -57,7 +64,7 @@ def beside_population(dag: Dag, sample: Sample, table: int) -> Sample:
 
 
 def unselected(dag: Dag, sample: Sample, indicator: int) -> tuple[Sample, float]:
-    """The rows where `indicator` is false, weighted by the inverse of the chance of that.
+    """Return the rows where `indicator` is false, weighted by the inverse of the chance of that.
 
     The chance is only fitted, and an error in it biases a test directly. So with the rows comes the
     correlation that such an error might bring: a share of the weights' spread, and any mass that

@@ -13,7 +13,7 @@ MOST_RECORDS = 10**9 - 1  # numpy draws from no larger hypergeometric
 
 
 def has_plain_records(sample: Sample) -> bool:
-    """Whether the rows count independent records, as the exact test needs."""
+    """Say whether the rows count independent records, as the exact test needs."""
     is_whole = not (sample.counts % 1).any() and sample.counts.sum() <= MOST_RECORDS
     return bool(is_whole) and not sample.has_sampling_weights and sample.survey is None
 
@@ -24,7 +24,7 @@ class Tabulator:
         self._counts: dict[tuple[int, ...], Integers | None] = {(): sample.counts.astype(np.int64)}
 
     def strata(self, tested: Implication) -> Strata | None:
-        """None if the rows are too few to be reweighted."""
+        """Return the pair's table in each stratum, or None if the rows are too few to reweight."""
         counts = self._reweighted(tested.undone)
         if counts is None:
             return None

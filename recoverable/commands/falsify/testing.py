@@ -53,6 +53,7 @@ def run_tests(
     notes: list[str],
     progress: Progress,
 ) -> tuple[Finding, ...]:
+    """Test each independence, and return the findings with Holm's adjusted p-values."""
     tests, done = _planned(dag, sample, testable), count()
 
     def tick() -> None:
@@ -155,7 +156,7 @@ class _Draws:
 
 
 def holm(ascending: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, which hold the family-wise level under any dependence."""
+    """Return Holm's adjusted p-values, which hold the family-wise level under any dependence."""
     scaled = [min(1.0, p * (len(ascending) - rank)) for rank, p in enumerate(ascending)]
     return list(accumulate(scaled, max))
 

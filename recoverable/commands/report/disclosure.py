@@ -64,7 +64,9 @@ class _Common:
 
 
 def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
-    """The estimate without the cells, contrasts and strata of fewer than `min_cell` records."""
+    """Return the estimate without the cells, contrasts and strata of fewer than `min_cell`
+    records.
+    """
     if not min_cell:
         return result
     model, query = result.answer.model, result.answer.query
@@ -96,7 +98,7 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
 
 
 def may_show(result: Sensitivity, sample: Sample, min_cell: int) -> bool:
-    """Whether enough records stand behind its cells, and behind each class that it names."""
+    """Say whether enough records stand behind its cells, and behind each class that it names."""
     query, found = result.answer.query, result.departures
     if found is None or not min_cell:
         return True

@@ -15,7 +15,10 @@ _FEW_VARIABLES = 12
 
 
 def patterns_of_blanks(model: Model, sample: Sample, min_cell: int) -> Iterator[b.Block]:
-    """Patterns that fewer than `min_cell` records show are pooled."""
+    """Yield tables of the blanks, by variable and by pattern.
+
+    Patterns that fewer than `min_cell` records show are pooled.
+    """
     total, partly = sample.cases.sum(), list(model.indicator_of)
     complete = sample.cases[sample.seen(partly)].sum()
     yield b.Prose(

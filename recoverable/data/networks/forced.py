@@ -107,6 +107,7 @@ class Constraints(NamedTuple):
 
 
 def constraints(model: Model, family: tuple[str, ...], levels: Levels) -> Constraints:
+    """Return which cells of a node's table are tied together, and which may be positive."""
     own = np.arange(len(levels[family[-1]]))
     forced = forced_rows(model, family, levels)[..., None]
     first = first_tied_rows(model, family, levels)[..., None] * len(own) + own

@@ -25,7 +25,7 @@ class DecimalMark:
         self._looks_grouped = False
 
     def watch(self, numbers: pa.Array) -> None:
-        """Takes plain numbers, until one shows that the point is decimal."""
+        """Note what these plain numbers show about the decimal mark."""
         has_point = pc.match_substring(numbers, ".")
         if not len(pointed := pc.utf8_trim_whitespace(numbers.filter(has_point))):
             return
@@ -40,6 +40,7 @@ class DecimalMark:
         self._looks_grouped |= least <= largest < 1000
 
     def is_comma(self, words: Iterable[str]) -> bool:
+        """Say whether the decimal mark is a comma. Raise an error if the cells leave it open."""
         found = {word: spelling.readings(word) for word in words if "," in word}
         by_point = self.is_point or any(b is None and a for a, b in found.values())
         by_comma = any(a is None and b is not None for a, b in found.values())
@@ -63,7 +64,9 @@ class DecimalMark:
 
 
 def alike_spellings(texts: Sequence[str], are_classes: bool) -> tuple[list[str], list[str]]:
-    """Some texts that would be read as one level, and some for which that may well be wrong."""
+    """Return some texts that would be read as one level, and some for which that may well be
+    wrong.
+    """
     levels: dict[str | float, list[str]] = {}
     for text in texts:
         if _PLAIN_NUMBER.match(text):

@@ -23,23 +23,26 @@ _YEAR_LAST = re.compile(
 
 
 def tidy(text: str) -> str:
-    """Without the spaces and quotes that a separator left around it."""
+    """Return the text without the spaces and quotes that a separator left around it."""
     text = unicodedata.normalize("NFC", text).strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def folded(text: str) -> str:
-    """Equal for spellings of one level: letter case, spaces and a final full stop aside."""
+    """Return one form for all spellings of a level, whatever their case, spaces or final stop."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def means_missing(text: str) -> bool:
+    """Say whether the text is a usual way to write a missing value, such as NA."""
     return _MISSING.fullmatch(folded(text)) is not None
 
 
 def readings(text: str) -> tuple[float | None, float | None]:
-    """The number that `text` is where the decimal mark is a point, and where it is a comma."""
+    """Return the number that `text` is where the decimal mark is a point, and where it is a
+    comma.
+    """
     text = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
     if re.match(PLAIN_NUMBER, text):
         return float(text), float(text)
@@ -50,12 +53,13 @@ def readings(text: str) -> tuple[float | None, float | None]:
 
 
 def as_number(text: str, decimal_comma: bool = False) -> float | None:
+    """Return the number that the text spells, or None."""
     point, comma = readings(text)
     return comma if point is None or (decimal_comma and comma is not None) else point
 
 
 def as_days(text: str) -> float | None:
-    """Since 1970-01-01, of a date or a moment that is written with its year first."""
+    """Return the days since 1970-01-01 of a date that is written year first, or None."""
     if not _YEAR_FIRST.match(text):
         return None
     try:
@@ -66,15 +70,17 @@ def as_days(text: str) -> float | None:
 
 
 def is_local_date(text: str) -> bool:
-    """True of 03/04/2019, which is not the same day everywhere, and of 3 Apr 19."""
+    """Say whether the text is a date whose order varies by country, such as 03/04/2019."""
     return _YEAR_LAST.fullmatch(text) is not None
 
 
 def has_decimal_comma(text: str) -> bool:
+    """Say whether the text is a number only if its comma is the decimal mark."""
     return "," in text and (found := readings(text))[0] is None and found[1] is not None
 
 
 def has_decimal_point(text: str) -> bool:
+    """Say whether the text is a number whose point cannot be a thousands separator."""
     return (
         "." in text
         and bool(re.match(PLAIN_NUMBER, text))
@@ -83,9 +89,10 @@ def has_decimal_point(text: str) -> bool:
 
 
 def is_number_with_unit(text: str) -> bool:
+    """Say whether the text is a number followed by a unit."""
     return _WITH_UNIT.fullmatch(text) is not None
 
 
 def is_class_of_numbers(text: str) -> bool:
-    """True of `3+`, `<5` and `10-19`, which stand among numbers on purpose."""
+    """Say whether the text names a range of numbers, as `3+`, `<5` and `10-19` do."""
     return _CLASS_OF_NUMBERS.fullmatch(folded(text)) is not None

@@ -123,7 +123,7 @@ class Coder:
         self._numbers += numbers.data
 
     def column(self, in_order: bool = False) -> Column:
-        """`in_order` has the numbers sorted, however many they are."""
+        """Return the coded column. `in_order` has the numbers sorted, however many they are."""
         if apart := self._levels_kept_apart():
             exact = Coder(self.name, replace(self.rules, declared=apart))
             exact._read = self._read
@@ -347,7 +347,7 @@ class Coder:
 
 
 def key_column(runs: Sequence[Cells]) -> Column:
-    """The names of people, clusters or visits. They may be millions, and are never numbers."""
+    """Return a column of the names of people, clusters or visits, which are never numbers."""
     texts = pc.utf8_trim_whitespace(pa.concat_arrays([as_text(run.texts) for run in runs]))
     texts = pc.replace_substring_regex(texts, r"^(\d+)\.0+$", r"\1")
     keys = pc.unique(texts)

@@ -69,6 +69,7 @@ class CodedTable:
     visit_rows: Mapping[str, Mask] = field(default_factory=dict)
 
     def where(self, rows: Mask) -> str:
+        """Return words for a message that count these rows and name the first."""
         count, first = int(rows.sum()), self.name_row(int(rows.argmax()))
         if self.is_long:
             return f"for {count:,} people (first {first})" if count > 1 else f"for {first}"

@@ -16,11 +16,12 @@ _WORTH_SELECTING = 2**20  # with so many values ties do not matter, and sorting 
 
 
 def cut_column(name: str, column: Column, rule: Cut, counts: Floats) -> Column:
+    """Return the column's numbers as the classes that a `--cut` rule gives."""
     return classes_at(column, cut_points(name, column, rule, counts))
 
 
 def cut_points(name: str, column: Column, rule: Cut, counts: Floats) -> Floats:
-    """A point below or above all the data is left out."""
+    """Return the cut points of a rule. A point below or above all the data is left out."""
     numbers = column.numbers
     if column.doubt:
         raise DataError(column.doubt)
@@ -41,7 +42,7 @@ def cut_points(name: str, column: Column, rule: Cut, counts: Floats) -> Floats:
 
 
 def classes_at(column: Column, points: Floats) -> Column:
-    """Classes that are closed on the left."""
+    """Return the column cut at `points`, in classes that are closed on the left."""
     assert column.numbers is not None
     marks = list(map(number_text, points.tolist()))
     labels = (f"<{marks[0]}", *[f"[{a},{b})" for a, b in pairwise(marks)], f">={marks[-1]}")

@@ -44,6 +44,7 @@ class _Layout(NamedTuple):
 def read_delimited(
     file: BinaryIO, names: Collection[str], options: ReadingOptions, progress: Progress
 ) -> RawTable:
+    """Return the table in a text file, whose encoding and separator are detected."""
     head = file.read(_HEAD_BYTES)
     size = file.seek(0, io.SEEK_END)
     encoding = options.get("encoding") or detect_encoding(head)  # code pages all look alike

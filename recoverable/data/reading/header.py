@@ -13,6 +13,7 @@ UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def wrong_encoding(where: str) -> DataError:
+    """Return the error for bytes that are not text, with a hint to name the encoding."""
     return DataError(
         f"{where} has bytes that are not text in the encoding tried\n"
         "  help: save the file as UTF-8, or name its encoding: --encoding cp1252 for Western "
@@ -36,7 +37,7 @@ def _letters(name: str) -> str:
 def find_columns(
     header: Sequence[str], required: Collection[str], optional: Collection[str] = ()
 ) -> dict[str, int]:
-    """The place of each name in `header`. A closer spelling wins over a looser one."""
+    """Return the place of each name in `header`. A closer spelling wins over a looser one."""
     places: dict[str, int] = {}
     spellings: list[tuple[Callable[[str], str], list[str]]] = [
         (_exact, [*required, *optional]),
@@ -73,7 +74,7 @@ def find_columns(
 
 
 def find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[int, int]:
-    """The row that is the header, and how many of `names` it has.
+    """Return the row that is the header, and how many of `names` it has.
 
     Of the rows that have most, that is the widest, and then the first. With no names, it is the
     first that is nearly full.
@@ -92,14 +93,18 @@ def find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[
 
 
 def has_column(header: Sequence[str], name: str) -> bool:
+    """Say whether the header has this name, in any loose spelling."""
     return _letters(name) in map(_letters, header)
 
 
 def visit_splits(name: str) -> list[tuple[str, str]]:
-    """Each way to read a name as a column and a time, as in `Y_3` or `Y3`; longest column first."""
+    """Return each way to read a name as a column and a time, as in `Y_3` or `Y3`; longest column
+    first.
+    """
     marks = reversed(list(re.finditer(r"(?<=.)_(?=.)|(?<=[^\W\d_])(?=\d+$)", name)))
     return [(name[: mark.start()], name[mark.end() :]) for mark in marks]
 
 
 def split_visit(name: str, header: Sequence[str]) -> tuple[str, str] | None:
+    """Return the column and the visit that a name such as `Y3` stands for, or None."""
     return next((split for split in visit_splits(name) if has_column(header, split[0])), None)

@@ -14,7 +14,7 @@ from recoverable.support.wording import abridged, plural
 
 
 def visits_of(names: Iterable[str], header: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """The column and the time of each name that has no column of its own."""
+    """Return the column and the time of each name that has no column of its own."""
     splits = {name: split_visit(name, header) for name in names if not has_column(header, name)}
     return {name: split for name, split in splits.items() if split}
 
@@ -44,9 +44,11 @@ class Panel:
         self._unused = dict(self._times)
 
     def name(self, person: int) -> str:
+        """Return a person's identifier, for a message."""
         return f"{quote(self._titles[0])} {self._people.levels[person]}"
 
     def notes(self) -> list[str]:
+        """Return notes on how many people were read, and on the visits that are not used."""
         people = f"{self._people.size:,} {'person' if self._people.size == 1 else 'people'}"
         notes = [f"read {plural(int(self._kept.sum()), 'row')} as {people}"]
         if len(self._unused) == len(self._times):  # the model has no visits

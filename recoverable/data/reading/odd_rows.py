@@ -32,7 +32,9 @@ class JudgedRow(NamedTuple):
 
 
 def refuse_odd_rows(rows: Sequence[JudgedRow], declared: Sequence[Collection[str] | None]) -> None:
-    """`rows` are those at the two ends of the table, and any between them that stand out.
+    """Raise an error if a row looks like a header, a note or a summary.
+
+    `rows` are those at the two ends of the table, and any between them that stand out.
 
     `declared` has the levels of each column that is read, and None for the others.
     """
@@ -68,7 +70,7 @@ def refuse_odd_rows(rows: Sequence[JudgedRow], declared: Sequence[Collection[str
 
 
 def refuse_sum(name: str, column: Column) -> None:
-    """A last number that is the sum of those above is a total, whatever its row is called."""
+    """Raise an error if the last number is the sum of those above, as a total is."""
     if column.labels or column.numbers is None or not column.size or column.codes[-1] < 0:
         return
     last = column.numbers[column.codes[-1]]

@@ -46,7 +46,7 @@ class ReadingOptions(TypedDict, total=False):
 
 
 def listed_values(values: Any) -> list[str]:
-    """One value, several, or a text of several with commas between, each as text."""
+    """Return the values of an option as texts, from one value, a list or a text with commas."""
     if isinstance(values, str):
         return [tidy(value) for value in re.findall(r'\s*"[^"]*"|[^,]+', values)]
     if isinstance(values, Iterable):
@@ -55,7 +55,7 @@ def listed_values(values: Any) -> list[str]:
 
 
 def settings(option: Any) -> list[tuple[str | None, Any]]:
-    """The `NAME=VALUE` pairs of an option. The name is None for a bare value."""
+    """Return the `NAME=VALUE` pairs of an option. The name is None for a bare value."""
     if isinstance(option, Mapping):
         return [(str(name), value) for name, value in option.items()]
     if option is None:
@@ -68,6 +68,7 @@ def settings(option: Any) -> list[tuple[str | None, Any]]:
 
 
 def known_name(option: str, name: str, names: Collection[str]) -> str:
+    """Return the name, or raise an error that suggests a variable of the model."""
     if name not in names:
         raise DataError(
             f"{option}: {quote(name)} is not a variable of the model\n"
@@ -83,7 +84,9 @@ class OptionScope(NamedTuple):
     header: Sequence[str]
 
     def variables(self, option: str, name: str) -> list[str]:
-        """None for a column that the model leaves out, so that one command serves many models."""
+        """Return the variables that a name in an option stands for. A column that the model leaves
+        out has none, so that one command serves many models.
+        """
         if found := [v for v, column in self.column_of.items() if name in (v, column)]:
             return found
         if has_column(self.header, name) and not has_column(list(self.column_of.values()), name):
@@ -91,11 +94,15 @@ class OptionScope(NamedTuple):
         return [known_name(option, name, self.column_of)]
 
     def settings(self, option: str, given: Any) -> Iterator[tuple[str | None, Any]]:
+        """Yield the option's `NAME=VALUE` pairs, with a pair for each variable that a name
+        covers.
+        """
         for name, value in settings(given):
             names: Sequence[str | None] = [None] if name is None else self.variables(option, name)
             yield from ((each, value) for each in names)
 
     def listed(self, option: str, texts: str | Iterable[str] | None) -> set[str]:
+        """Return the variables that an option's list of names stands for."""
         return {
             variable
             for text in ([texts] if isinstance(texts, str) else texts or ())
@@ -115,6 +122,7 @@ class ColumnOptions(NamedTuple):
 
     @classmethod
     def of(cls, options: ReadingOptions, scope: OptionScope) -> "ColumnOptions":
+        """Return the options that apply to single columns, by variable."""
         missing: dict[str | None, list[str]] = {}
         for name, values in scope.settings("--na", options.get("na")):
             missing.setdefault(name, []).extend(listed_values(values))
@@ -128,6 +136,7 @@ class ColumnOptions(NamedTuple):
 
 
 def check_options(options: ReadingOptions) -> None:
+    """Raise an error for an unknown option, or one that is malformed."""
     if unknown := options.keys() - ReadingOptions.__optional_keys__:
         raise TypeError(f"there is no option {min(unknown)!r}")
     if (kind := options.get("weights_are")) not in (None, "counts", "sampling"):

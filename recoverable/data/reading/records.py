@@ -62,7 +62,7 @@ class RecordFilter:
         return np.ones_like(blank) if self._blank_is_record else ~blank
 
     def finish(self) -> list[str]:
-        """Notes on what was seen, or an error if it was ambiguous."""
+        """Return notes on the odd rows that were seen, or raise an error if one is ambiguous."""
         judged = self._first | {at: row for rows in self._last for at, row in rows().items()}
         rows = [judged[place] for place in sorted(judged)]
         refuse_odd_rows(rows, [self._used.get(place) for place in self._judged])

@@ -63,6 +63,7 @@ class Rows:
         return self.panel.person if self.panel else np.where(self._kept, self._kept.cumsum(), 0) - 1
 
     def name(self, person: int) -> str:
+        """Return the person's identifier or row number, for a message."""
         if self.panel:
             return self.panel.name(person)
         return f"data row {np.flatnonzero(self._kept)[person] + 1:,}"

@@ -24,6 +24,7 @@ _FEWEST_ROWS = 5  # of other values, to judge by
 
 
 def within(name: str, column: Column, ends: Range) -> Column:
+    """Return the column with the range that the user stated. A value outside it is an error."""
     if column.numbers is not None and column.size:
         low, high = float(column.numbers.min()), float(column.numbers.max())
         if low < ends[0] or high > ends[1]:
@@ -78,7 +79,7 @@ def screened(name: str, column: Column, labels: Mapping[str, str]) -> Column:
 
 
 def likely_codes(column: Column) -> list[str]:
-    """Values worth a second look in a column that should have had blanks."""
+    """Return the values that may be codes for missing, in a column that should have had blanks."""
     if column.labels is not None:
         shouted = [label for label in column.labels if label.isupper()]
         odd = shouted if 2 * len(shouted) <= column.size else []

@@ -51,7 +51,7 @@ _COMPRESSED: dict[str, Callable[[Path], Any]] = {
 
 @contextmanager
 def blamed_on(data: Data) -> Iterator[None]:
-    """Puts the file's name before an error."""
+    """Put the file's name before any `DataError` that the block raises."""
     try:
         yield
     except DataError as error:
@@ -63,7 +63,9 @@ def blamed_on(data: Data) -> Iterator[None]:
 def open_table(
     data: Data, names: Collection[str], options: ReadingOptions, progress: Progress
 ) -> Iterator[RawTable]:
-    """The table in `data` that has the columns `names`. A path's extension gives its format."""
+    """Yield the table in `data` that has the columns `names`. A path's extension gives its
+    format.
+    """
     if isinstance(data, pd.DataFrame):
         yield _from_frame(data)
         return

@@ -46,6 +46,7 @@ class Markers:
         self._repeats: int | None = None
 
     def watch(self, cells: Mapping[int, Cells], rows: Mask) -> None:
+        """Count the values that the marker columns have in these rows."""
         for key, place in self.places.items():
             if key == "person" and self._repeats is not None:
                 continue  # the first run is enough, and the names of people may be millions

@@ -40,6 +40,7 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, array: pa.Array) -> "Cells":
+        """Return an array's cells as its distinct texts, with each row's index among them."""
         if not pa.types.is_dictionary(array.type):
             array = array.fill_null("")
             if len(array) <= len(_EACH_ROW) and seldom_repeat(array[:_SAMPLED].to_pylist()):
@@ -48,9 +49,11 @@ class Cells(NamedTuple):
         return cls(narrow(array.indices.to_numpy(), len(array.dictionary)), array.dictionary)
 
     def spread(self, by_text: NDArray[Any]) -> NDArray[Any]:
+        """Return a value for each row, given one for each distinct text."""
         return spread(by_text, self.indices)
 
     def keep(self, rows: Mask) -> "Cells":
+        """Return the cells of these rows, without the texts that they do not use."""
         indices, is_used = self.indices[rows], np.zeros(len(self.texts), bool)
         is_used[indices] = True
         places = narrow(is_used.cumsum() - 1, int(is_used.sum()))
@@ -77,11 +80,12 @@ class RawTable:
 
 
 def spread(by_text: NDArray[Any], indices: Codes) -> NDArray[Any]:
-    """What holds for each text, for each row."""
+    """Return a value for each row, given one for each distinct text."""
     return by_text if indices.base is _EACH_ROW else by_text.take(indices)
 
 
 def as_text(values: pa.Array) -> pa.Array:
+    """Return the values as text, with "" for a null."""
     return values.cast(pa.string()).fill_null("")
 
 
@@ -90,10 +94,11 @@ def no_progress(done: int, total: int | None) -> None:
 
 
 def cell_text(value: object) -> str:
+    """Return a cell's value as text."""
     return number_text(float(value)) if isinstance(value, float) else str(value)
 
 
 def seldom_repeat(texts: Sequence[str]) -> bool:
-    """True of the cells of a finely measured number, which are not worth looking up."""
+    """Say whether the texts are nearly all distinct, as those of a finely measured number are."""
     long = [text for text in texts if len(text) > 6]
     return len(set(long)) == len(long) > len(texts) / 4 > 10

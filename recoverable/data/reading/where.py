@@ -35,6 +35,7 @@ def conditions_of(option: Any) -> Conditions:
 
 
 def conditions_text(conditions: Conditions) -> str:
+    """Return the conditions of `--where` in words."""
     return " and ".join(
         f"{quote(name)} is {' or '.join(quote(value) if value else 'blank' for value in values)}"
         for name, values in conditions.items()

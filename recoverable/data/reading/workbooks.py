@@ -25,6 +25,7 @@ _FORMULA = re.compile(
 def read_workbook(
     calamine: Any, file: BinaryIO, names: Collection[str], wanted: str | None
 ) -> RawTable:
+    """Return the table on the `wanted` sheet, or else on the one that has the columns `names`."""
     try:
         book = calamine.CalamineWorkbook.from_filelike(file)
         titles = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]

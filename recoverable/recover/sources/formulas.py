@@ -66,6 +66,7 @@ class SourceFinder:
         self._done: dict[Expr, Derivation] = {}
 
     def formulas(self, budget: int) -> Iterator[Naming]:
+        """Yield a formula with its derivation, if the search finds one within `budget`."""
         if plan := self.search.plan(self.target, budget):
             found = self._derived(self.terms.term(self.target), plan, self.target.odds)
             yield Naming(found, self.dag.index, self.terms.general)

@@ -79,6 +79,7 @@ class SourceSearch:
         self._missed: dict[Target, int] = {}  # the largest budget that was not enough
 
     def wanted(self, target: Target) -> Wanted:
+        """Return the target in its normal form."""
         if (found := self._forms.get(target)) is None:
             found = self._forms[target] = normal_form(self.dag, target)
         return found

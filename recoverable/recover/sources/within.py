@@ -59,7 +59,7 @@ class Within:
         return Search(self.dag.within(self.source, self.held), self.deadline)
 
     def may_give(self, wanted: Wanted) -> bool:
-        """Whether the source has the target's tables for it, and measures its arguments."""
+        """Say whether the source has the target's tables for it, and measures its arguments."""
         source = self.source
         return not (
             wanted.nodes & (source.own | self.held)
@@ -72,11 +72,13 @@ class Within:
         return Target(*[nodes & ~self.held for nodes in target])
 
     def one_term(self, wanted: Wanted) -> Target | None:
+        """Return a single term of this source that equals what is wanted, or None."""
         if not self.may_give(wanted):
             return None
         return self.search.one_term(self.inside(wanted.target)._replace(odds=0), self.conditions)
 
     def has_formula(self, wanted: Wanted, budget: int) -> bool:
+        """Say whether the search finds a formula within this source."""
         if self.conditions or not self.may_give(wanted):
             return False
         return self.search.plan(self.inside(wanted.target), budget) is not None

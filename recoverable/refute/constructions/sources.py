@@ -30,7 +30,10 @@ _MOST_PARENTS = 3  # in one term
 def across_sources(
     dag: Dag, target: Target, for_one_table: Iterable[Counterexample], deadline: Deadline
 ) -> Iterator[Counterexample]:
-    """Worlds that one table of everything would not tell apart may pass for the sources too."""
+    """Yield candidates for a counterexample under several sources.
+
+    Worlds that one table of everything would not tell apart may pass for the sources too.
+    """
     borrowed = (Conjecture(**vars(found)) for found in islice(for_one_table, _MOST_BORROWED))
     for found in chain(_unseen_terms(dag, target, deadline), borrowed):
         if not isinstance(found, Conjecture):

@@ -33,7 +33,7 @@ def bound(
     seed: int = 0,
     level: float = DEFAULT_LEVEL,
 ) -> Bounds:
-    """On each cell, and for each of the `pairs` on its first cell less its second.
+    """Return bounds on each cell, and for each of the `pairs` on its first cell less its second.
 
     A cell has the code of each name's class, or for a numeric condition its number.
     """

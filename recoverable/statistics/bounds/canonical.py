@@ -53,7 +53,7 @@ def mechanisms(
     forcings: Callable[[str], Iterable[Forcing]],
     hidden_levels: int,
 ) -> list[NodeRule]:
-    """Parents come first."""
+    """Return the rule that sets each node and each hidden cause. Parents come first."""
     causes: dict[int, list[NodeRule]] = {node: [] for node in graph.parents}
     responses: dict[int, tuple[tuple[str, ...], int]] = {}
     for number, group in enumerate(graph.groups):
@@ -87,6 +87,7 @@ def mechanisms(
 
 
 def rows_of_tables(parts: Sequence[NodeRule]) -> Iterator[tuple[NodeRule, int]]:
+    """Yield each rule that has a table of chances, with its number of rows."""
     sizes = {part.node: part.size for part in parts}
     for part in parts:
         if part.stride is None:
@@ -94,7 +95,7 @@ def rows_of_tables(parts: Sequence[NodeRule]) -> Iterator[tuple[NodeRule, int]]:
 
 
 def ancestral(parts: Sequence[NodeRule], nodes: Iterable[str], do: Iterable[str]) -> list[NodeRule]:
-    """Those that decide `nodes` when the treatments are set."""
+    """Return the rules that decide `nodes` when the treatments are set."""
     needed, cut, found = set[Name](nodes), set(do), []
     for part in reversed(parts):
         if part.node in cut:
@@ -106,7 +107,7 @@ def ancestral(parts: Sequence[NodeRule], nodes: Iterable[str], do: Iterable[str]
 
 
 def all_states(parts: Sequence[NodeRule], do: Sequence[str] = ()) -> States:
-    """Every state that can occur. A treatment takes each of its levels, with no table."""
+    """Return every state that can occur. A treatment takes each of its levels, with no table."""
     sizes, count = {part.node: part.size for part in parts}, 1
     levels: dict[Name, Codes] = {}
     cells: dict[Name, Codes] = {}

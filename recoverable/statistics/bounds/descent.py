@@ -29,9 +29,11 @@ class Linearised(NamedTuple):
 
 
 class Landscape(Protocol):
-    def at(self, angles: Floats, goals: Codes) -> tuple[Floats, Floats]: ...
+    def at(self, angles: Floats, goals: Codes) -> tuple[Floats, Floats]:
+        """Return the goal and the residuals at each setting of the angles."""
 
-    def linearised(self, angles: Floats, goals: Codes) -> Linearised: ...
+    def linearised(self, angles: Floats, goals: Codes) -> Linearised:
+        """Return what `at` does, with the derivatives."""
 
 
 class Reached(NamedTuple):
@@ -48,7 +50,10 @@ class Reached(NamedTuple):
 def descend(
     landscape: Landscape, goals: Codes, starts: Floats, penalty: Floats, radius: Floats | None
 ) -> Reached:
-    """`penalty` is the first μ of each start. With no `radius` it stays as it is."""
+    """Return the local minimum that each start reaches.
+
+    `penalty` is the first μ of each start. With no `radius` it stays as it is.
+    """
     angles, penalty = folded_angles(starts), penalty.copy()
     goal, residuals = landscape.at(angles, goals)
     multipliers, damping = np.zeros(residuals.shape), np.full(len(goals), 2.0)

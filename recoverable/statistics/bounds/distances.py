@@ -13,7 +13,7 @@ Residuals = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 def deviance(shares: Floats, seen: Floats) -> tuple[Floats, Floats]:
-    """Their least squares are the most likelihood."""
+    """Return deviance residuals and their slopes. Least squares of them maximise the likelihood."""
     shares = np.maximum(shares, 1e-100)
     gap = 1 - seen / shares
     is_near = np.abs(gap) < 1e-4
@@ -24,7 +24,10 @@ def deviance(shares: Floats, seen: Floats) -> tuple[Floats, Floats]:
 
 
 def pearson(floor: float) -> Residuals:
-    """They give Wilson's interval for a proportion, which leaves room for events not yet seen."""
+    """Return a function that gives Pearson's residuals and their slopes.
+
+    They give Wilson's interval for a proportion, which leaves room for events not yet seen.
+    """
 
     def residuals(shares: Floats, seen: Floats) -> tuple[Floats, Floats]:
         variances = shares + floor

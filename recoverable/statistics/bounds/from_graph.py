@@ -37,11 +37,14 @@ class FromGraph:
         self.found = _paired(self._extremes.bounds)
 
     def improves_on(self, worst: WorstCase) -> bool:
+        """Say whether these bounds are clearly narrower than the worst case."""
         proved = self._to_goals(np.array([bound.proved for bound in worst.bounds], float))
         return bool(np.ptp(self.found, axis=1).sum() < _WORTH * np.ptp(proved, axis=1).sum())
 
     def within(self, worst: WorstCase) -> tuple[list[Bound], bool]:
-        """The bounds, and whether they are sharp: a model reaches each end that is proved."""
+        """Return the bounds, and whether they are sharp: a model reaches each end that is
+        proved.
+        """
         fallback = np.array([bound.interval for bound in worst.bounds], float)
         if self.reduction.is_whole:
             worst = WorstCase(self._on_fitted_law(), by_frequencies=True)
@@ -59,6 +62,7 @@ class FromGraph:
         return bounds, is_exact and bool(meets.all())
 
     def on_own_scale(self, goals: Floats) -> Floats:
+        """Return the search's goals in the units of the query."""
         question, limits = self._question, np.array(self._question.limits, float)
         if question.query.odds_ratio:
             goals = np.clip(goals, 0, 1)

@@ -50,7 +50,10 @@ class Course(NamedTuple):
 def lay_out(
     dag: Dag, target: Target, tables: Sequence[Nodes], cost: Callable[[int], float]
 ) -> Course:
-    """`tables` are the population's. `cost` is the share of the rows that fail a hurdle."""
+    """Return which blanks and treatments to adjust for, and which to take at their worst.
+
+    `tables` are the population's. `cost` is the share of the rows that fail a hurdle.
+    """
     target = _with_fewer_actions(dag, target)
     course = Course(target, _needless_gates(dag, target))
     if dag.selection & ~course.opened:

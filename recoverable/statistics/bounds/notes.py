@@ -24,6 +24,7 @@ SHARP = "The bounds are sharp: the graph allows no narrower ones."
 
 
 def needs_range(name: str, sample: Sample) -> str:
+    """Return the note that asks for `--range`, with the least and the greatest value seen."""
     numbers = sample.require_numbers(name).numbers
     assert numbers is not None
     seen = (
@@ -34,11 +35,13 @@ def needs_range(name: str, sample: Sample) -> str:
 
 
 def needs_classes(name: str) -> str:
+    """Return the note that asks for `--cut`."""
     name = quote(name)
     return f"There are no bounds at one value of the number {name}. Try --cut {name}=q4."
 
 
 def on_worst_case(question: Question, found: WorstCase) -> Iterator[str]:
+    """Yield notes on what the worst-case bounds fill in, and on whether they are sharp."""
     dag, filled = question.dag, found.filled
     if filled & dag.selection:
         yield (
@@ -75,6 +78,7 @@ def on_graph(
     sharp: bool,
     shadow: Shadow | None,
 ) -> Iterator[str]:
+    """Yield notes on how much of the graph the bounds use, and on whether they are sharp."""
     dag, reduction = question.dag, found.reduction
     if sharp:
         yield SHARP

@@ -66,14 +66,16 @@ class Patterns:
         return float(np.mean((by_design + 1e-300) / (by_chance + 1e-300)))
 
     def variances(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Of the mean of each row of scores: by the design, and in a simple sample of `size`."""
+        """Return the variance of the mean of each row of scores: under the design, and in a simple
+        random sample of `size`.
+        """
         sample, centred = self._sample, scores - (scores @ self.shares)[:, None]
         by_row = (self._rows @ one / sample.counts.sum() for one in centred)
         by_design = [float(covariance(sample, one[:, None])[0, 0]) for one in by_row]
         return np.array(by_design), centred**2 @ self.shares / self.size
 
     def with_shares(self, shares: Floats) -> Sample:
-        """A table with a row for each pattern."""
+        """Return a sample with a row for each pattern, in these shares."""
         columns: dict[str, Column] = {
             name: replace(self._sample.columns[name], codes=codes)
             for name, codes in self._codes.items()

@@ -51,11 +51,12 @@ class Polynomials:
         self._terms = sparse.csr_array(terms, shape=shape)
 
     def sums(self, angles: Floats) -> Floats:
+        """Return the value of each sum at each setting of the angles."""
         found: Floats = (self._sums @ self._weights(angles)).T
         return found
 
     def slopes(self, angles: Floats) -> tuple[Floats, Floats, Floats]:
-        """The sums; the slope of each in each angle; and the states' weights, for `mass`."""
+        """Return the sums; the slope of each in each angle; and the states' weights, for `mass`."""
         weights = self._weights(angles)
         tangents = np.tan(angles.T)[self._places % self.size]
         cosines, sines = np.split(np.asarray(self._terms @ weights), 2)
@@ -64,7 +65,7 @@ class Polynomials:
         return (self._sums @ weights).T, found.reshape(len(angles), -1, self.size), weights
 
     def mass(self, weights: Floats, factors: Floats) -> Floats:
-        """How much of Σ factor · sum passes through each choice."""
+        """Return how much of Σ factor · sum passes through each choice."""
         return np.asarray(self._choices @ (self._members @ factors.T * weights)).T
 
     def _weights(self, angles: Floats) -> Floats:
@@ -75,7 +76,7 @@ class Polynomials:
 
 
 def folded_angles(angles: Floats) -> Floats:
-    """The same chances, by angles strictly between 0 and a right angle."""
+    """Return angles strictly between 0 and a right angle that give the same chances."""
     found: Floats = np.pi / 2 - np.abs(np.pi / 2 - angles % np.pi)
     return np.clip(found, _EDGE, np.pi / 2 - _EDGE)
 

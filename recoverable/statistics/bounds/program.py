@@ -51,13 +51,13 @@ class Program:
         self.is_selected = question.model.selection is not None
 
     def law(self, sums: Floats) -> Floats:
-        """Each pattern's share. The sample's are among those selected."""
+        """Return each pattern's share. The sample's are among those selected."""
         shares, own = sums[:, : len(self.shares)].copy(), self.spans[0]
         shares[:, own] /= shares[:, own].sum(1, keepdims=True) + _LEAST
         return shares
 
     def goals(self, sums: Floats, goals: Codes) -> tuple[Floats, Floats]:
-        """Their values, and their slopes in the query's cells."""
+        """Return the values of the goals, and their slopes in the query's cells."""
         combinations = self.combinations[goals]
         a, b, c, d = np.einsum("bkq,bq->kb", combinations, sums[:, len(self.shares) :])
         if self._question.query.odds_ratio:  # as a probability, which has no infinite end
@@ -71,7 +71,7 @@ class Program:
         return sign * value, np.einsum("kb,bkq->bq", sign * slopes, combinations)
 
     def all_goals(self, angles: Floats) -> Floats:
-        """A row for each setting of the angles."""
+        """Return the value of every goal, in a row for each setting of the angles."""
         count = len(self.combinations)
         sums = self.polynomials.sums(angles).repeat(count, axis=0)
         return self.goals(sums, np.tile(np.arange(count), len(angles)))[0].reshape(-1, count)

@@ -18,7 +18,10 @@ class Projected(NamedTuple):
 
 
 def project(dag: Dag, kept: Nodes, coarse: Nodes = 0) -> Projected:
-    """A `coarse` node is the class of a number, and it is the hidden number that has effects."""
+    """Return the latent projection of the graph on the `kept` nodes.
+
+    A `coarse` node is the class of a number, and it is the hidden number that has effects.
+    """
     passes = ~kept | coarse
     below = [0] * len(dag.names)
     for node in reversed(members(dag.ancestors(kept))):

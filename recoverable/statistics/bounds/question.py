@@ -45,14 +45,16 @@ class Question:
         return [self.ends] * len(self.cells) + [(-span, span)] * len(self.pairs)
 
     def corners(self, cell: Codebook) -> list[Codebook]:
-        """The two cells that multiply in an odds ratio, and then the two that divide."""
+        """Return the two cells that multiply in an odds ratio, and then the two that divide."""
         first, second = self.query.of
         zeros = [(), (first, second), (first,), (second,)]
         return [{**cell, **dict.fromkeys(names, 0)} for names in zeros]
 
 
 def ends_of(model: Model, query: Query, sample: Sample) -> Range | None:
-    """None for the mean of a number whose range nobody has stated."""
+    """Return the least and the most that the query can be, or None for the mean of a number whose
+    range nobody has stated.
+    """
     if not query.mean:
         return 0, inf if query.odds_ratio else 1
     column = sample.require_numbers(query.of[0])

@@ -41,7 +41,9 @@ class Reduction(NamedTuple):
 
 
 def reduced(question: Question) -> Reduction | None:
-    """None if even the query's own variables are too many."""
+    """Return as much of the graph as can be searched, or None if even the query's own variables are
+    too many.
+    """
     dag, query, sample = question.dag, question.query, question.sample
     if any(sample.columns[name].uncut for name in query.do):
         return None

@@ -49,7 +49,10 @@ class StandingIn:
         self.is_modelled = self.has_gaps = False
 
     def mean(self, response: Floats, cell: Codebook, span: float) -> LinearEstimate:
-        """`span` is how far one person's response might be from another's."""
+        """Return the response's mean in a cell, with its scores.
+
+        `span` is how far one person's response might be from another's.
+        """
         counts, legs = self.rows.counts, self._legs_of(cell)
         found, spread, weights = response, response, np.ones(len(response))
         for place, leg in reversed(list(enumerate(legs))):

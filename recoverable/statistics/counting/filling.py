@@ -13,7 +13,7 @@ _NUDGE = 1e-4
 
 
 def stratum_sizes(evaluation: Evaluation) -> Floats:
-    """The rows in each stratum that has any, of the term that has the smallest."""
+    """Return the number of rows in each stratum that has any, for the term with the smallest."""
     sizes = [
         cases[cases > 0]
         for factor in evaluation.factors
@@ -23,7 +23,7 @@ def stratum_sizes(evaluation: Evaluation) -> Floats:
 
 
 def fewest_events(evaluation: Evaluation) -> float:
-    """The fewest rows that a level of the outcome has, in any stratum that has rows."""
+    """Return the fewest rows that a level of the outcome has, in any stratum that has rows."""
     fewest = np.inf
     for factor in evaluation.factors:
         outcome = tuple([slot for slot in factor.head if slot.name in evaluation.request.query.of])
@@ -36,7 +36,7 @@ def fewest_events(evaluation: Evaluation) -> float:
 
 
 def weightings(evaluation: Evaluation) -> dict[int, Weighting]:
-    """What each seen outcome counts for, by the cell; of none if that would take long.
+    """Return the weight of each seen outcome, by cell, or nothing if that would take long.
 
     In each stratum, a little weight moves from its lowest outcome to its highest.
     """

@@ -17,7 +17,7 @@ _Found = tuple[Slots, dict[Slot, Codes]]  # the held slots, and each stratum's l
 
 
 def open_leaves(evaluation: Evaluation) -> list[Leaf]:
-    """The terms whose empty cells change what is shown."""
+    """Return the terms whose empty cells change what is shown."""
     leaves = [
         leaf
         for leaf in evaluation.tabulation.leaves.values()
@@ -36,7 +36,10 @@ def _matters(evaluation: Evaluation, leaf: Leaf) -> bool:
 
 
 def find_gaps(evaluation: Evaluation, leaves: list[Leaf]) -> Gaps:
-    """A stratum's share is that of the rows which it stands for, whatever their treatment."""
+    """Return the empty strata of these terms.
+
+    A stratum's share is that of the rows which it stands for, whatever their treatment.
+    """
     rows, request = evaluation.rows, evaluation.request
     counts = rows.sample.counts / rows.sample.counts.sum()
     touched = np.zeros(len(counts), bool)

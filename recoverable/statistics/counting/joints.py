@@ -20,7 +20,7 @@ class JointTerm(NamedTuple):
 
 
 def find_joint(factors: Sequence[TermOnAxes | None], summed: Collection[str]) -> JointTerm | None:
-    """The chain of `factors` that covers most of the axes `summed`."""
+    """Return the chain of `factors` that covers most of the axes `summed`."""
     found = []
     for start, first in enumerate(factors):
         if first and covered(first.head, summed) and not covered(first.given, summed):
@@ -32,6 +32,7 @@ def find_joint(factors: Sequence[TermOnAxes | None], summed: Collection[str]) ->
 
 
 def covered(slots: Slots, summed: Collection[str]) -> Slots:
+    """Return the slots whose axes are among those `summed`."""
     return tuple([slot for slot in slots if slot.axis in summed])
 
 

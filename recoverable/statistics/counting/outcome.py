@@ -19,7 +19,7 @@ _WORTH_SQUEEZING = 20_000
 
 
 def is_linear(formula: Expr, name: str) -> bool:
-    """Whether each addend has `name` once, and never as a condition or in a denominator."""
+    """Say whether each addend has `name` once, and never as a condition or in a denominator."""
     known: dict[str, int] = {}
 
     def degree(expr: Expr) -> int:  # 2 or more stands for anything but linear
@@ -45,7 +45,9 @@ def is_linear(formula: Expr, name: str) -> bool:
 
 
 def class_means(sample: Sample, name: str) -> Floats:
-    """The number that stands for each level: its own, or the mean of those seen in its class."""
+    """Return the number that stands for each level: its own, or the mean of those seen in its
+    class.
+    """
     column = sample.columns[name]
     if column.uncut is None or column.uncut.numbers is None:
         assert column.numbers is not None
@@ -59,7 +61,9 @@ def class_means(sample: Sample, name: str) -> Floats:
 
 
 def reduced(sample: Sample, names: Iterable[str], outcome: str | None) -> Sample:
-    """The distinct rows of `names`: in classes where they are cut, but `outcome` as numbers."""
+    """Return the distinct rows of `names`: in classes where they are cut, but `outcome` as
+    numbers.
+    """
     columns = {}
     for name in names:
         column = sample.columns[name]

@@ -29,25 +29,28 @@ class Rows(NamedTuple):
     scale: Scale | None
 
     def matching(self, slots: Sequence[Slot]) -> Mask:
-        """The rows that show each varying slot and agree with each held one."""
+        """Return the rows that show each varying slot and agree with each held one."""
         found = self.sample.seen(slot.name for slot in varying(slots))
         for slot in held(slots):
             found &= self.sample.codes(slot.name) == slot.held
         return found
 
     def is_outcome(self, slot: Slot) -> bool:
+        """Say whether the slot is the number whose mean is asked for."""
         return self.scale is not None and slot.name == self.scale.name
 
     def shares(self, rows: Codes) -> Floats:
-        """How far toward its high end the outcome is in these rows."""
+        """Return the outcome in these rows, on a scale from 0 at its low end to 1 at its high
+        end.
+        """
         assert self.scale is not None
         column = self.sample.columns[self.scale.name]
         assert column.numbers is not None
         return self.scale.shares(column.numbers[column.codes[rows]])
 
     def locate(self, points: dict[str, Codes], rows: Codes) -> tuple[Codes, Codes, int]:
-        """Number the distinct `points`: gives each point's number, each row's or else `MISSING`,
-        and how many numbers there are.
+        """Return a number for each of the distinct `points`, each row's number or `MISSING`, and
+        how many numbers there are.
         """
         length = len(next(iter(points.values()))) if points else 1
         together = [
@@ -119,7 +122,9 @@ class Frequency:
 
 
 def never_reached(rows: Rows, factor: TermOnAxes) -> Codes:
-    """The rows in those strata of `factor.given` where its head, which is held, never occurs."""
+    """Return the rows in those strata of `factor.given` where its head, which is held, never
+    occurs.
+    """
     member, examples = rows.sample.groups(slot.name for slot in varying(factor.given))
     occurs = np.zeros(len(examples), bool)
     occurs[member[rows.matching(factor.slots)]] = True
@@ -127,7 +132,7 @@ def never_reached(rows: Rows, factor: TermOnAxes) -> Codes:
 
 
 def totals(cells: Codes, weights: Floats, size: int) -> Floats:
-    """For each row of `weights`, its sums in the `size` cells."""
+    """Return, for each row of `weights`, its sums in the `size` cells."""
     count = len(weights)
     places = cells if count == 1 else (cells + size * np.arange(count)[:, None]).ravel()
     sums = np.bincount(places, weights.ravel(), count * size)

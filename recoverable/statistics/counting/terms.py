@@ -51,10 +51,11 @@ class Axes:
     points: dict[str, dict[str, Codes]] = field(default_factory=dict)
 
     def shape(self, axes: Iterable[str]) -> tuple[int, ...]:
+        """Return the length of each axis."""
         return tuple([self.sizes[axis] for axis in axes])
 
     def codes(self, slot: Slot) -> Codes:
-        """The level of the slot's variable at each step of its axis."""
+        """Return the level of the slot's variable at each step of its axis."""
         assert slot.axis is not None
         if slot.axis in self.points:
             return self.points[slot.axis][slot.name]
@@ -62,6 +63,7 @@ class Axes:
 
 
 def slots_for(events: Iterable[Event], scope: Scope) -> Slots:
+    """Return a slot for each event: on the axis that `scope` gives it, or held at its value."""
     return tuple(
         [
             scope.get(event.name, Slot(event.name, event.name))
@@ -73,12 +75,15 @@ def slots_for(events: Iterable[Event], scope: Scope) -> Slots:
 
 
 def varying(slots: Iterable[Slot]) -> Slots:
+    """Return the slots that run along an axis."""
     return tuple([slot for slot in slots if slot.axis is not None])
 
 
 def held(slots: Iterable[Slot]) -> Slots:
+    """Return the slots that are held at one value."""
     return tuple([slot for slot in slots if slot.axis is None])
 
 
 def axes_of(slots: Iterable[Slot]) -> tuple[str, ...]:
+    """Return the distinct axes of the slots, in order."""
     return tuple(dict.fromkeys([slot.axis for slot in slots if slot.axis is not None]))
