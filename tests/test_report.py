@@ -86,7 +86,7 @@ def test_a_recoverable_query_has_its_formula_derivation_and_advice():
     for each in advice.assessments:
         assert words(each.reason) in text
     assert advice.assumptions and all(each.text in text for each in advice.assumptions)
-    assert "From the data" not in text
+    assert "paste into a paper" not in text
 
 
 def test_an_unrecoverable_query_has_its_worlds_blame_and_repairs():
@@ -222,6 +222,44 @@ def test_a_numeric_treatment_has_a_curve_but_not_where_few_records_lie_beyond():
 def test_the_summary_compares_two_arms_unasked():
     data = pd.DataFrame({"X": ["a", "b"] * 50, "Y": [0, 3, 1, 4] * 25})
     assert "b minus a: 3.00" in text_of(parse("X -> Y"), data, query="E[Y | do(X)]")
+
+
+def test_the_numbers_come_first_at_the_level_that_was_asked():
+    data = pd.DataFrame({"X": ["a", "b"] * 50, "Y": [0, 3, 1, 4, 2, None] * 16 + [1, 2] * 2})
+    model = parse("X -> Y; missing Y given X; query E[Y | do(X)]")
+    html = report(model, data, level=0.9).html
+    assert html.index("p &lt; 0.001") < html.index("<svg") < html.index("<math")
+    assert html.index("paste into a paper") < html.index('aria-label="m-graph"')
+    assert "90% interval" in html and "95%" not in Reader(html).text
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "said", "unsaid"),
+    [
+        (MAR, {"terms": "strata"}, "Bayesian bootstrap (Rubin 1981)", "one-step"),
+        (MAR, {}, "Whether Y was missing could depend on X.", "its own value"),
+        (MAR.replace("given X", "given X, Y"), {}, "not identified from", "one-step"),
+    ],
+)
+def test_the_methods_paragraph_says_what_was_done_and_lists_what_it_cites(
+    model, options, said, unsaid
+):
+    text = text_of(parse(model), table_d(), **options)
+    methods = text.partition("paste into a paper")[2].partition("What the graph assumes")[0]
+    paragraph, references = methods.split("package recoverable, version")
+    assert said in paragraph and unsaid not in paragraph
+    cited = re.findall(r"(?<=[a-z.] )\d{4}(?=\))", paragraph)
+    assert cited and sorted(cited) == sorted(re.findall(r"\((\d{4})\)", references))
+
+
+def test_a_slight_bias_is_given_with_its_size():
+    model = load(CASES / "odds_ratio.mg")
+    found = advise(model, "joint")
+    (bias,) = [each.bias for each in found.assessments if each.method == "multiple imputation"]
+    assert float(bias.size_text) == pytest.approx(abs(bias.estimate - bias.truth), rel=0.5)
+    assert f"slight bias found: {bias.size_text}" in " ".join(repr(found).split())
+    summary = text_of(model, query="joint").partition("What the graph assumes")[0]
+    assert f"slight bias in multiple imputation ({bias.size_text})" in summary
 
 
 def test_an_error_that_quotes_cells_goes_to_the_sender_alone():

@@ -11,7 +11,7 @@ from recoverable.model.mgraph import Edge
 from recoverable.model.names import quote
 from recoverable.recover.sources.within import Wanted, normal_form
 from recoverable.refute.gating import blanked_by
-from recoverable.support.wording import abridged
+from recoverable.support.wording import in_prose
 
 _MOST_NAMED = 8
 
@@ -20,7 +20,7 @@ def hedge(dag: Dag, treatment: int, inner: Nodes) -> str:
     """Return the sentence that explains a hedge."""
     cause = quote(dag.names[treatment])
     return (
-        f"A hedge: hidden causes tie {cause} to {_listed(_names(dag, inner))}, so that no data, "
+        f"A hedge: hidden causes tie {cause} to {in_prose(_names(dag, inner))}, so that no data, "
         f"even complete, can tell the effect of {cause} from confounding."
     )
 
@@ -41,7 +41,7 @@ def censoring(dag: Dag, path: list[int]) -> str:
         return f"{quote(dag.names[path[own]])} decides its own missingness ({drawn})."
     both = lowest(dag.parents[path[-1]] & dag.parents[path[-2]] & blanked)
     drawn = _drawn(dag, [path[-2], path[-1], both])
-    pair = _listed(_names(dag, 1 << both | 1 << path[-2]))
+    pair = in_prose(_names(dag, 1 << both | 1 << path[-2]))
     return f"{pair} together decide whether {quote(dag.names[both])} is recorded ({drawn})."
 
 
@@ -78,7 +78,7 @@ def chain_root(dag: Dag, root: int, gate: int, via: int) -> str:
     path = [root, gate] if via in (root, gate) else [root, via, gate]
     if blanked_by(dag, 1 << gate) >> root & 1:
         return colluding_path(dag, path)
-    hidden = _listed(_names(dag, dag.masked_by[gate]))
+    hidden = in_prose(_names(dag, dag.masked_by[gate]))
     return f"{quote(dag.names[root])} is tied to the missingness of {hidden} ({_drawn(dag, path)})."
 
 
@@ -86,7 +86,7 @@ def chain(dag: Dag, unseen: Nodes) -> str:
     """Return the sentence that explains a chain through the rows that lack `unseen`."""
     return (
         " A chain of missingness carries that to the answer, through the rows that lack "
-        f"{_listed(_names(dag, unseen))}."
+        f"{in_prose(_names(dag, unseen))}."
     )
 
 
@@ -102,12 +102,12 @@ def core(dag: Dag, target: Target) -> str:
         if not hiding:
             return "Hidden causes leave the answer open, even with complete data."
         pattern = (
-            f"What decides the missingness of {_listed(_names(dag, hiding))} is not always seen."
+            f"What decides the missingness of {in_prose(_names(dag, hiding))} is not always seen."
         )
     asked = target.of | target.given | target.do
     if needed := dag.partly & ~asked & dag.ancestors(asked | dag.indicators_for(asked)):
         pattern += (
-            f" That reaches the answer through the rows that lack {_listed(_names(dag, needed))}."
+            f" That reaches the answer through the rows that lack {in_prose(_names(dag, needed))}."
         )
     return pattern
 
@@ -139,7 +139,7 @@ def _shortfall(dag: Dag, source: SourceNodes, wanted: Wanted) -> str:
         ("leaves the effect of {} confounded", wanted.target.do & ~source.do),
     ):
         if nodes:
-            return words.format(_listed(_names(dag, nodes)))
+            return words.format(in_prose(_names(dag, nodes)))
     return "lacks a variable that it depends on"
 
 
@@ -164,7 +164,7 @@ def _patterns(dag: Dag) -> Iterator[str]:
     for x, m_x in own:
         for y, m_y in own:
             if x != y and _causes(dag, (y, m_x), (m_x, m_y), (x, m_y)):
-                pair = _listed(_names(dag, 1 << x | 1 << y))
+                pair = in_prose(_names(dag, 1 << x | 1 << y))
                 yield (
                     f"A criss-cross: {pair} decide each other's missingness, and one indicator "
                     f"affects the other ({_drawn(dag, [y, m_x, m_y, x])})."
@@ -192,18 +192,12 @@ def ignored(dag: Dag, used: Sequence[Edge]) -> str:
         unused += [(name, child) for child in below]
     if not unused:
         return ""
-    edges = _listed([f"{quote(a)} -> {quote(b)}" for a, b in unused], 3)
+    edges = in_prose([f"{quote(a)} -> {quote(b)}" for a, b in unused], 3)
     return f" The worlds give no effect to {edges}: an edge allows an effect, and promises none."
 
 
 def _names(dag: Dag, nodes: Nodes) -> list[str]:
     return [quote(name) for name in dag.named(nodes)]
-
-
-def _listed(items: list[str], most: int = _MOST_NAMED) -> str:
-    if not 1 < len(items) <= most + 1:
-        return abridged(items, most)
-    return f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 def _drawn(dag: Dag, path: list[int]) -> str:

@@ -26,3 +26,9 @@ def interval_title(level: float) -> str:
 def p_value_text(p_value: float) -> str:
     """Return a p-value as papers print it: to three decimals, or as "<0.001"."""
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def p_value_phrase(p_value: float) -> str:
+    """Return such as "p = 0.012" or "p < 0.001"."""
+    text = p_value_text(p_value)
+    return f"p < {text[1:]}" if text[0] == "<" else f"p = {text}"

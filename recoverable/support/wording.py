@@ -21,6 +21,18 @@ def abridged(items: Iterable[str], most: int = 8) -> str:
     return f"{', '.join(whole[:most])} and {rest:,} more" if rest > 1 else ", ".join(whole)
 
 
+def in_prose(items: Iterable[str], most: int = 8) -> str:
+    """Return the list as `abridged` does, but with "and" before its last item.
+
+    >>> in_prose("ABC")
+    'A, B and C'
+    """
+    whole = list(items)
+    if not 1 < len(whole) <= most + 1:
+        return abridged(whole, most)
+    return f"{', '.join(whole[:-1])} and {whole[-1]}"
+
+
 def visible(text: str) -> str:
     """Return the text with control characters spelled out, so that a terminal shows them."""
     if text.isprintable():

@@ -53,8 +53,8 @@ def find_bias(method: UsualMethod, analysis: FullDataAnalysis, deadline: Deadlin
         for _ in range(_DRAWS):
             deadline.check()
             bias = _bias_in(method, analysis, edges, rng)
-            if bias and abs(bias.estimate - bias.truth) > largest:
-                best, largest = bias, abs(bias.estimate - bias.truth)
+            if bias and bias.size > largest:
+                best, largest = bias, bias.size
                 if largest >= _PLAIN_BIAS:
                     break
         if best:

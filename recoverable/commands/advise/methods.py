@@ -327,9 +327,9 @@ def _restriction(
 
 
 def _in_words(bias: Bias, is_mean: bool) -> str:
-    digits = next(d for d in range(2, 12) if abs(bias.truth - bias.estimate) >= 2 * 10.0**-d)
+    digits = next(d for d in range(2, 12) if bias.size >= 2 * 10.0**-d)
     coding, edges = " and values 0 and 1" * is_mean, "; ".join(bias.edges)
     return (
         f"It can be biased by {edges}. In a toy model with no other edge{coding}, "
         f"it gives {bias.estimate:.{digits}f} where {bias.quantity} is {bias.truth:.{digits}f}."
-    )
+    ) + " Other models of the graph may have a larger bias." * bias.is_slight

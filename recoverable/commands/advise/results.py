@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
@@ -25,8 +26,10 @@ from recoverable.show.blocks import (
     Prose,
     Section,
     Span,
+    Text,
     Tone,
 )
+from recoverable.show.folding import folded_if_long, is_short
 
 _MEANINGS = {
     "complete cases": "the rows with no blank at all",
@@ -39,7 +42,7 @@ _MEANINGS = {
 _TONES = {"valid": Tone.GOOD, "not valid": Tone.BAD, "not known": Tone.UNSURE}
 _BOUNDS = "`estimate` gives bounds: the range of answers that the graph and your data allow."
 _SENSITIVITY = "`sensitivity` shows how the estimate moves if the missing differ from the seen."
-_LONGEST_FORMULA = 3  # lines; a repair's longer formula is left to `check`
+_SLIGHT_BIAS = 0.01  # one percentage point, as the variables of a toy model have two levels
 
 
 class Validity(StrEnum):
@@ -62,13 +65,26 @@ class Bias:
     edges: tuple[str, ...]
     world: World
 
+    @property
+    def size(self) -> float:
+        return abs(self.estimate - self.truth)
+
+    @property
+    def is_slight(self) -> bool:
+        return self.size < _SLIGHT_BIAS
+
+    @property
+    def size_text(self) -> str:
+        """The size to one digit, with no exponent."""
+        return format(Decimal(f"{self.size:.1g}"), "f")
+
     def to_dict(self) -> dict[str, Any]:
         """Return the bias and its model as JSON."""
         world = {
             node: {"parents": list(parents), "rows": [list(map(str, row)) for row in rows]}
             for node, (parents, rows) in self.world.items()
         }
-        return {**vars(self), "edges": list(self.edges), "world": world}
+        return {**vars(self), "size": self.size, "edges": list(self.edges), "world": world}
 
 
 @dataclass(frozen=True)
@@ -98,8 +114,10 @@ class Assessment:
     def item(self) -> Item:
         """Return the method, its validity and the reason, as an item of a list."""
         meaning = Span(f" ({_MEANINGS[self.method]}): ", Tone.MUTED)
-        badge = Badge(self.validity, _TONES[self.validity])
-        return Item((Span(self.method, Tone.STRONG), meaning, badge), [Prose(self.reason)])
+        badge, bias = Badge(self.validity, _TONES[self.validity]), self.bias
+        slight = [f" (slight bias found: {bias.size_text})"] if bias and bias.is_slight else []
+        heading: Text = Span(self.method, Tone.STRONG), meaning, badge, *slight
+        return Item(heading, [Prose(self.reason)])
 
 
 class RepairKind(StrEnum):
@@ -132,12 +150,10 @@ class Repair:
 
     def item(self) -> Item:
         """Return the repair as an item of a list, with its formula if that is short and telling."""
-        answer, text = self.answer, self.answer.to_text(width=terminal.WIDTH) or ""
-        is_telling = text.count("\n") < _LONGEST_FORMULA and (
-            "*" in text or answer.query.do or answer.model.selection
-        )
+        answer = self.answer
+        is_telling = "*" in (answer.to_text() or "") or answer.query.do or answer.model.selection
         shown = [Equation(answer.formula, answer.query)] if answer.formula and is_telling else []
-        return Item(self.text, shown)
+        return Item(self.text, [one for one in shown if is_short(one)])
 
 
 @dataclass(frozen=True, repr=False)
@@ -192,7 +208,8 @@ class Advice:
         """Yield the verdict and then the advice, as the command prints them."""
         answer = self.answer
         why = Prose(answer.counterexample.reason if answer.counterexample else answer.note)
-        evidence = why if answer.formula is None else Equation(answer.formula, answer.query)
+        formula = answer.formula
+        evidence = why if formula is None else folded_if_long(Equation(formula, answer.query))
         yield Section(answer.query.text, [evidence], answer.badge)
         yield from self.blocks()
         if self.verdict == Verdict.NOT_RECOVERABLE:
@@ -209,12 +226,13 @@ class Advice:
         return fragment(self.blocks_with_verdict())
 
     def _methods(self) -> Iterator[Block]:
+        yield Items(each.item() for each in self.assessments)
         if self.analysis is not None:
+            yield Gap()
             yield Prose(
                 "Each is judged as a way to compute what data without blanks would call for:"
             )
-            yield from (Equation(self.analysis, self.answer.query), Gap())
-        yield Items(each.item() for each in self.assessments)
+            yield folded_if_long(Equation(self.analysis, self.answer.query), "--format json")
 
     def _ways_on(self) -> Iterator[str]:
         """Yield the commands that still help.

@@ -6,6 +6,7 @@ from math import floor, isfinite, log10
 from recoverable.commands.estimate.results import Estimate, Pair, Row
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.show.folding import folded_if_long
 from recoverable.show.plot_files import save_plot
 from recoverable.show.rounding import interval_title, p_value_text
 from recoverable.support.errors import DataError
@@ -18,28 +19,28 @@ _MOST_FIXED = 3
 _NOTHING = "-"
 
 
-def section(result: Estimate) -> b.Section:
-    """The verdict, with the formula and the numbers."""
-    body = [*_equation(result), *_numbers(result)]
+def section(result: Estimate, explain: bool = False) -> b.Section:
+    """Return the verdict over the numbers and the formula. A long formula needs `explain`."""
+    body = [*_numbers(result), b.Gap(), *_equation(result, explain)]
     return b.Section(result.query, body, result.answer.badge)
 
 
 def blocks(result: Estimate) -> Iterator[b.Block]:
-    """For a page that has shown the verdict's own formula."""
-    if result.used.formula != result.answer.formula:
-        yield b.Prose("The numbers come from this form, which is verified too and suits the data:")
-        yield from _equation(result)
+    """Yield the numbers, for a page that shows the verdict's own formula elsewhere."""
     yield from _numbers(result)
+    if result.used.formula != result.answer.formula:
+        summary = "The form of the formula that gave these numbers, which is verified too"
+        yield b.Folded(summary, _equation(result, in_full=True))
 
 
-def _equation(result: Estimate) -> Iterator[b.Block]:
+def _equation(result: Estimate, in_full: bool) -> Iterator[b.Block]:
     if result.used.formula is not None:
-        yield b.Equation(result.used.formula, result.used.query)
+        equation = b.Equation(result.used.formula, result.used.query)
+        yield equation if in_full else folded_if_long(equation, "--format json")
 
 
 def _numbers(result: Estimate) -> Iterator[b.Block]:
     if result.rows:
-        yield from plots(result)
         titles, *lines = table_cells(result)
         if len(lines) > len(result.rows):
             lines.insert(len(result.rows), [])
@@ -48,6 +49,7 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
             lines,
             right=range(len(titles) - titles[::-1].index("estimate") - 1, len(titles)),
         )
+        yield from plots(result)
     yield b.Prose(rows_used(result), b.Tone.MUTED)
     for note in result.notes:
         first, *items = note.splitlines()
@@ -64,6 +66,7 @@ def write_plot(path: PathLike, result: Estimate, inputs: Iterable[object]) -> No
 
 
 def plots(result: Estimate) -> Iterator[b.Plot]:
+    """Yield the survival curves, or else a plot of the cells and one of their contrasts."""
     if result.survival:
         yield _survival_plot(result)
         return
@@ -116,6 +119,7 @@ def _label(at: Mapping[str, str]) -> str:
 
 
 def rows_used(result: Estimate) -> str:
+    """Return a sentence that counts the rows that were used, and the complete ones."""
     read = plural(result.rows_read, "row")
     used = read if result.rows_used == result.rows_read else f"{result.rows_used:,.0f} of {read}"
     verb = "is" if result.rows_complete == 1 else "are"
@@ -123,7 +127,7 @@ def rows_used(result: Estimate) -> str:
 
 
 def table_cells(result: Estimate) -> list[list[str]]:
-    """The titles, a line for each row, and then lines for the contrasts."""
+    """Return the titles, a line for each row, and then lines for the contrasts."""
     names, query = list(result.rows[0].at), result.answer.query
     if len(query.values) > _MOST_FIXED:  # the title has them
         names = [n for n in names if len({row.at[n] for row in result.rows}) > 1]
@@ -146,7 +150,7 @@ def table_cells(result: Estimate) -> list[list[str]]:
             _NOTHING if p is None else f"{p[0]:z.{digits}f} to {p[1]:z.{digits}f}"
             for p in (bounds, ends)
         ]
-        return [texts[0], *spans, texts[1], "" if p_value is None else p_value_text(p_value)]
+        return [texts[0], *spans, "" if p_value is None else p_value_text(p_value), texts[1]]
 
     grid = [
         [
@@ -177,8 +181,8 @@ def table_cells(result: Estimate) -> list[list[str]]:
         "estimate",
         "bounds",
         interval_title(result.level),
-        "complete rows",
         "p",
+        "complete rows",
     ]
     kept = [
         place

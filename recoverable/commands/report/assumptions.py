@@ -9,12 +9,13 @@ from recoverable.model.contexts import Context
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
-from recoverable.support.wording import abridged
+from recoverable.support.wording import abridged, in_prose
 
 _MOST_VARIABLES = 500
 _FEW_VARIABLES = 12
 _FEW_SHARING = 3
 _MOST_NAMES = 40
+_MOST_CLAUSES = 5  # of one kind in a paragraph; a longer list is left to the figure
 _MECHANISMS = {
     "MCAR": "missing completely at random (MCAR)",
     "MAR": "missing at random (MAR)",
@@ -23,6 +24,7 @@ _MECHANISMS = {
 
 
 def assumptions(model: Model) -> Iterator[b.Block]:
+    """Yield each variable's causes, the model's other statements, and why values are missing."""
     yield b.Prose(
         "An arrow allows a direct effect and promises none. The assumptions are the arrows "
         "that are absent: nothing else is a direct cause, and no other hidden cause is shared."
@@ -41,8 +43,39 @@ def assumptions(model: Model) -> Iterator[b.Block]:
         yield b.Prose("No variable has a blank.")
 
 
+def assumptions_for_a_paper(model: Model) -> Iterator[str]:
+    """Yield the main assumptions as a few sentences in the past tense."""
+    yield (
+        "We assumed no direct causes and no unmeasured common causes other than those in the "
+        "graph, and positivity."
+    )
+    by_causes: dict[str, list[str]] = {}
+    for indicator, names in masked_groups(model).items():
+        causes = _list_of_causes(model, indicator, None if names[1:] else names[0])
+        # That someone had left already is no further cause of a blank.
+        left = [_subject(model, first) for first, then in model.implications if then == indicator]
+        listed = in_prose([cause for cause in causes if cause not in left]) or "chance alone"
+        if names[0] in model.censored:
+            yield f"Censoring of {quote(names[0])} could depend on {listed}."
+        else:
+            by_causes.setdefault(listed, []).extend(names)
+    if len(by_causes) <= _MOST_CLAUSES:
+        for listed, names in by_causes.items():
+            subject = f"{in_prose(map(quote, names))} {'were' if names[1:] else 'was'}"
+            yield f"Whether {subject} missing could depend on {listed}."
+    if model.implications:
+        yield "Some patterns of missing values were ruled out by design, as under dropout."
+    if by_causes and not model.censored:
+        yield f"The data were thus taken to be {_MECHANISMS[facts(model).mechanism.label]}."
+    if model.selection is not None:
+        selecting = in_prose(_list_of_causes(model, model.selection)) or "chance alone"
+        yield f"Selection into the sample could depend on {selecting}."
+    for table in model.population:
+        yield f"The population distribution of {in_prose(map(quote, table))} was taken as known."
+
+
 def _statements(model: Model) -> Iterator[str]:
-    """What the model says beyond its arrows."""
+    """Yield what the model says beyond its arrows."""
     if apart := [f"{quote(x)} and {quote(y)}" for x, y in unjoined(model)]:
         yield (
             "A timeline does not join the names of one step, so in each of these pairs neither "
@@ -127,6 +160,10 @@ def _with_aside(name: str, lead: str, names: Sequence[str]) -> b.Text:
 
 
 def _causes(model: Model, node: str, own: str | None = None) -> str:
+    return abridged(_list_of_causes(model, node, own), _MOST_NAMES)
+
+
+def _list_of_causes(model: Model, node: str, own: str | None = None) -> list[str]:
     at_random = [s for s in model.at_random if node in map(model.indicator_of.get, s.names)]
     ties = [tie for tie in model.ties_into.get(node, ()) if model.is_through_proxy(tie)]
     said = {edge for statement in at_random for edge in statement.edges}
@@ -146,7 +183,7 @@ def _causes(model: Model, node: str, own: str | None = None) -> str:
             causes.append(f"whether {_blanks(hidden)}")
         else:
             causes.append("its own value" if parent == own else quote(parent))
-    return abridged(causes, _MOST_NAMES)
+    return causes
 
 
 def _some(names: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from recoverable.commands.estimate.estimate import estimate_query, prepare
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.falsify import falsify_on
 from recoverable.commands.report.disclosure import disclosable, may_show
+from recoverable.commands.report.paragraph import methods_paragraph
 from recoverable.commands.report.patterns import patterns_of_blanks
 from recoverable.commands.sensitivity.departure import split_options
 from recoverable.commands.sensitivity.estimand import usual_contrast
@@ -19,7 +20,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.show import blocks as b
-from recoverable.show.rounding import rounding_for
+from recoverable.show.rounding import p_value_phrase, rounding_for
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
@@ -37,6 +38,8 @@ class DataSections:
     about_data: Sequence[b.Block]
     by_query: Sequence[Sequence[b.Block]]
     headlines: Sequence[str]
+    level: float
+    paragraph: Sequence[b.Block]
     contradiction: str
     method: str
     notes: Sequence[str]
@@ -50,7 +53,9 @@ def numbers_from(
     progress: Progress,
     options: Mapping[str, Any],
 ) -> DataSections:
-    """A table that cannot be read is an error. A query that it cannot serve is only a problem."""
+    """Return the parts of the page. A table that cannot be read is an error, and a query that it
+    cannot serve only gets a note.
+    """
     if min_cell < 0:
         raise DataError(f"the least number of rows in a cell cannot be {min_cell}")
     departure, others = split_options(options)
@@ -58,19 +63,19 @@ def numbers_from(
         model, data, queries, keep_uncut=model.variables, progress=progress, **others
     )
     by_query, headlines, notes = [], [], list(sample.notes)
+    estimates, departures = [], []
     for query in queries:
         usual = usual_contrast(query, sample) if query.do else None
         compared = replace(settings, contrast=settings.contrast or usual)
         try:
-            result = disclosable(
-                estimate_query(model, query, sample, compared, progress), sample, min_cell
-            )
+            estimates.append(estimate_query(model, query, sample, compared, progress))
+            result = disclosable(estimates[-1], sample, min_cell)
             shown, headline = _estimates(result), _headline(result)
         except DataError as error:
             notes.append(f"no estimate of {query.text}: {error}")
             shown, headline = _left_out("No estimate was made", "estimate"), ""
         headlines.append(headline)
-        by_query.append([b.Section("From the data", shown)])
+        by_query.append(list(shown))
         try:
             moved = sensitivity_on(model, query, sample, settings, departure)
         except DataError as error:
@@ -78,6 +83,7 @@ def numbers_from(
             continue
         if may_show(moved, sample, min_cell) and (moved.departures or departure):
             by_query[-1].append(b.Section("If the missing differ from the seen", moved.blocks()))
+            departures += [moved.departure] if moved.departures else []
     model = as_columns(model)
     nodes = replace(sample, columns={n: c for n, c in sample.columns.items() if n in model.graph})
     try:
@@ -86,10 +92,20 @@ def numbers_from(
         tests, contradiction = found.blocks(), found.summary if found.rejected else ""
     except DataError as error:
         notes.append(f"the graph was not tested: {error}")
-        tests, contradiction = _left_out("This was not tested", "falsify"), ""
+        found, tests, contradiction = None, _left_out("This was not tested", "falsify"), ""
     tested = b.Section("Do the data contradict the graph?", tests)
     about_data = [*patterns_of_blanks(model, sample, min_cell), tested]
-    return DataSections(about_data, by_query, headlines, contradiction, _method(options), notes)
+    paragraph = list(methods_paragraph(sample, settings, estimates, departures, found))
+    return DataSections(
+        about_data,
+        by_query,
+        headlines,
+        settings.level,
+        paragraph,
+        contradiction,
+        _method(options),
+        notes,
+    )
 
 
 def _estimates(result: Estimate) -> Iterator[b.Block]:
@@ -99,11 +115,12 @@ def _estimates(result: Estimate) -> Iterator[b.Block]:
 
 
 def _headline(result: Estimate) -> str:
-    """The query's one contrast or one cell, if it has no more."""
+    """Return the query's one contrast or one cell, if it has no more."""
     fixed = result.answer.query.values.keys()
     if contrast := result.contrast:
         at = [f"{quote(name)}={level}" for name, level in contrast.at.items() if name not in fixed]
-        lead = f"{', '.join([*at, ' minus '.join(contrast.values)])}: "
+        at.append(f"{quote(contrast.variable)}={' minus '.join(contrast.values)}")
+        lead = f"{', '.join(at)}: "
         value, bounds, interval = contrast.difference, contrast.bounds, contrast.interval
     elif len(result.rows) == 1 and fixed >= result.rows[0].at.keys():
         lead, (row,) = "", result.rows
@@ -114,7 +131,9 @@ def _headline(result: Estimate) -> str:
         return ""
     written = rounding_for(interval)
     middle = "bounds " + " to ".join(map(written, bounds)) if bounds else written(value or 0)
-    return f"{lead}{middle} ({' to '.join(map(written, interval))})"
+    p_value = contrast.p_value if contrast else None
+    tested = "" if p_value is None else f", {p_value_phrase(p_value)}"
+    return f"{lead}{middle} ({' to '.join(map(written, interval))}){tested}"
 
 
 def _left_out(what: str, command: str) -> Iterator[b.Block]:
@@ -122,7 +141,7 @@ def _left_out(what: str, command: str) -> Iterator[b.Block]:
 
 
 def _method(options: Mapping[str, Any]) -> str:
-    """The settings that a co-author needs in order to get the same numbers."""
+    """Return the settings that a co-author needs in order to get the same numbers."""
     given = [
         f"{name.replace('_', '-')} {_setting(name, value)}".strip()
         for name, value in sorted(options.items())

@@ -1,4 +1,4 @@
-"""The report's page: a summary, the graph, the assumptions, the data and then each query."""
+"""The report's page: a summary, the results, the assumptions, the data and then the evidence."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from recoverable.answer.answer import Answer
 from recoverable.commands.advise.results import Advice, Validity
 from recoverable.commands.draw.draw import Drawing
 from recoverable.commands.draw.figure import CannotDrawError
@@ -13,7 +14,9 @@ from recoverable.commands.report.assumptions import assumptions
 from recoverable.language.writer import to_text
 from recoverable.show import blocks as b
 from recoverable.show import html
-from recoverable.support.wording import plural
+from recoverable.show.folding import folded_if_long
+from recoverable.show.rounding import interval_title
+from recoverable.support.wording import in_prose, plural
 
 if TYPE_CHECKING:
     from recoverable.commands.report.numbers import DataSections
@@ -24,7 +27,7 @@ _NOTATION = (
     "it is seen, and a blank elsewhere. A ⟂ B | C says that A and B are independent given C."
 )
 _VERDICTS = {
-    "recoverable": "In every model of this graph, the query follows from the observed data:",
+    "recoverable": "In every model of this graph, the query follows from the observed data.",
     "not recoverable": "No method can learn this from the observed data, however many the rows.",
     "undecided": "Neither a formula nor a counterexample was found. This is not a “no”.",
 }
@@ -33,22 +36,25 @@ _VERDICTS = {
 def page(
     title: str, drawing: Drawing, advice: Sequence[Advice], numbers: DataSections | None
 ) -> tuple[str, list[str]]:
-    """The HTML, and what its sender should know of that is not on it."""
+    """Return the HTML, and notes for its sender on what could not be made."""
     body, problems = list(_summary(drawing, advice, numbers)), []
+    if numbers:
+        body += _results(drawing.answers, numbers)
     try:
-        body.append(drawing.picture)
+        figure: b.Block = drawing.picture
     except CannotDrawError as error:
-        body.append(b.Prose(f"There is no drawing: {error.message}.", b.Tone.MUTED))
+        figure = b.Prose(f"There is no drawing: {error.message}.", b.Tone.MUTED)
         problems.append(f"no drawing: {error}")
-    body.append(b.Prose(_NOTATION, b.Tone.MUTED))
-    body.append(b.Section("What the graph assumes", assumptions(drawing.model)))
+    graph = [figure, b.Prose(_NOTATION, b.Tone.MUTED), *assumptions(drawing.model)]
+    body.append(b.Section("What the graph assumes", graph))
     if numbers:
         body.append(b.Section("The data", numbers.about_data))
     for i, each in enumerate(advice):
         parts = list(_evidence(drawing, i, with_drawing=not problems, is_brief=bool(numbers)))
-        parts += [*(numbers.by_query[i] if numbers else ()), *each.blocks()]
+        parts += each.blocks()
         answer = each.answer
-        body.append(b.Section(answer.query.text, parts, answer.badge, f"query-{i + 1}"))
+        heading = f"The evidence on {answer.query.text}" if numbers else answer.query.text
+        body.append(b.Section(heading, parts, answer.badge, f"query-{i + 1}"))
     return html.page(title, body, _footer(drawing, numbers)), problems
 
 
@@ -62,17 +68,37 @@ def _summary(
     yield b.Prose(f"What can be learned from these incomplete data? {size}.", b.Tone.MUTED)
     rows: list[list[b.Text]] = []
     for i, each in enumerate(advice, 1):
-        valid = [name for name, validity in each.methods.items() if validity == Validity.VALID]
-        none = "none known" if Validity.NOT_KNOWN in each.methods.values() else "none"
-        link = b.Span(each.answer.query.text, anchor=f"query-{i}")
-        rows.append([link, each.answer.badge, ", ".join(valid) or none])
+        link = b.Span(each.answer.query.text, anchor=f"{'result' if numbers else 'query'}-{i}")
+        rows.append([link, each.answer.badge, _valid_methods(each)])
     header = ["Query", "Verdict", "Usual methods that are valid"]
     if numbers and any(numbers.headlines):
-        header.append("From the data, with 95% interval")
-        rows = [[*row, headline] for row, headline in zip(rows, numbers.headlines, strict=True)]
+        header.insert(1, f"Result ({interval_title(numbers.level)})")
+        for row, headline in zip(rows, numbers.headlines, strict=True):
+            row.insert(1, b.Span(headline, b.Tone.STRONG))
     yield b.Table(header, rows)
     if numbers and numbers.contradiction:
         yield b.Prose(f"{numbers.contradiction} Every result here rests on the graph.", b.Tone.BAD)
+
+
+def _valid_methods(advice: Advice) -> str:
+    """Return their names. If there is none, say which were only found to be slightly biased."""
+    if valid := [name for name, validity in advice.methods.items() if validity == Validity.VALID]:
+        return ", ".join(valid)
+    none = "none known" if Validity.NOT_KNOWN in advice.methods.values() else "none"
+    slight = [
+        f"{each.method} ({each.bias.size_text})"
+        for each in advice.assessments
+        if each.bias and each.bias.is_slight
+    ]
+    return f"{none}; toy models showed only a slight bias in {in_prose(slight)}" if slight else none
+
+
+def _results(answers: Sequence[Answer], numbers: DataSections) -> Iterator[b.Section]:
+    for i, (answer, parts) in enumerate(zip(answers, numbers.by_query, strict=True), 1):
+        proof = b.Prose(b.Span("The proof, and how the usual methods fare", anchor=f"query-{i}"))
+        yield b.Section(answer.query.text, [*parts, proof], answer.badge, f"result-{i}")
+    if numbers.paragraph:
+        yield b.Section("Methods, to paste into a paper", numbers.paragraph)
 
 
 def _evidence(shared: Drawing, i: int, with_drawing: bool, is_brief: bool) -> Iterator[b.Block]:
@@ -84,7 +110,8 @@ def _evidence(shared: Drawing, i: int, with_drawing: bool, is_brief: bool) -> It
     if is_brief and tables:  # made-up worlds would stand between the reader and the real numbers
         start = tables[0] - 1
         evidence[start:] = [b.Folded("The proof: two worlds with the same data", evidence[start:])]
-    yield from evidence
+    for block in evidence:
+        yield folded_if_long(block) if is_brief and isinstance(block, b.Equation) else block
     if answer.formula is not None and (count := len(answer.derivation)):
         summary = f"Derivation in {plural(count, 'step')}"
         yield b.Folded(summary, answer.steps(), is_open=count <= _FEW_STEPS)

@@ -1,0 +1,156 @@
+"""A methods paragraph to paste into a paper: assumptions, estimators, software and references."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from recoverable.answer.answer import Verdict
+from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.falsify.findings import Falsification
+from recoverable.commands.report.assumptions import assumptions_for_a_paper
+from recoverable.commands.report.references import cited_in
+from recoverable.commands.sensitivity.departure import Departure
+from recoverable.data.sample import Sample
+from recoverable.model.names import quote
+from recoverable.show import blocks as b
+from recoverable.statistics.request import Options
+from recoverable.support.wording import in_prose, plural
+
+_VERDICTS = {
+    Verdict.RECOVERABLE: "identified (recoverable) from the observed data",
+    Verdict.NOT_RECOVERABLE: "not identified from the observed data",
+    Verdict.UNDECIDED: "not known to be identified from the observed data",
+}
+_REFERENCE_BASED = {"jump": "jump to reference", "copy": "copy reference"}
+_BOUNDS = {
+    "graph": "bounds over the models of the graph that fit the data",
+    "worst case": "worst-case bounds (Horowitz and Manski 2000)",
+}
+
+
+def methods_paragraph(
+    sample: Sample,
+    options: Options,
+    estimates: Sequence[Estimate],
+    departures: Sequence[Departure],
+    tests: Falsification | None,
+) -> Iterator[b.Block]:
+    """Yield the paragraph that describes these analyses, and then the works that it cites."""
+    if not estimates:
+        return
+    sentences = [
+        "We stated our assumptions in a missingness graph (m-graph; Mohan and Pearl 2021).",
+        *assumptions_for_a_paper(estimates[0].answer.model),
+        *_tests(tests),
+        *_data(estimates[0], sample),
+        *_analyses(estimates, options),
+        *dict.fromkeys(sentence for one in departures for sentence in _sensitivity(one)),
+        f"Analyses used the Python package recoverable, version {version('recoverable')}.",
+    ]
+    paragraph = " ".join(sentences)
+    yield b.Prose(paragraph)
+    yield from (b.Prose(reference, b.Tone.MUTED) for reference in cited_in(paragraph))
+
+
+def _tests(tests: Falsification | None) -> Iterator[str]:
+    run = [finding for finding in tests.findings if finding.p is not None] if tests else []
+    if tests and run:
+        failed = sum(finding.rejected for finding in run)
+        yield (
+            f"We ran {plural(len(run), 'test')} of the independences that the graph implies, and "
+            f"{failed or 'none'} failed at a family-wise level of {tests.level:g}."
+        )
+
+
+def _data(result: Estimate, sample: Sample) -> Iterator[str]:
+    complete = "all" if result.rows_complete == result.rows_read else f"{result.rows_complete:,.0f}"
+    yield f"The data had {plural(result.rows_read, 'record')}, {complete} of them complete."
+    if sample.has_sampling_weights:
+        yield "Estimates used the sampling weights."
+    if survey := sample.survey:
+        parts = ["strata"] * (len(survey.units) > 1) + ["clusters"] * (survey.cluster is not None)
+        yield f"Variances allowed for the {' and '.join(parts) or 'design'} of the sample."
+
+
+def _analyses(estimates: Sequence[Estimate], options: Options) -> Iterator[str]:
+    """Yield what was done for each query. Queries that were treated alike share sentences."""
+    alike: dict[tuple[Verdict, tuple[str, ...]], list[str]] = {}
+    for result in estimates:
+        sentences = (*_estimator(result, options), *_bounds(result))
+        alike.setdefault((result.answer.verdict, sentences), []).append(_estimand(result))
+    for (verdict, sentences), estimands in alike.items():
+        verb = "are" if estimands[1:] else "is"
+        yield f"Under the graph, {in_prose(estimands)} {verb} {_VERDICTS[verdict]}."
+        yield from sentences
+
+
+def _estimand(result: Estimate) -> str:
+    laws = {
+        "joint": "the joint distribution of the variables",
+        "full": "the joint distribution of the variables and their missingness",
+    }
+    return laws.get(result.query, result.query)
+
+
+def _estimator(result: Estimate, options: Options) -> Iterator[str]:
+    if all(row.estimate is None for row in result.rows):
+        return
+    intervals = f"{100 * result.level:.10g}% confidence intervals"
+    if result.method == "frequencies":
+        yield (
+            "We evaluated the identifying formula at the observed frequencies and means, with no "
+            f"parametric model, and took {intervals} from {result.replicates:,} draws of the "
+            "Bayesian bootstrap (Rubin 1981)."
+        )
+        return
+    if result.method == "product limit" and result.answer.query.cause is None:
+        yield "We used the Kaplan–Meier estimator (Kaplan and Meier 1958)."
+    elif result.method == "product limit":
+        yield "We used the Aalen–Johansen estimator (Aalen and Johansen 1978)."
+    elif result.method == "hazards":
+        yield (
+            "We used a doubly robust estimator, which corrects regressions of the hazard by "
+            "inverse probability weights (Westling et al. 2024)."
+        )
+    elif result.models:
+        yield (
+            "We used a one-step estimator, which corrects regressions by inverse probability "
+            f"weights (Bang and Robins 2005). {_working_models(options)}"
+        )
+    else:
+        yield "The estimates are plain means, with no regression."
+    yield f"The {intervals} came from the influence function."
+
+
+def _working_models(options: Options) -> str:
+    if options.learner:
+        names = " and ".join(type(one).__name__ for one in options.learner if one is not None)
+        return f"The regressions were cross-fitted with scikit-learn's {names}."
+    apart = ", and were fitted in each arm apart" * options.by_arm
+    if options.terms == "regression":
+        return f"The regressions had main effects only{apart}."
+    return f"The regressions were penalised, and the data chose their nonlinear terms{apart}."
+
+
+def _bounds(result: Estimate) -> Iterator[str]:
+    if any(row.bounds for row in result.rows):
+        where = "Where no record was observed, we" if result.answer.formula is not None else "We"
+        yield (
+            f"{where} report {_BOUNDS.get(result.bounds_method or '', 'bounds')}, with "
+            f"{100 * result.level:.10g}% confidence intervals around them."
+        )
+
+
+def _sensitivity(departure: Departure) -> Iterator[str]:
+    if departure.reference:
+        ways = in_prose([_REFERENCE_BASED[way] for way in departure.assumptions])
+        yield (
+            f"In a reference-based sensitivity analysis, those who left followed "
+            f"{departure.reference} ({ways}; Carpenter, Roger and Kenward 2013)."
+        )
+    if departure.variables:
+        names = in_prose(list(map(quote, departure.names)))
+        how = "an odds ratio" if departure.in_odds else "a shift in the mean"
+        yield (
+            f"In a sensitivity analysis, we let the missing values of {names} differ from those "
+            f"observed in similar people, by {how} (Scharfstein, Rotnitzky and Robins 1999)."
+        )
