@@ -9,6 +9,7 @@ import pytest
 from recoverable import DataError, parse
 from recoverable.data.reading import read_data
 from recoverable.data.weights import save_weights
+from recoverable.statistics.variance import degrees_of_freedom
 from tests.tables_on_disk import MAR, reader, records
 
 TRIAL = parse("timeline Arm -> Y_1 -> Y_2 -> Y_3; dropout Y_2, Y_3 given Arm, Y_1")
@@ -94,10 +95,10 @@ SURVEY = pd.DataFrame(
 
 def test_clusters_are_nested_in_strata_and_stay_apart():
     sample = read_data(SURVEY, MAR, weights="w", cluster="psu", stratum="area")
-    assert sample.survey.units.tolist() == [2, 3] and sample.survey.degrees_of_freedom == 3
+    assert sample.survey.units.tolist() == [2, 3] and degrees_of_freedom(sample) == 3
     assert np.bincount(sample.survey.cluster, sample.counts).tolist() == [3, 2, 2, 2]
     seen = sample.where(sample.seen("Y")).select("X")
-    assert seen.survey.stratum.tolist() == [0, 0, 1] and seen.survey.degrees_of_freedom == 3
+    assert seen.survey.stratum.tolist() == [0, 0, 1] and seen.survey.units.tolist() == [2, 3]
     assert read_data(SURVEY, MAR, stratum="area").survey.units.tolist() == [3, 3]
 
 

@@ -94,20 +94,27 @@ class Survey:
     """Each row's stratum, and its cluster, numbered across the strata.
 
     Without clusters each person is a unit. `units` counts those sampled in each stratum, before
-    any row was left out.
+    any row was left out. `is_stratified` if the design had several strata.
     """
 
     stratum: Codes
     cluster: Codes | None
     units: Floats
-
-    @property
-    def degrees_of_freedom(self) -> float:
-        return float(self.units.sum()) - len(self.units)
+    is_stratified: bool = False
 
     def take(self, rows: Codes | Mask) -> Survey:
         cluster = None if self.cluster is None else self.cluster[rows]
-        return Survey(self.stratum[rows], cluster, self.units)
+        return replace(self, stratum=self.stratum[rows], cluster=cluster)
+
+    def extended(self, length: int) -> Survey:
+        """Return the design of so many rows, of which the new ones share a stratum of their own."""
+
+        def padded(codes: Codes, code: int) -> Codes:
+            return np.append(codes, np.full(length - len(codes), code))
+
+        cluster = None if self.cluster is None else padded(self.cluster, self.cluster.max() + 1)
+        stratum = padded(self.stratum, len(self.units))
+        return replace(self, stratum=stratum, cluster=cluster, units=np.append(self.units, 1))
 
 
 class InputRows(NamedTuple):

@@ -138,7 +138,7 @@ class Resampled:
 
     estimates: Floats
     replicates: Floats
-    degrees_of_freedom: float | None = None
+    degrees_of_freedom: Floats | None = None
 
     def intervals(self, level: float = DEFAULT_LEVEL) -> Floats:
         if self.degrees_of_freedom is not None:
@@ -151,7 +151,7 @@ class Resampled:
     def p_values(self) -> Floats:
         """Return two-sided p-values against zero. The normal tail serves beyond the last draw."""
         errors = np.where(self._standard_errors > 0, self._standard_errors, np.nan)
-        freedom = self.degrees_of_freedom or _NORMAL_FREEDOM
+        freedom = _NORMAL_FREEDOM if self.degrees_of_freedom is None else self.degrees_of_freedom
         tails = scipy.special.stdtr(freedom, -np.abs(self.estimates) / errors)
         if self.degrees_of_freedom is None:
             beyond = (self.replicates * np.sign(self.estimates) <= 0).mean(0)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from math import isfinite
+from math import inf, isfinite
 
 import numpy as np
 
@@ -18,13 +18,14 @@ class LinearEstimate:
     standard normal of its own. Those come from population tables, and from extrapolation.
 
     `unseen_events` is the variance, downward and upward, that one more event or non-event among
-    the heaviest rows would bring.
+    the heaviest rows would bring. `domain_freedom` is the degrees of freedom of a survey's domain.
     """
 
     value: float
     scores: Floats
     other_errors: Mapping[Hashable, Floats] = field(default_factory=dict)
     unseen_events: Floats = field(default_factory=lambda: np.zeros(2))
+    domain_freedom: float = inf
 
 
 def combined(coefficients: Iterable[float], estimates: Sequence[LinearEstimate]) -> LinearEstimate:
@@ -37,7 +38,8 @@ def combined(coefficients: Iterable[float], estimates: Sequence[LinearEstimate])
         unseen += coefficient**2 * one.unseen_events[:: 1 if coefficient > 0 else -1]
         for key, errors in one.other_errors.items():
             others[key] = others.get(key, 0) + coefficient * errors
-    return LinearEstimate(float(value), scores, others, unseen)
+    freedom = float(np.min([one.domain_freedom for one in estimates]))
+    return LinearEstimate(float(value), scores, others, unseen, freedom)
 
 
 def result_of(sample: Sample, *estimates: LinearEstimate, is_bounded: bool = False) -> Result:
@@ -51,13 +53,10 @@ def result_of(sample: Sample, *estimates: LinearEstimate, is_bounded: bool = Fal
         shared = [key for key in one.other_errors if key in other.other_errors]
         spread[i, j] += sum(one.other_errors[key] @ other.other_errors[key] for key in shared)
     skewness, freedom = np.transpose(
-        [
-            (0, degrees_of_freedom(sample))
-            if is_bounded
-            else skewness_and_freedom(sample, one.scores)
-            for one in estimates
-        ]
+        [(0, inf) if is_bounded else skewness_and_freedom(sample, one.scores) for one in estimates]
     )
+    most = np.minimum(degrees_of_freedom(sample), [one.domain_freedom for one in estimates])
+    freedom = np.minimum(freedom, most)
     values, unseen = [one.value for one in estimates], [one.unseen_events for one in estimates]
     return Result(np.array(values), spread, freedom, skewness, np.array(unseen))
 

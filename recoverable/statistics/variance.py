@@ -1,6 +1,7 @@
 """Variances from one score for each row, under the sample's design."""
 
-from math import inf
+from collections.abc import Mapping
+from math import inf, nan
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from recoverable.data.sample import Codes, Floats, Sample
 def covariance(sample: Sample, scores: Floats) -> Floats:
     """Of the totals Σ counts · scores, for scores of shape (rows, k) whose totals are near zero.
 
-    Clusters are taken as drawn with replacement within their strata.
+    Clusters are taken as drawn with replacement within their strata. One that is alone in its
+    stratum is compared with zero, as by the "adjust" rule of R's survey package (Lumley 2004).
     """
     survey = sample.survey
     if survey is None:
@@ -26,37 +28,54 @@ def covariance(sample: Sample, scores: Floats) -> Floats:
         gains = np.zeros(len(clusters))
         gains[survey.cluster] = gain[survey.stratum]
         squares = clusters.T * gains @ clusters
-    return np.asarray(squares - strata.T * (gain / survey.units) @ strata)
+    return np.asarray(squares - strata.T * (gain / survey.units * (survey.units > 1)) @ strata)
 
 
-def degrees_of_freedom(sample: Sample) -> float:
-    """Return the design's: its sampling units less its strata."""
-    return inf if sample.survey is None else float(sample.survey.degrees_of_freedom)
+def degrees_of_freedom(sample: Sample, domain: Mapping[str, float] | None = None) -> float:
+    """Return the sampling units with a row in the domain, less their strata (Korn and Graubard).
+
+    `domain` has a class for each of some variables. The result is at least 1; but it is NaN for a
+    single unit, which shows nothing of its own error.
+    """
+    if sample.survey is None:
+        return inf
+    rows = np.ones(len(sample), bool)
+    for name, code in (domain or {}).items():
+        rows &= sample.codes(name) == code
+    survey = sample.survey.take(rows)
+    units = sample.cases @ rows if survey.cluster is None else _distinct(survey.cluster)
+    return max(float(units) - _distinct(survey.stratum), 1) if units > 1 else nan
 
 
 def skewness_and_freedom(sample: Sample, scores: Floats) -> tuple[float, float]:
     """Return the skewness of the total Σ counts · scores, and Satterthwaite's degrees of freedom
     for its variance. Those are few where a few rows or clusters rule.
+
+    A stratum's few clusters show nothing of either, so stratified clusters get 0 and infinity.
     """
     survey, scores = sample.survey, scores / (np.abs(scores).max() or 1)
     if survey is None or survey.cluster is None:
         each, units = scores * np.sqrt(sample.variances / sample.cases), sample.cases
+    elif survey.is_stratified:
+        return 0, inf
     else:
-        clusters, first, cluster = np.unique(survey.cluster, True, True)
-        totals, strata = np.bincount(cluster, scores * sample.counts), survey.stratum[first]
-        each = totals - np.bincount(strata, totals)[strata] / survey.units[strata]
-        units = np.ones(len(clusters))
+        totals = np.bincount(np.unique(survey.cluster, False, True)[1], scores * sample.counts)
+        each, units = totals - totals.sum() / survey.units[0], np.ones(len(totals))
     squares = units * each**2
     second, third, fourth = (
         float(one.sum()) for one in (squares, squares * each, squares * each**2)
     )
     if not fourth:
-        return 0, degrees_of_freedom(sample)
+        return 0, inf
     # For normal units of one size this is their number. The part of the kurtosis that skewness
     # brings is taken out, or an interval would allow for it twice.
     excess = fourth - third**2 / second - second**2 / units.sum()
     freedom = 2 * second**2 / max(excess, 1e-12 * fourth)
-    return third / second**1.5, min(degrees_of_freedom(sample), freedom)
+    return third / second**1.5, freedom
+
+
+def _distinct(codes: Codes) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def _totals(groups: Codes, values: Floats, count: int) -> Floats:

@@ -44,6 +44,10 @@ def findings_of(
     method = None if answer.formula is None else _method(answer, request, progress)
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
+    if request.sample.survey and np.isnan(found.intervals[~np.isnan(found.estimates)]).any():
+        found.notes.append(
+            "An estimate has no interval if all of its rows are in one sampling unit."
+        )
     if np.isnan(found.estimates).any() and not found.bounds:
         _add_bounds(request, found)
     return method, found

@@ -136,15 +136,16 @@ class Frequencies:
         first, second = request.pairs.T
         values, cells = self.estimates, self._natural(drawn.cells)
         differences = drawn.result(
-            values[first] - values[second], cells[:, first] - cells[:, second]
+            values[first] - values[second], cells[:, first] - cells[:, second], request.pairs
         )
         found.difference_intervals = differences.intervals(level)
         with np.errstate(all="ignore"):
             found.p_values = differences.p_values()
             # A ratio that no draw takes below zero is resampled on the log scale.
             values, cells = values[first] / values[second], cells[:, first] / cells[:, second]
-            logged = np.exp(drawn.result(np.log(values), np.log(cells)).intervals(level))
-            ratios = drawn.result(values, cells).intervals(level)
+            logged = drawn.result(np.log(values), np.log(cells), request.pairs).intervals(level)
+            logged = np.exp(logged)
+            ratios = drawn.result(values, cells, request.pairs).intervals(level)
         ratios = np.where(np.isfinite(logged).all(axis=1, keepdims=True), logged, ratios)
         excludes_zero = found.intervals[second].prod(axis=1, keepdims=True) > 0
         found.ratio_intervals = np.where(excludes_zero, ratios, np.nan)

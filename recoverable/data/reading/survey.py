@@ -83,8 +83,8 @@ def _survey(table: CodedTable, sample: Sample, options: ReadingOptions) -> Surve
         used_units = float(sample.cases.sum())
     own, examples = group([(stratum[:inside], len(units))], inside)
     strata = stratum[examples]
-    table.notes += _lonely_units(table, strata[units[strata] <= 1], len(strata))
-    return Survey(own, cluster, units[strata])
+    table.notes += _lonely_units(table, strata[units[strata] <= 1], units.max() <= 1)
+    return Survey(own, cluster, units[strata], np.count_nonzero(units) > 1)
 
 
 def _cases_outside(table: CodedTable) -> Floats:
@@ -93,12 +93,12 @@ def _cases_outside(table: CodedTable) -> Floats:
     return np.array([*[max(as_number(text) or 0, 0) for text in counts.levels], 0])[counts.codes]
 
 
-def _lonely_units(table: CodedTable, lonely: Codes, strata: int) -> list[str]:
+def _lonely_units(table: CodedTable, lonely: Codes, are_all: bool) -> list[str]:
     """Return a note on the strata that have one sampling unit; or raise, if all have."""
     if not len(lonely):
         return []
     unit = "cluster" if "cluster" in table.design else "person"
-    if len(lonely) == strata:
+    if are_all:
         raise DataError(
             f"--stratum: every stratum has one {unit}, so no variance can be estimated\n"
             "  help: strata hold the clusters; check that the two options are not exchanged"

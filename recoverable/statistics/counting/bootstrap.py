@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from recoverable.data.reading import Progress
-from recoverable.data.sample import Floats, Sample
+from recoverable.data.sample import Codes, Floats, Sample, group
 from recoverable.statistics.counting.evaluation import Evaluation
 from recoverable.statistics.counting.tallies import Tally, totals
 from recoverable.statistics.counting.terms import Slot
+from recoverable.statistics.one_step.functional import TABLE
+from recoverable.statistics.request import Request
 from recoverable.statistics.result import Resampled
+from recoverable.statistics.variance import degrees_of_freedom
 
 MOST_REPLICATES = 2000
 LEAST_REPLICATES = 30
@@ -27,7 +30,7 @@ class Replicates:
         total = min(max(_BUDGET // evaluation.cost, LEAST_REPLICATES), MOST_REPLICATES)
         batch, rng = max(_BATCH // evaluation.cost, 1), np.random.default_rng(seed)
         self._by_percentiles = total >= ENOUGH_FOR_PERCENTILES and not survey
-        self._freedom = min(total, survey.degrees_of_freedom) if survey else total
+        self._freedom = np.minimum(total, _freedom_of_cells(request))
         draw = _gamma_draws if self._by_percentiles else _linearised_draws
         found = []
         for done in range(0, total, batch):
@@ -38,9 +41,28 @@ class Replicates:
         if not request.query.odds_ratio:
             self.cells = _off_the_edge(evaluation, self.cells, rng)
 
-    def result(self, estimates: Floats, replicates: Floats) -> Resampled:
-        """A survey, or the few replicates of a large table, give standard errors alone."""
-        return Resampled(estimates, replicates, None if self._by_percentiles else self._freedom)
+    def result(
+        self, estimates: Floats, replicates: Floats, pairs: Codes | None = None
+    ) -> Resampled:
+        """Return the result for the cells, or for the contrasts of these `pairs` of them.
+
+        A survey, or the few replicates of a large table, give standard errors alone.
+        """
+        freedom = self._freedom if pairs is None else self._freedom[pairs].min(axis=1)
+        return Resampled(estimates, replicates, None if self._by_percentiles else freedom)
+
+
+def _freedom_of_cells(request: Request) -> Floats:
+    """Return the degrees of freedom of each cell's domain in a survey."""
+    sample, given = request.sample, request.query.given
+    if sample.survey is None:
+        return np.full(request.count, np.inf)
+    # A cell names a number by its value, and `levels` by its code.
+    places = np.indices(list(map(len, request.levels))).reshape(len(request.names), -1)
+    codes = {n: at[i] for n, at, i in zip(request.names, request.levels, places, strict=True)}
+    member, examples = group([(codes[n], request.sizes[n]) for n in given], request.count)
+    domains = ({name: codes[name][cell] for name in given} for cell in examples)
+    return np.array([degrees_of_freedom(sample, domain) for domain in domains])[member]
 
 
 def _gamma_draws(evaluation: Evaluation, count: int, rng: np.random.Generator) -> Floats:
@@ -73,8 +95,13 @@ def _errors(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
     else:
         errors, shares = signs[:, units] * sample.counts, 1 / np.bincount(units)[units]
     means = totals(survey.stratum, signs[:, units] * shares, len(survey.units)) / survey.units
+    means *= survey.units > 1
     gain = np.sqrt(survey.units / np.maximum(survey.units - 1, 1))
-    return np.asarray((errors - means[:, survey.stratum] * sample.counts) * gain[survey.stratum])
+    errors = (errors - means[:, survey.stratum] * sample.counts) * gain[survey.stratum]
+    if TABLE in sample.columns:  # a population table's rows are outside the design
+        rows = np.flatnonzero(sample.codes(TABLE))
+        errors[:, rows] = rng.choice([-1, 1], (count, len(rows))) * np.sqrt(sample.variances[rows])
+    return np.asarray(errors)
 
 
 def _off_the_edge(evaluation: Evaluation, replicates: Floats, rng: np.random.Generator) -> Floats:

@@ -6,6 +6,7 @@ not settle the answer.
 """
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
@@ -55,12 +56,9 @@ class Evaluation:
         self._spare = [n for n in free if n not in request.names and n not in self._pinned]
         used = [event.name for term in terms(formula) for event in (*term.head, *term.given)]
         has_tables = any(table_of(dag, term) for term in terms(formula))
-        if has_tables and request.sample.survey:
-            raise DataError(
-                "counting cannot join a population table with --cluster or --stratum\n"
-                "  help: use --terms auto, on a query of one variable"
-            )
         sample = stacked(dag, request.sample) if has_tables else request.sample
+        if has_tables and (survey := request.sample.survey):
+            sample = replace(sample, survey=survey.extended(len(sample)))
         names = dict.fromkeys([*request.names, *free, *used, *[TABLE] * has_tables])
         outcome = scale.name if scale and self.is_linear else None
         sizes = {name: 2 if name == outcome else sample.size(name) for name in sample.columns}

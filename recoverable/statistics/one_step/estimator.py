@@ -1,7 +1,7 @@
 """A query's cells on a sample: choose a verified formula, compile it, fit it and correct it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -33,6 +33,7 @@ from recoverable.statistics.one_step.observed import stacked
 from recoverable.statistics.one_step.positivity import Region, regions_without_rows
 from recoverable.statistics.one_step.values import Fits, NoRowsError, Values
 from recoverable.statistics.scores import LinearEstimate
+from recoverable.statistics.variance import degrees_of_freedom
 
 # A class's code for each name of the query but a mean's; for a numeric condition, its number.
 Cell = Mapping[str, float]
@@ -65,10 +66,11 @@ class Estimator:
         cells: Sequence[Cell],
         functions: Sequence[Function],
         values: Values,
-        sharpen: bool = True,
+        choices: Choices = Choices(),
     ) -> None:
         self.answer, self.sample, self.cells = answer, sample, cells
-        self.functions, self.values, self._sharpen = functions, values, sharpen
+        self.functions, self.values, self._sharpen = functions, values, choices.sharpen
+        self._conditions = [*answer.query.given, *choices.within]
 
     @cached_property
     def influences(self) -> list[Influence | NoRowsError]:
@@ -141,9 +143,15 @@ class Estimator:
         return [
             None
             if regions or isinstance(one, NoRowsError)
-            else self._augmentation(one).of(self.sample)
-            for one, regions in zip(self.influences, self.regions, strict=True)
+            else self._in_domain(self._augmentation(one).of(self.sample), cell)
+            for one, regions, cell in zip(self.influences, self.regions, self.cells, strict=True)
         ]
+
+    def _in_domain(self, estimate: LinearEstimate, cell: Cell) -> LinearEstimate:
+        """Return the estimate with the degrees of freedom of the classes that it is given."""
+        classes = [name for name in self._conditions if not is_number(self.sample.columns[name])]
+        domain = {name: cell[name] for name in classes if name in cell}
+        return replace(estimate, domain_freedom=degrees_of_freedom(self.sample, domain))
 
     def estimate(self, function: Function) -> LinearEstimate:
         """Of any function of the same variables, reusing the regressions that it shares."""
@@ -223,9 +231,8 @@ def _estimators(
             ]
         except NeedsDensityError:
             continue
-        yield Estimator(
-            used, sample, cells, functions, values, sharpen and len(cells) <= _MANY_CELLS
-        )
+        own = replace(choices, sharpen=sharpen and len(cells) <= _MANY_CELLS)
+        yield Estimator(used, sample, cells, functions, values, own)
 
 
 def _function(

@@ -15,7 +15,7 @@ import numpy as np
 
 from recoverable.data.sample import Floats, Mask, Sample
 from recoverable.statistics.learners.means import StratumMeans
-from recoverable.statistics.learners.predictors import Settings
+from recoverable.statistics.learners.predictors import Settings, is_saturated
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import (
     Addition,
@@ -156,8 +156,14 @@ def _correct(
     found.value += float(counts @ (shares * errors))
     # Residuals are smaller than errors, so scores take those of held-out rows. That is the
     # jackknife, whose factor for few clusters is not the one that their variance will apply.
-    clusters = sample.survey.units.sum() if sample.survey else sample.cases.sum()
-    found.scores += shares * (errors + values.optimism(regression)) * (1 - 1 / max(clusters, 2))
+    # In a stratified design, the variance of plain means allows for that stratum by stratum.
+    survey = sample.survey
+    is_plain = isinstance(fit, StratumMeans) or is_saturated(values.predictors, regression.given)
+    if survey and survey.is_stratified and is_plain:
+        found.scores += shares * errors
+    else:
+        units = survey.units.sum() if survey else sample.cases.sum()
+        found.scores += shares * (errors + values.optimism(regression)) * (1 - 1 / max(units, 2))
     if not regression.propensity and not regression.response.is_fitted:
         found.weights[regression] = shares
         parts = factors(regression.response)
