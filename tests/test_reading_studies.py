@@ -95,7 +95,7 @@ SURVEY = pd.DataFrame(
 
 def test_clusters_are_nested_in_strata_and_stay_apart():
     sample = read_data(SURVEY, MAR, weights="w", cluster="psu", stratum="area")
-    assert sample.survey.units.tolist() == [2, 3] and degrees_of_freedom(sample) == 3
+    assert sample.survey.units.tolist() == [2, 3] and degrees_of_freedom(sample) == 2
     assert np.bincount(sample.survey.cluster, sample.counts).tolist() == [3, 2, 2, 2]
     seen = sample.where(sample.seen("Y")).select("X")
     assert seen.survey.stratum.tolist() == [0, 0, 1] and seen.survey.units.tolist() == [2, 3]

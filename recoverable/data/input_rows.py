@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-
-from recoverable.data.sample import Codes, Floats
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +17,11 @@ class InputRows:
     """
 
     table: pa.Table
-    row: Codes
-    weight: Floats
+    row: NDArray[np.integer]
+    weight: NDArray[np.float64]
     places: Mapping[str, int]
-    person: Codes | None = None
-    visit_rows: Mapping[str, Codes] = field(default_factory=dict)
+    person: NDArray[np.integer] | None = None
+    visit_rows: Mapping[str, NDArray[np.integer]] = field(default_factory=dict)
 
     def with_absent_visits(self) -> "InputRows":
         """Return the same rows, and after them one for each visit that a person has no row for.

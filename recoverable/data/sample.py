@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    from recoverable.data.input_rows import InputRows
 
 Codes = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
@@ -78,6 +78,14 @@ class Column:
             return np.where(self.codes == MISSING, np.nan, self.numbers[self.codes])
         return np.append(self.numbers, np.nan)[self.codes]
 
+    @property
+    def floats(self) -> Floats:
+        """A new array of the values before any cut, or of the codes of classes; NaN in blanks."""
+        column = self.uncut or self
+        if column.is_measurement:
+            return column.values
+        return np.where(column.codes == MISSING, np.nan, column.codes)
+
     def level(self, code: int) -> str:
         return self.levels[code] if self.numbers is None or self.labels else self._number(code)
 
@@ -115,17 +123,6 @@ class Survey:
         cluster = None if self.cluster is None else padded(self.cluster, self.cluster.max() + 1)
         stratum = padded(self.stratum, len(self.units))
         return replace(self, stratum=stratum, cluster=cluster, units=np.append(self.units, 1))
-
-
-class InputRows(NamedTuple):
-    """The table that was read, as text. Each of its rows has a `weight` and a `row` of the sample.
-
-    That is -1 where the weight is zero.
-    """
-
-    table: pa.Table
-    row: Codes
-    weight: Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,6 @@ from recoverable.commands.regress.expressions import (
     Classes,
     Expressions,
     Function,
-    as_floats,
 )
 from recoverable.commands.regress.specification import MOST_TERMS, Product, Specification
 from recoverable.commands.regress.syntax import names_in, spelled
@@ -69,7 +68,7 @@ class Term:
 class Design:
     """A formula with its levels, knots and centres fixed on the seen values of a sample.
 
-    It works on a mapping from names to arrays that broadcast together; see `as_floats`. A blank or
+    It works on a mapping from names to arrays that broadcast together (`Column.floats`). A blank or
     an undefined value gives NaN. `names` and `variables` describe each column. If the outcome has
     two classes, `event` names the one that counts as 1.
     """
@@ -96,7 +95,7 @@ class Design:
 
     def arrays(self, columns: Mapping[str, Column]) -> dict[str, Floats]:
         """Return the formula's variables in the form that the other methods take."""
-        return {name: as_floats(columns[name]) for name in self.specification.names}
+        return {name: columns[name].floats for name in self.specification.names}
 
     @np.errstate(all="ignore")
     def response(self, arrays: Arrays) -> Floats:

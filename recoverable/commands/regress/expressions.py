@@ -14,7 +14,7 @@ import numpy as np
 
 from recoverable.commands.regress import bases
 from recoverable.commands.regress.syntax import name_of, names_in, spelled
-from recoverable.data.sample import MISSING, Codes, Column, Floats, Sample, number_text
+from recoverable.data.sample import Codes, Column, Floats, Sample, number_text
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.support.errors import DataError
 
@@ -90,14 +90,6 @@ class Classes(NamedTuple):
         place = {level: place for place, level in enumerate(levels)}
         table = np.array([place.get(level, len(levels)) for level in self.levels] + [len(levels)])
         return Classes(lambda arrays: table.take(self.codes(arrays)), tuple(levels))
-
-
-def as_floats(column: Column) -> Floats:
-    """Return a measurement's values, before any cut, or the codes of classes; NaN in blanks."""
-    column = column.uncut or column
-    if column.is_measurement:
-        return column.values
-    return np.where(column.codes == MISSING, np.nan, column.codes)
 
 
 def function_name(call: ast.Call) -> str:
@@ -199,7 +191,7 @@ class Expressions:
 
     @cached_property
     def _seen(self) -> Arrays:
-        return {name: as_floats(self._sample.columns[name]) for name in self._names}
+        return {name: self._sample.columns[name].floats for name in self._names}
 
     def _seen_values(self, node: ast.expr) -> Floats:
         """Return the expression's value in each record that has one."""

@@ -84,7 +84,7 @@ def _survey(table: CodedTable, sample: Sample, options: ReadingOptions) -> Surve
     own, examples = group([(stratum[:inside], len(units))], inside)
     strata = stratum[examples]
     table.notes += _lonely_units(table, strata[units[strata] <= 1], units.max() <= 1)
-    return Survey(own, cluster, units[strata], np.count_nonzero(units) > 1)
+    return Survey(own, cluster, units[strata], bool(np.count_nonzero(units) > 1))
 
 
 def _cases_outside(table: CodedTable) -> Floats:
