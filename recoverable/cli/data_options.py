@@ -1,11 +1,39 @@
 """The options of every command that reads data."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from recoverable.cli import common
+
+if TYPE_CHECKING:
+    from recoverable.model.mgraph import Model
+
+tables_argument = click.argument("tables", metavar="DATA...", nargs=-1, required=True)
+
+
+def tables_of(model: Model, texts: Sequence[str]) -> str | dict[str, str]:
+    """Return the one file that was given, or each file by the NAME of its NAME=FILE."""
+    from recoverable.model.names import quote, unquote
+
+    names = [source.name for source in model.sources]
+    if len(texts) == 1 and ("=" not in texts[0] or Path(texts[0]).exists()):
+        return texts[0]
+    found: dict[str, str] = {}
+    for text in texts:
+        name, _, file = text.partition("=")
+        if not (name and file):
+            usage = " ".join(f"{quote(name)}=FILE" for name in names)
+            hint = f"write {usage}" if names else "a model without `source` lines takes one table"
+            raise click.UsageError(f"{text!r} is for no source: {hint}")
+        if unquote(name) in found:
+            raise click.UsageError(f"{name} is given twice, and a source has one table")
+        found[unquote(name)] = file
+    return found
 
 
 def _once(name: str, **settings: Any) -> Callable[[common.Callback], common.Callback]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -13,13 +15,15 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from recoverable.cli import common
-from recoverable.model.names import listed
+from recoverable.cli.data_options import tables_of
+from recoverable.model.names import listed, quote
 from recoverable.support.errors import ModelError
 from recoverable.support.files import STANDARD_INPUT, replacing
 from recoverable.support.wording import plural, visible
 
 if TYPE_CHECKING:
     from recoverable.data.networks.network import Network
+    from recoverable.model.mgraph import Model
     from recoverable.model.query import Query
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".json": None, ".jsonl": None}
@@ -33,6 +37,7 @@ _PLAIN_TEXT = ("", ".txt")
         'simulate mar.mg --set "P(X=1) = 0.5" --set "P(M_Y=true | X=1) = 0.8" \\\n'
         '      --set "P(M_Y=true | X=0) = 0.1"',
         "simulate trial.mg --tables fitted.bif -o again.csv --complete whole.csv",
+        "simulate transport.mg -o trial=trial.csv -o registry=registry.csv",
         'simulate dropout.mg -q "P(Y)" --world 2',
     ),
 )
@@ -63,8 +68,16 @@ _PLAIN_TEXT = ("", ".txt")
     show_default=True,
     help="About how often a random indicator is true.",
 )
-@click.option("-o", "--output", default="-", metavar="FILE", help="A .csv, .tsv or .jsonl file.")
-@click.option("--complete", metavar="FILE", help="Also write the same rows with nothing hidden.")
+@click.option(
+    "-o",
+    "--output",
+    multiple=True,
+    metavar="FILE",
+    help="A .csv, .tsv or .jsonl file. For `source` lines, NAME=FILE for each.",
+)
+@click.option(
+    "--complete", multiple=True, metavar="FILE", help="Also write the rows with nothing hidden."
+)
 @click.option("--truth", metavar="FILE", help="Also write each query's exact answer; - prints it.")
 @click.option("--bif", metavar="FILE", help="Also write the tables that were drawn from.")
 @click.option(
@@ -86,8 +99,8 @@ def command(
     tables: str | None,
     world: int | None,
     missing: float,
-    output: str,
-    complete: str | None,
+    output: tuple[str, ...],
+    complete: tuple[str, ...],
     truth: str | None,
     bif: str | None,
     populations: tuple[str, ...],
@@ -101,20 +114,23 @@ def command(
     Tables that are not given are random, with every edge in use.
     """
     from recoverable.commands.simulate.build import choose_network
+    from recoverable.commands.simulate.sources import source_networks, source_seed
     from recoverable.commands.simulate.times import uncensored
     from recoverable.commands.simulate.writing import LineWriter, population_table
     from recoverable.data.networks.bif import to_bif
 
-    targets = [target for target in (output, complete, truth, bif, *populations) if target]
-    _check_targets(targets, bif)
     model = load_model(path)
+    outputs = _by_source(model, output or (STANDARD_INPUT,), "-o")
+    completes = _by_source(model, complete, "--complete") if complete else {}
+    targets = [*outputs.values(), *completes.values(), *filter(None, [truth, bif]), *populations]
+    _check_targets(targets, bif)
     if bif and model.censored:
         raise ModelError("a BIF file cannot hold a censored time", "leave out --bif", file=path)
     if populations and len(populations) != len(model.population):
         lines = plural(len(model.population), "`population` line")
         raise ModelError(f"the model has {lines}", "give --population once for each", file=path)
     queries = common.queries_of(model, query_texts)
-    network, random = choose_network(
+    chosen = choose_network(
         model,
         queries,
         seed=seed,
@@ -124,13 +140,20 @@ def command(
         missing=missing,
         timeout=timeout,
     )
+    network, random, _ = chosen
     if (
         random
         and (tables or statements or not model.censored)
         and len(random) < len(network.tables)
     ):
         click.echo(visible(f"note: no table is given for {listed(random)}, so random"), err=True)
-    blocks = network.blocks(rows, seed)
+    draws = {"": (network, network.model.variables, network.blocks(rows, seed))}
+    if model.sources:
+        own = source_networks(chosen, seed, missing)
+        draws = {
+            one.name: (own[one.name], one.columns, own[one.name].blocks(rows, source_seed(seed, i)))
+            for i, one in enumerate(model.sources)
+        }
     texts = {bif: to_bif(network)} if bif else {}
     for target, names in zip(populations, model.population, strict=False):
         texts[target] = population_table(network, names, _separator(target, "text") or ",")
@@ -146,27 +169,33 @@ def command(
             return stack.enter_context(scratch.open("wb"))
 
         streams = {target: opened(target) for target in targets}
-        writers = {
-            target: LineWriter(
-                network.model.variables, network.levels, _separator(target, output_format)
-            )
-            for target in (output, complete)
-            if target
-        }
-        for target, writer in writers.items():
-            streams[target].write(writer.header)
-        with common.progress_bar("simulating") as report:
-            for done, block in blocks:
-                for target, writer in writers.items():
-                    shown = (
-                        network.as_recorded(block)
-                        if target == output
-                        else uncensored(network.model, block)
-                    )
-                    streams[target].write(writer.lines(shown))
-                report(done, rows)
+        for name, (drawn, columns, blocks) in draws.items():
+            forms = {outputs[name]: drawn.as_recorded}
+            forms |= {completes[name]: partial(uncensored, drawn.model)} if completes else {}
+            writers = {
+                t: LineWriter(columns, drawn.levels, _separator(t, output_format)) for t in forms
+            }
+            for target, writer in writers.items():
+                streams[target].write(writer.header)
+            with common.progress_bar(f"simulating {name}".strip()) as report:
+                for done, block in blocks:
+                    for target, writer in writers.items():
+                        streams[target].write(writer.lines(forms[target](block)))
+                    report(done, rows)
         for target, text in texts.items():
             streams[target].write(text.encode())
+
+
+def _by_source(model: Model, texts: Sequence[str], option: str) -> dict[str, str]:
+    """Return each source's file by its name, or else the one file under no name."""
+    names = [source.name for source in model.sources]
+    files = tables_of(model, texts) if names else texts[-1]
+    if isinstance(files, str):
+        files = {names[0] if len(names) == 1 else "": files}
+    if names and files.keys() != set(names):
+        hint = "write " + " ".join(f"{option} {quote(name)}=FILE" for name in names)
+        raise ModelError("each source needs a file of its own", hint, file=model.file)
+    return files
 
 
 def _check_targets(targets: list[str], bif: str | None) -> None:

@@ -1,6 +1,8 @@
 """Read the model language, and say where its mistakes are."""
 
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from unicodedata import normalize
 
 from lark import Token, UnexpectedInput
@@ -14,13 +16,14 @@ from recoverable.language.statements import Names, QueryLine, Statement, Stateme
 from recoverable.language.syntax import read_line, read_question, read_separation, read_tokens
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
-from recoverable.model.names import always_quote
+from recoverable.model.names import always_quote, unquote
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError, Place
 from recoverable.support.limits import MAX_VARIABLES
 
 # Comments, levels, queries and values.
 _ASIDES = rf"#.*|(?::|\b(?i:query)[ \t]+(?=\w))(?:{STRING}|[^;\n])*+|=(?!>)\s*[\w.-]+"
+_SOURCE_NAME = re.compile(rf"#.*|{STRING}|(?:^|;)\s*(?i:source)\s+({STRING}|[^\s:]+)\s*:")
 
 
 def read_model(
@@ -31,11 +34,19 @@ def read_model(
     screen(text, _ASIDES, spare=0 if rewrite is iter else MAX_VARIABLES)
     lines = text.split("\n")
     try:
-        return assemble(rewrite(_read_statements(lines)), file)
+        model = assemble(rewrite(_read_statements(lines)), file)
     except ModelError as error:
         if error.word is not None:
             error.place = _locate(error.word, lines, rewrite)
         raise
+    return replace(model, source_places=dict(_source_places(lines))) if model.sources else model
+
+
+def _source_places(lines: list[str]) -> Iterator[tuple[str, Place]]:
+    for number, line in enumerate(lines, 1):
+        for found in _SOURCE_NAME.finditer(line):
+            if found[1]:
+                yield unquote(found[1]), place_at(line, *found.span(1), number)
 
 
 def _read_statements(lines: list[str]) -> Iterator[Statement | QueryLine]:

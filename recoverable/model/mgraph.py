@@ -16,7 +16,7 @@ from recoverable.model.contexts import Edge as Edge
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.query import Query
 from recoverable.model.sources import Source
-from recoverable.support.errors import ModelError
+from recoverable.support.errors import ModelError, Place
 from recoverable.support.frozen import FrozenDict
 from recoverable.support.notebook import PAINTERS
 
@@ -99,10 +99,18 @@ class Model:
     caveat: str = ""  # on a "no", if the text that was read assumes more than the model holds
     censored: Mapping[str, Censoring] = field(default_factory=dict)
     recorded_times: Mapping[str, Censoring] = field(default_factory=dict)
+    source_places: Mapping[str, Place] = field(default_factory=dict)  # for later errors
 
     def __post_init__(self) -> None:
         nx.freeze(self.graph)
-        for name in ("indicator_of", "levels", "positions", "censored", "recorded_times"):
+        for name in (
+            "indicator_of",
+            "levels",
+            "positions",
+            "censored",
+            "recorded_times",
+            "source_places",
+        ):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
 
     def kind(self, node: str) -> Kind:

@@ -6,6 +6,8 @@ from recoverable.model.names import listed, quote
 
 Names = tuple[str, ...]
 
+SOURCE = "=source"  # the column of each row's source, among rows of several. No variable has an `=`
+
 
 class Source(NamedTuple):
     """P(of | do(do), given) among people of its own, in whom each `selected` node is true.

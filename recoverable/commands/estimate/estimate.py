@@ -15,12 +15,12 @@ from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.estimate.summaries import summarise
 from recoverable.commands.estimate.text import write_plot
 from recoverable.commands.estimate.weights import write_weights
-from recoverable.data.reading import Data, ReadingOptions, Sample, read_data
+from recoverable.data.reading import ReadingOptions, Sample, Tables, read_data, read_sources
 from recoverable.data.weights import check_weights_path
 from recoverable.decide import query_for
 from recoverable.language.parse import as_model
 from recoverable.model.censoring import as_columns
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.show.plot_files import check_plot_path
@@ -54,7 +54,7 @@ class EstimateOptions(ReadingOptions, total=False):
 
 def prepare(
     model: Model,
-    data: Data,
+    data: Tables,
     queries: Sequence[Query],
     *,
     contrast: Setting = None,
@@ -83,21 +83,28 @@ def prepare(
     _check(options, queries)
     numbers = [query.of[0] for query in queries if query.mean or query.quantile]
     numbers += [name for query in queries for name in query.ranges]
-    sample = read_data(
-        data,
-        as_columns(model),
-        keep_uncut=model.variables if terms == "auto" else [*keep_uncut, *numbers],
-        keep_rows=keep_rows,
-        progress=partial(progress, "Reading"),
-        **reading,
-    )
+    keep_uncut = model.variables if terms == "auto" else [*keep_uncut, *numbers]
+    report = partial(progress, "Reading")
+    if model.sources or isinstance(data, Mapping):
+        if keep_rows or model.censored:
+            refuse_sources(model, "--save-weights" if keep_rows else "a censored time")
+        sample = read_sources(data, model, keep_uncut=keep_uncut, progress=report, **reading)
+    else:
+        sample = read_data(
+            data,
+            as_columns(model),
+            keep_uncut=keep_uncut,
+            keep_rows=keep_rows,
+            progress=report,
+            **reading,
+        )
     return sample, options
 
 
 @lists_options(prepare)
 def estimate(
     model: Model | str | os.PathLike[str],
-    data: Data,
+    data: Tables,
     query: str | Query | None = None,
     *,
     save_weights: PathLike | None = None,
@@ -107,6 +114,8 @@ def estimate(
     **options: Unpack[EstimateOptions],
 ) -> pd.DataFrame:
     """Evaluate the recovery formula of `query`, or of the model's one query, on `data`.
+
+    For a model with `source` lines, `data` is a dict that has a table for each by its name.
 
     The result has a row for each cell of the query, indexed by its levels as text, and the
     columns `estimate`, `low`, `high`, `complete_rows`, `bound_low` and `bound_high`. Its `attrs`

@@ -12,6 +12,7 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate import notes
 from recoverable.commands.estimate.findings import Findings
+from recoverable.commands.estimate.sources import source_note
 from recoverable.data.sample import Floats
 from recoverable.decide import check
 from recoverable.model.names import listed, quote
@@ -104,6 +105,9 @@ class Regressions:
                 )
             self._bound_regions(found)
         found.rows_used = estimator.cases_used()
+        if request.model.sources:
+            weights = [estimator.values.rows(one.weight) for one in estimator.regressions]
+            found.notes.append(source_note(sample, np.any(weights, axis=0)[: len(sample)]))
         texts = [model_text(request.model, r, estimator.values) for r in estimator.regressions]
         found.models = tuple(dict.fromkeys(filter(None, texts)))
         found.notes += [

@@ -108,7 +108,7 @@ def _quantile(
     crude = [one or everyone for one in _by_cell(request, sample.seen([name]))]
     found = Inversion(request, share, crude, below).findings()
     found.used, complete = answer, None
-    if not request.curves:
+    if not request.curves and not model.sources:
         own = _by_cell(request, sample.seen(model.indicator_of))
         complete = np.array([crossing(*one, share) if one else np.nan for one in own])
         found.notes.append("The complete rows' figures are adjusted for nothing.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from recoverable.commands.simulate.stated import StatedProbability, read_statements, stated_tables
 from recoverable.commands.simulate.times import recorded_world, recording
-from recoverable.commands.simulate.worlds import first_counterexample, world_network
+from recoverable.commands.simulate.worlds import as_table, first_counterexample, world_network
 from recoverable.data.networks.bif import read_tables
 from recoverable.data.networks.families import chained_families, in_order
 from recoverable.data.networks.forced import with_forced_rows, with_tied_rows
@@ -43,6 +43,7 @@ _PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 class ChosenNetwork(NamedTuple):
     network: Network
     random: tuple[str, ...]  # the nodes whose tables were not given, and matter
+    own: Mapping[str, Mapping[str, Potential]] | None = None  # each source's, in a world
 
 
 def choose_network(
@@ -71,7 +72,11 @@ def choose_network(
     counterexample = first_counterexample(model, queries, timeout)
     named = _implied_levels(model, [dict([context]) for context in named_contexts(model)])
     network = world_network(model, counterexample, world - 1, named)
-    return ChosenNetwork(recorded_world(network, queries), ())
+    own = {
+        source: {node: as_table(node, table, network.levels) for node, table in tables.items()}
+        for source, tables in counterexample.own[world - 1].items()
+    }
+    return ChosenNetwork(recorded_world(network, queries), (), own)
 
 
 def _with_tables(
@@ -178,7 +183,7 @@ def _implied_levels(model: Model, mentions: Iterable[Mapping[str, str]]) -> Leve
     named: dict[str, dict[str, None]] = {}
     for values in mentions:
         for name, value in values.items():
-            if name not in model.levels and name not in (*model.indicators, model.selection):
+            if name not in model.levels and name not in model.indicators + model.selections:
                 named.setdefault(name, {})[value] = None
     levels = {}
     for name, found in named.items():

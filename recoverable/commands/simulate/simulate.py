@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recoverable.commands.simulate.build import Tables, choose_network
+from recoverable.commands.simulate.build import ChosenNetwork, Tables, choose_network
+from recoverable.commands.simulate.sources import source_networks, source_seed
 from recoverable.commands.simulate.times import uncensored
 from recoverable.commands.simulate.truth import true_values
 from recoverable.data.networks.network import Network, whole_numbers
@@ -28,21 +29,35 @@ def simulate(
     query: str | Query | None = None,
     missing: float = 0.25,
     complete: bool = False,
-) -> pd.DataFrame:
+) -> Any:
     """Draw `n` rows, with a column for each variable and blanks where the model hides a value.
 
     `tables` is a mapping such as `{"P(Y=1 | X=0)": 0.2}`, a file of such lines, a BIF file or the
     tables of a fit. The others are random, fixed by `seed`, and leave about the share `missing`
     blank. Or `world`, 1 or 2, is that world of the counterexample to `query`. With `complete`,
     the same rows come with nothing hidden. Under `selection`, all `n` are selected rows.
+
+    The result is a DataFrame. For a model with `source` lines it is a dict that has one for each.
     """
-    network, _ = _network(model, query, seed, tables, world, missing)
+    chosen, _ = _network(model, query, seed, tables, world, missing)
+    if not (sources := chosen.network.model.sources):
+        return _frame(chosen.network, chosen.network.model.variables, n, seed, complete)
+    networks = source_networks(chosen, seed, missing)
+    return {
+        one.name: _frame(networks[one.name], one.columns, n, source_seed(seed, place), complete)
+        for place, one in enumerate(sources)
+    }
+
+
+def _frame(
+    network: Network, names: Sequence[str], rows: int, seed: int, complete: bool
+) -> pd.DataFrame:
     shown = partial(uncensored, network.model) if complete else network.as_recorded
-    blocks = [shown(block) for _, block in network.blocks(n, seed)]
+    blocks = [shown(block) for _, block in network.blocks(rows, seed)]
     return pd.DataFrame(
         {
             name: _column(np.concatenate([block[name] for block in blocks]), network.levels[name])
-            for name in network.model.variables
+            for name in names
         }
     )
 
@@ -59,8 +74,8 @@ def true_answer(
     """Return the exact answer where `simulate` draws from, indexed by the levels of the query's
     names.
     """
-    network, queries = _network(model, query, seed, tables, world, missing)
-    rows = true_values(network, queries[0])
+    chosen, queries = _network(model, query, seed, tables, world, missing)
+    rows = true_values(chosen.network, queries[0])
     settings = pd.DataFrame([row.at for row in rows])
     index = settings.set_index(list(settings)).index if rows[0].at else None
     return pd.Series([row.truth for row in rows], index=index, name=queries[0].text, dtype=float)
@@ -73,12 +88,12 @@ def _network(
     tables: Tables | None,
     world: int | None,
     missing: float,
-) -> tuple[Network, Sequence[Query]]:
+) -> tuple[ChosenNetwork, Sequence[Query]]:
     model = as_model(model)
     query = parse_query(model, query) if isinstance(query, str) else query
     queries = (query,) if query else model.queries
     built = choose_network(model, queries, seed=seed, tables=tables, world=world, missing=missing)
-    return built.network, queries
+    return built, queries
 
 
 def _column(codes: Codes, levels: tuple[str, ...]) -> Any:

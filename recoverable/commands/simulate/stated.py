@@ -35,7 +35,7 @@ def read_statements(
     """
     # A query cannot speak of latents, the selection or forced rows, but a table can.
     graph = model.graph.copy()
-    graph.add_nodes_from(filter(None, [*model.latents, model.selection]), kind=Kind.OBSERVED)
+    graph.add_nodes_from(model.latents + model.selections, kind=Kind.OBSERVED)
     model = replace(model, graph=graph, selection=None, implications=(), forced=(), skips=())
     statements = []
     for number, line in enumerate(map(str.strip, lines), 1):

@@ -8,7 +8,7 @@ from recoverable.data.networks.forced import with_forced_rows
 from recoverable.data.networks.network import Levels, Network, numbered
 from recoverable.data.networks.random import all_levels
 from recoverable.kernel.dag import compile_model
-from recoverable.kernel.worlds import Counterexample
+from recoverable.kernel.worlds import Conditional, Counterexample
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.errors import ModelError
@@ -41,10 +41,15 @@ def world_network(
     levels = all_levels(model, {**named, **known, **model.levels, **counterexample.levels})
     tables = {}
     for node in compile_model(model).names:
-        family = (*rows[node].parents, node) if node in rows else (node,)
-        shape = [len(levels[axis]) for axis in family]
-        cells = np.array(rows[node].rows, float) if node in rows else np.ones(shape) / shape[0]
-        tables[node] = Potential(family, cells.reshape(shape))
-        if node not in rows:
-            tables[node] = with_forced_rows(model, tables[node], levels)
+        if node in rows:
+            tables[node] = as_table(node, rows[node], levels)
+        else:
+            uniform = Potential((node,), np.full(len(levels[node]), 1 / len(levels[node])))
+            tables[node] = with_forced_rows(model, uniform, levels)
     return Network(model, levels, tables)
+
+
+def as_table(node: str, exact: Conditional, levels: Levels) -> Potential:
+    """Return a world's table of this node in floating point."""
+    family = (*exact.parents, node)
+    return Potential(family, np.array(exact.rows, float).reshape([len(levels[n]) for n in family]))

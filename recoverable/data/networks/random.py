@@ -24,7 +24,7 @@ def all_levels(model: Model, known: Levels, count: int = 2) -> dict[str, tuple[s
         dict.fromkeys(model.graph, numbered(count))
         | dict(model.levels)
         | dict(known)
-        | dict.fromkeys(filter(None, [*model.indicators, model.selection]), INDICATOR_LEVELS)
+        | dict.fromkeys(model.indicators + model.selections, INDICATOR_LEVELS)
     )
 
 
@@ -51,7 +51,7 @@ def random_network(
         odds = np.exp(_log_odds(shape_of(family, levels), np.random.default_rng([seed, 0, place])))
         if model.kind(node) == Kind.INDICATOR:
             cells = _with_mean(odds[..., 1] / odds[..., 0], missing)
-        elif node == model.selection:
+        elif model.kind(node) == Kind.SELECTION:
             cells = _with_mean(odds[..., 1] / odds[..., 0], _SELECTED)
         else:
             cells = (1 - _UNIFORM_SHARE) * normalised(odds) + _UNIFORM_SHARE / odds.shape[-1]

@@ -7,6 +7,8 @@ import numpy as np
 
 from recoverable.data.reading.cells import as_number, folded
 from recoverable.data.sample import MISSING, Codes, Column, Floats, narrow
+from recoverable.model.names import listed, quote
+from recoverable.support.errors import DataError
 
 
 def find_level(column: Column, value: str) -> int | None:
@@ -53,3 +55,44 @@ def with_numbers(column: Column, numbers: Floats) -> tuple[Column, Codes]:
 def recoded(column: Column, codes: Codes, like: Column) -> Column:
     """The rows of `column` on the levels of `like`, given the new code of each old level."""
     return replace(like, codes=narrow(np.append(codes, MISSING), like.size)[column.codes])
+
+
+def widened(ours: Column, theirs: Column) -> Column:
+    """Return `ours` with every level that `theirs` has."""
+    if ours.uncut and theirs.uncut:
+        ours = replace(ours, uncut=widened(ours.uncut, theirs.uncut))
+    if ours.is_measurement and theirs.numbers is not None:
+        return with_numbers(ours, theirs.numbers)[0]
+    return with_levels(ours, theirs.levels)[0]
+
+
+def on_levels_of(ours: Column, theirs: Column) -> Column:
+    """Return the rows of `theirs` on the levels of `ours`, which has them all."""
+    uncut = on_levels_of(ours.uncut, theirs.uncut) if ours.uncut and theirs.uncut else None
+    if ours.is_measurement and theirs.numbers is not None:
+        codes = with_numbers(ours, theirs.numbers)[1]
+    else:
+        codes = with_levels(ours, theirs.levels)[1]
+    return replace(recoded(theirs, codes, ours), uncut=uncut)
+
+
+def refuse_other_spellings(
+    name: str, ours: Column, theirs: Column, here: str, there: str, is_cut: bool = False
+) -> None:
+    """Raise if two tables seem to code a variable differently, as 0 and 1 against no and yes."""
+    if ours.has_many_values or theirs.has_many_values:
+        if ours.is_measurement and theirs.is_measurement:
+            return
+        raise DataError(
+            f"{quote(name)} is a number in one table, and has classes in the other\n"
+            f"  help: cut it with --cut {quote(name)}=..., and label the classes as the cut does"
+        )
+    found = {level: find_level(ours, level) for level in theirs.levels}
+    new = [level for level, code in found.items() if code is None]
+    lacking = [level for code, level in enumerate(ours.levels) if code not in found.values()]
+    if new and (lacking or is_cut):
+        raise DataError(
+            f"{quote(name)} has {listed(new[:8])} {there}, but "
+            f"{listed((lacking or ours.levels)[:8])} {here}\n"
+            "  help: write the levels alike in both tables, or list them all in the model"
+        )

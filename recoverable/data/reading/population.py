@@ -12,7 +12,7 @@ from recoverable.data.reading.coding import key_column
 from recoverable.data.reading.columns import CodedTable, Wanted, read_table
 from recoverable.data.reading.cuts import classes_at
 from recoverable.data.reading.header import find_columns, has_column
-from recoverable.data.reading.levels import find_level, recoded, with_levels, with_numbers
+from recoverable.data.reading.levels import on_levels_of, refuse_other_spellings, widened
 from recoverable.data.reading.options import ReadingOptions, listed_values, settings
 from recoverable.data.reading.sources import blamed_on, open_table
 from recoverable.data.reading.survey import weights_of
@@ -68,7 +68,8 @@ def with_populations(
     sample, notes = _on_shared_levels(sample, tables, points), []
     for at, table in zip(places, sample.populations, strict=True):
         with blamed_on(files[at]):
-            found = [*table.notes, *_uncovered(sample, table)]
+            # A source may be of other people, so the table need not cover it.
+            found = [*table.notes, *([] if model.sources else _uncovered(sample, table))]
         notes += [f"population {listed(table.columns)}: {note}" for note in found]
     return replace(sample, notes=tuple(notes))
 
@@ -91,10 +92,10 @@ def _on_shared_levels(
     for table in tables:
         for name, theirs in table.columns.items():
             _refuse_other_spellings(name, columns[name], theirs, name in points)
-            columns[name] = _widened(columns[name], theirs)
+            columns[name] = widened(columns[name], theirs)
     aligned = [
         table.with_columns(
-            {name: _like(columns[name], theirs) for name, theirs in table.columns.items()}
+            {name: on_levels_of(columns[name], theirs) for name, theirs in table.columns.items()}
         )
         for table in tables
     ]
@@ -258,40 +259,7 @@ def _refuse_counts_as_rows(sample: Sample, header: Sequence[str]) -> None:
 
 
 def _refuse_other_spellings(name: str, ours: Column, theirs: Column, is_cut: bool) -> None:
-    if (
-        ours.is_measurement
-        and theirs.is_measurement
-        and (ours.has_many_values or theirs.has_many_values)
-    ):
-        return
-    if ours.has_many_values or theirs.has_many_values:
-        raise DataError(
-            f"--population: {quote(name)} is a number in one table, and has classes in the other\n"
-            f"  help: cut it with --cut {quote(name)}=..., and label the classes as the cut does"
-        )
-    found = {level: find_level(ours, level) for level in theirs.levels}
-    new = [level for level, code in found.items() if code is None]
-    lacking = [level for code, level in enumerate(ours.levels) if code not in found.values()]
-    if new and (lacking or is_cut):
-        raise DataError(
-            f"--population: {quote(name)} has {listed(new[:8])} there, but "
-            f"{listed((lacking or ours.levels)[:8])} in the sample\n"
-            "  help: write the levels alike in both tables, or list them all in the model"
-        )
-
-
-def _widened(ours: Column, theirs: Column) -> Column:
-    if ours.uncut and theirs.uncut:
-        ours = replace(ours, uncut=_widened(ours.uncut, theirs.uncut))
-    if ours.is_measurement and theirs.numbers is not None:
-        return with_numbers(ours, theirs.numbers)[0]
-    return with_levels(ours, theirs.levels)[0]
-
-
-def _like(ours: Column, theirs: Column) -> Column:
-    uncut = _like(ours.uncut, theirs.uncut) if ours.uncut and theirs.uncut else None
-    if ours.is_measurement and theirs.numbers is not None:
-        codes = with_numbers(ours, theirs.numbers)[1]
-    else:
-        codes = with_levels(ours, theirs.levels)[1]
-    return replace(recoded(theirs, codes, ours), uncut=uncut)
+    try:
+        refuse_other_spellings(name, ours, theirs, "in the sample", "there", is_cut)
+    except DataError as error:
+        raise DataError(f"--population: {error}") from None

@@ -33,7 +33,7 @@ from recoverable.support.errors import DataError
 from recoverable.support.files import standard_input
 
 _BLANK = pa.array([""], pa.string())
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _STATISTICS = {
     ".dta": "read_dta",
     ".sav": "read_sav",
@@ -73,9 +73,9 @@ def open_table(
         raise DataError(f"data must be a path or a pandas DataFrame, not {type(data).__name__}")
     path, sheet, encoding = Path(data), options.get("sheet"), options.get("encoding")
     suffix = path.suffix.lower()
-    if sheet is not None and suffix not in _WORKBOOKS:
+    if sheet is not None and suffix not in WORKBOOKS:
         raise DataError("--sheet: this is not a workbook")
-    is_text = suffix not in {*_WORKBOOKS, *_STATISTICS, ".parquet", ".pq"}
+    is_text = suffix not in {*WORKBOOKS, *_STATISTICS, ".parquet", ".pq"}
     if not is_text and (options.get("separator") or options.get("row_names")):
         raise DataError("--separator and --row-names are for delimited text, which this is not")
     try:
@@ -92,7 +92,7 @@ def open_table(
                 file = stack.enter_context(_COMPRESSED.get(suffix, _open_plain)(path))
             if str(data) == "-" or not file.seekable():
                 file = io.BytesIO(file.read())
-            if suffix in _WORKBOOKS:
+            if suffix in WORKBOOKS:
                 yield read_workbook(_reader("python_calamine"), file, names, sheet)
             elif suffix in _STATISTICS:
                 yield _from_statistics(path, encoding)

@@ -208,7 +208,7 @@ class Tabulation:
         return f"{name}={next(self._numbers)}"
 
     def _factor(self, term: Term, scope: Scope) -> TermOnAxes:
-        given = slots_for(term.given, scope) + self._table_of(term)
+        given = slots_for(term.do + term.given, scope) + self._table_of(term)
         return TermOnAxes(slots_for(term.head, scope), given)
 
 

@@ -68,7 +68,7 @@ class Augmentation:
         found = [
             _control(model, values, m, nodes)
             for m in sorted(blanks, key=lambda m: -blanks[m])
-            if is_on and blanks[m] >= _LEAST_BLANKS
+            if is_on and not dag.sources and blanks[m] >= _LEAST_BLANKS
         ]
         self._controls = [one for one in found if one][
             : int(_MOST_WORK / len(sample) / max(len(used), 1))

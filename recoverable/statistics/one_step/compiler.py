@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product as combinations
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sympy import Expr, Rational
 
@@ -34,6 +34,7 @@ from recoverable.statistics.one_step.functional import (
     total,
 )
 from recoverable.statistics.one_step.observed import rows_of, table_of
+from recoverable.statistics.one_step.sources import SourceTerms
 
 MOST_LEVELS = 24  # that are written out one by one
 _MOST_STEPS = 3000
@@ -69,10 +70,18 @@ class Compiler:
         self._arguments = arguments(definitions(formula))
         self._named: dict[object, _Monomial] = {}
         self._steps = 0
+        self._sources = SourceTerms(dag, sample) if dag.sources else None
+        self._pools = bool(dag.sources)
 
     def expectation(self, responses: Responses, fixed: Fixed) -> Function:
         """The sum, over the variables of `responses`, of their product times the formula."""
-        whole = self._as_function(self._compile(self._formula, fixed, responses), fixed)
+        try:
+            whole = self._as_function(self._compile(self._formula, fixed, responses), fixed)
+        except NeedsDensityError:
+            if not self._pools:
+                raise
+            self._pools, self._named = False, {}  # terms on the same rows may cancel
+            return self.expectation(responses, fixed)
         return setting(whole.response * whole.weight, fixed)
 
     def weights(self, names: Iterable[str]) -> Function:
@@ -127,15 +136,18 @@ class Compiler:
         )
 
     def _term(self, term: Term, fixed: Fixed) -> _Monomial:
-        table = table_of(self._dag, term)
-        above, below = (self._measure(table, e) for e in (term.head + term.given, term.given))
+        table, rows = table_of(self._dag, term), cast(Function, ONE)
+        if self._sources and term.source:
+            term, rows = self._sources.rows_behind(term, self._pools)
+        sides = (term.head + term.given, term.given)
+        above, below = (self._measure(table, rows, events) for events in sides)
         if above.names == below.names:
             return self._ratio(above, below, fixed)
         return _Monomial({above: 1, below: -1})
 
-    def _measure(self, table: int, events: Collection[Event]) -> _Measure:
+    def _measure(self, table: int, rows: Function, events: Collection[Event]) -> _Measure:
         dag = self._dag
-        weight = rows_of(dag, table, dag.nodes(e.name for e in events if e.value is False))
+        weight = rows * rows_of(dag, table, dag.nodes(e.name for e in events if e.value is False))
         blank = dag.nodes(e.name for e in events if e.value) & dag.indicators
         names = frozenset([event.name for event in events if event.value is None])
         return _Measure(names, weight * _rows_with(dict.fromkeys(dag.named(blank), 1)))

@@ -7,6 +7,7 @@ import numpy as np
 from recoverable.data.sample import Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.predictors import AS_CLASSES, is_saturated
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import Regression
@@ -59,6 +60,8 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
         names = [
             "being in the sample"
             if n == TABLE
+            else "each row's source"
+            if n == SOURCE
             else f"{quote(hidden[n])} being seen"
             if n in hidden
             else quote(n)
@@ -70,7 +73,12 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
         kind = "Regression"
     elif is_saturated(values.predictors, regression.given):
         kind = "Saturated regression"
-    rows = plural(float(values.sample.cases @ (values.rows(regression.weight) > 0)), "row")
+    is_fitted = values.rows(regression.weight) > 0
+    rows = plural(float(values.sample.cases @ is_fitted), "row")
+    if model.sources:
+        codes = values.sample.codes(SOURCE)[is_fitted]
+        sources = [one.name for code, one in enumerate(model.sources) if code in codes]
+        rows += f" of {listed(sources)}" * bool(sources)
     remarks = ", weighted" if regression.weight.is_fitted else ""
     coded = [n.removesuffix(AS_CLASSES) for n in fit.basis.names if n.endswith(AS_CLASSES)]
     remarks += f"; no curve fits {listed(coded)}, so each value is a class" if coded else ""

@@ -15,6 +15,8 @@ from recoverable.kernel import observable
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, Target
 
+ROWS_A_COEFFICIENT = 15  # for a covariate that is taken in for precision alone
+WORTH_ROWS = 0.85  # a later chain must have this many more rows to come first
 _MOST_VARIABLES = 400
 
 

@@ -19,10 +19,8 @@ from recoverable.kernel.proof import prove_formula
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.statistics.learners.predictors import is_number
-from recoverable.statistics.one_step.forms import Forms, Stage
-
-_ROWS_A_COEFFICIENT = 15
-_WORTH_ROWS = 0.85  # a later chain must have this many more rows to come first
+from recoverable.statistics.one_step.forms import ROWS_A_COEFFICIENT, WORTH_ROWS, Forms, Stage
+from recoverable.statistics.one_step.sources import SourceTerms
 
 
 def formulas(
@@ -62,7 +60,7 @@ def formulas(
         ]
         chains = list(filter(None, map(forms.chain, dict.fromkeys(sets))))
         most = max(map(rows, chains), default=0)
-        yield from map(forms.formula, sorted(chains, key=lambda c: rows(c) < _WORTH_ROWS * most))
+        yield from map(forms.formula, sorted(chains, key=lambda c: rows(c) < WORTH_ROWS * most))
         before = ~dag.descendants(target.do)
         sets = [(plain | helpful) & before, plain & before, plain, causes & before]
         stages = next(filter(None, (forms.chain(one, has_blanks=False) for one in sets)), None)
@@ -79,7 +77,12 @@ def formulas(
             yield forms.formula(stages, Named(f"w{len(definitions(law)) + 1}", law), names)
 
     is_given = False
-    for formula in _proved(model, target, candidates(), found):
+    tried = (
+        iter(SourceTerms(dag, sample).chains(target, plain, sharpen))
+        if dag.sources
+        else candidates()
+    )
+    for formula in _proved(model, target, tried, found):
         is_given |= formula == found
         yield answer if formula == found else Answer(model, answer.query, answer.verdict, formula)
     if not is_given:
@@ -126,7 +129,7 @@ def _causes(model: Model, nodes: Nodes) -> Nodes:
 def _helpful(model: Model, sample: Sample, outcome: Nodes, used: Nodes) -> Nodes:
     """The outcome's causes that are seen wherever `used` is, the nearest first, as many as fit."""
     dag = compile_model(model)
-    room = float(sample.cases @ sample.seen(dag.named(used))) / _ROWS_A_COEFFICIENT
+    room = float(sample.cases @ sample.seen(dag.named(used))) / ROWS_A_COEFFICIENT
     ancestors = dag.ancestors(outcome)
     confounded = dag.descendants(ancestors & dag.hidden) & ~dag.descendants(outcome)
     free = (ancestors | confounded) & dag.nodes(model.variables) & ~used

@@ -12,6 +12,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from recoverable.data.sample import Floats, Sample
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.predictors import Settings
 
 TABLE = "=table"  # a column, 0 in the sample's own rows. No variable's name holds `=`
@@ -185,7 +186,8 @@ def density_ratio(above: Function, below: Function, given: Iterable[str]) -> Fun
     common, given = product(shared.items()), tuple(given)
     sides = [{p: k for p, k in side.items() if p not in shared} for side in (first, second)]
     # Step by step, unless between tables: a row of neither may not show the conditions.
-    if all(isinstance(part, Equals) and part.name != TABLE for side in sides for part in side):
+    parts = [part for side in sides for part in side]
+    if all(isinstance(part, Equals) and part.name not in (TABLE, SOURCE) for part in parts):
         found = [_chance_of_all(side, common, given) for side in sides]
         return found[0] / found[1]
     one, other = (product(side.items()) for side in sides)

@@ -42,11 +42,13 @@ def stacked(dag: Dag, sample: Sample) -> Sample:
 
 
 def table_of(dag: Dag, term: Term) -> int:
-    """0 for a term of the sample, and otherwise its population table's place, from 1."""
+    """Return the place of the term's population table, from 1, or else 0."""
+    if term.source:
+        return 0
     events = term.head + term.given
     nodes = dag.nodes(event.name for event in events)
     is_starless = dag.nodes(event.name for event in events if not event.proxy) & dag.partly
-    if not is_starless and not dag.selection & ~nodes:
+    if not (is_starless or dag.selection & ~nodes or dag.sources):
         return 0
     return next(place for place, table in enumerate(dag.population, 1) if not nodes & ~table)
 

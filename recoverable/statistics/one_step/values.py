@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from recoverable.data.sample import Column, Floats, Mask, Sample
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.basis import Cells
 from recoverable.statistics.learners.confounders import purpose_of
 from recoverable.statistics.learners.crossfit import CrossFit, Learners
@@ -81,7 +82,7 @@ class Fits:
             cells = [
                 {n: v for n, v in c.items() if n.removesuffix(AS_CUT) in names} for c in self.cells
             ]
-            is_transported = TABLE in predictors.sample.columns
+            is_transported = not predictors.sample.columns.keys().isdisjoint([TABLE, SOURCE])
             self._purposes[key] = purpose_of(predictors, names, weight > 0, cells, is_transported)
         purpose = self._purposes[key]
         return PenalisedFit(predictors, names, response, weight, logistic=logistic, purpose=purpose)
