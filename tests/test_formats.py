@@ -72,6 +72,11 @@ def test_dagitty_roles(wrap):
         ("dag { S [selected] X -> S -> M_X }", 7, "cannot cause"),
         ("digraph { A -> B [dir=none] }", 13, "no direction"),
         ("digraph { A -> B [arrowhead=none] }", 13, "no direction"),
+        ("digraph { A <-> B }", 13, "DOT has no <->"),
+        ("digraph { A -> B } B -> M_B }", 20, "after the graph's end"),
+        ("digraph { A -> 1st }", 16, "badly delimited number"),
+        ("digraph { A [latent] }", 20, "syntax error"),
+        ('digraph { A; query="P(A)"; query="joint" }', 28, "only one `query`"),
         ("graph { A -- B }", 11, "no direction"),
         ('digraph { Y -> n1; n1 [label="R_Y"] }', 16, "looks like an indicator"),
     ],
@@ -92,20 +97,30 @@ def test_a_selected_node_is_the_selection():
 @pytest.mark.parametrize(
     ("body", "same"),
     [
-        ("X -> Y; X -> Y [style=dashed, dir=both, constraint=false]", "X -> Y; X <-> Y"),
+        ("X -> Y; Y -> X [style=dashed, dir=both, constraint=false]", "X -> Y; X <-> Y"),
         ('U [observed="no"]; U -> X; U -> Y', "latent U; U -> X, Y"),
         ('U [style="filled,dashed"]; U -> {X Y}', "latent U; U -> X, Y"),
         ("U [latent=false]; U -> X", "U -> X"),
+        ("subgraph s { A B } C -> B; subgraph s {} -> M_B", "variable A, B; C -> B; A, B -> M_B"),
+        ("A, C -> B", "A, C -> B"),
+        ('"% " + "fat" -> Y:"p":n; "% fat" -> Y [dir=both]', '"% fat" <-> Y'),
+        ('charset=latin1; é [levels="à, b"]', "variable é: à, b"),
         ("X -> Y [dir=back]", "variable X; Y -> X"),
         ("X -> Y [dir=both][arrowtail=none]; Y -> X [style=invis]", "X -> Y"),
         ("subgraph cluster_a { Edge [dir=back]; X -> Y } X -> Z", "variable X; Y -> X -> Z"),
         ("X; { node [style=dotted]; U; X } U -> X -> Y", "latent U; U -> X -> Y"),
-        ("rankdir=LR /* X -> Z */ X:p:e -> Y // Y -> Z\nY [label=<<b>Y</b>>]", "X -> Y"),
+        ("rankdir=LR /* X -> Z */ X:p:e -> Y // Y -> Z\nY [label=<<b>Y</b> → }>]", "X -> Y"),
         (r'"a\\" -> "\"b\"" [pos="e,1,2 3,4"]', r'"a\\" -> "\"b\""'),
     ],
 )
 def test_dot_means_what_it_draws(body, same):
     assert summary(parse(f'strict digraph "g" {{ {body} }}')) == summary(parse(same))
+
+
+@pytest.mark.parametrize(("sign", "form"), [(" ", "{{{}}}"), (",", "{}")])
+def test_dot_with_too_many_edges_between_groups(sign, form):
+    left, right = (form.format(sign.join(f"{x}{i}" for i in range(2000))) for x in "ab")
+    assert "200,000 edges" in refusal(f"digraph {{ {left} -> {right} }}").message
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,8 @@
 """A figure as DOT text, and what Graphviz makes of it."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from html import escape
-from pathlib import Path
-from threading import Lock
 
 from recoverable.commands.draw.figure import (
     FONT_SIZE,
@@ -23,8 +19,7 @@ from recoverable.commands.draw.figure import (
 from recoverable.language.writer import annotations
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed
-
-_ONE_AT_A_TIME = Lock()  # Graphviz keeps its state in globals
+from recoverable.support.graphviz import graphviz_messages
 
 Attributes = Mapping[str, object]
 
@@ -50,20 +45,8 @@ def to_dot(figure: Figure, statements: Iterable[str] = (), model: Model | None =
 def run(dot: str, program: str, file_type: str) -> bytes:
     import pygraphviz  # type: ignore[import-untyped]
 
-    with _ONE_AT_A_TIME, _hushed():
+    with graphviz_messages():  # the wheel's fontconfig complains of any newer one's settings
         return bytes(pygraphviz.AGraph(string=dot).draw(format=file_type, prog=program))
-
-
-@contextmanager
-def _hushed() -> Iterator[None]:
-    """The wheel's fontconfig complains on standard error of any newer one's settings."""
-    with ExitStack() as stack:
-        with suppress(OSError):  # standard error may be closed
-            stack.callback(os.close, kept := os.dup(2))
-            stack.callback(os.dup2, kept, 2)
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), 2)
-        yield
 
 
 def rendered(figure: Figure, file_type: str, dots_per_inch: float = 72) -> bytes:

@@ -12,7 +12,8 @@ from math import isfinite
 
 from lark import Token, UnexpectedInput
 
-from recoverable.language.formats.dot_syntax import Attributes, Diagram, DrawnEdge, read_diagram
+from recoverable.language.formats.diagram import Attributes, Diagram, DrawnEdge, read_diagram
+from recoverable.language.formats.dot import read_dot
 from recoverable.language.formats.foreign import ForeignGraph, Roles, adopt, written
 from recoverable.language.source import place_at, span_of
 from recoverable.language.statements import Says, Statement
@@ -29,6 +30,7 @@ _DIRECTIONS = {
     **dict.fromkeys(("<->", "↔"), "both"),
 }
 _DECORATION = ("proxy", "key")  # the kinds of drawn nodes that are no part of the model
+_DIGRAPH = re.compile(r"(?i)(?:\s+|#.*|//.*|/\*(?s:.*?)\*/)*+(?:strict\s+)?digraph\b")
 _R_CALL = re.compile(
     r"""(?m)^[^#'"\n]*\bdagitty\(\s*(?:x\s*=\s*)?(?:'([^']*)'|"((?:\\.|[^"\\])*)")"""
 )
@@ -40,7 +42,8 @@ _R_CHANGE = re.compile(
 def read_dagitty(text: str, roles: Roles, file: str | None) -> Model:
     """Return the model that a dagitty or DOT text describes."""
     try:
-        diagram = read_diagram(_inside_r(text), len(roles.indicators) + len(roles.implied))
+        read = read_dot if _DIGRAPH.match(text) else read_diagram
+        diagram = read(_inside_r(text), len(roles.indicators) + len(roles.implied))
     except ModelError as error:
         if error.place is not None:  # which shows the line with its R blanked out
             error.place = error.place._replace(text=text.split("\n")[error.place.line - 1])

@@ -1,4 +1,4 @@
-"""The nodes, edges and attributes of a text in dagitty's syntax or in DOT."""
+"""The nodes, edges and attributes of a drawn graph, and how dagitty's syntax writes them."""
 
 import re
 from collections.abc import Iterable
@@ -17,8 +17,6 @@ from recoverable.support.errors import ModelError
 
 Attributes = dict[str, str]  # the keys are tokens; one with no value has ""
 
-_DOT = re.compile(r"(?im)^[ \t]*(?:strict\s+)?digraph\b")
-_BACKSLASH = "\0\0"  # holds the place of DOT's doubled one, which in dagitty is two
 _ASIDES = rf'\[(?:{STRING}|[^\]"])*+|#.*|//.*|=\s*(?:{STRING})|\b\w+(?==)'
 
 
@@ -90,7 +88,7 @@ class _DiagramReader(Transformer[Token, Any]):
     def id(self, token: Token) -> Token:
         if token[0] != '"':
             return token
-        text = token[1:-1].replace('\\"', '"').replace("\\\n", "").replace(_BACKSLASH, "\\")
+        text = token[1:-1].replace('\\"', '"').replace("\\\n", "")
         return token.update(value=text)
 
 
@@ -99,18 +97,19 @@ def _parser() -> Lark:
     return build_parser("dagitty", ["start"], _DiagramReader())
 
 
-def read_diagram(text: str, spare: int) -> Diagram:
-    """Return the nodes, edges and attributes of a text.
-
-    `spare` nodes may turn out to be no variables.
-    """
+def screen_diagram(text: str, spare: int) -> None:
+    """Refuse a text that is surely too large. `spare` nodes may turn out to be no variables."""
     screen(text, _ASIDES, spare + text.count("indicator") + text.count("select"))
     braces = re.findall("[{}]", re.sub(f"{STRING}|#.*|//.*", "", text))
     if max(accumulate(1 if b == "{" else -1 for b in braces), default=0) > limits.MAX_NESTING:
         raise limits.too_large(limits.MAX_NESTING, "levels of braces")
+
+
+def read_diagram(text: str, spare: int) -> Diagram:
+    """Return the nodes, edges and attributes of a text in dagitty's syntax."""
+    screen_diagram(text, spare)
     try:
-        marked = text.replace("\\\\", _BACKSLASH) if _DOT.search(text) else text
-        kind, parts = cast(tuple[Token | None, list[Any]], _parser().parse(marked))
+        kind, parts = cast(tuple[Token | None, list[Any]], _parser().parse(text))
     except UnexpectedInput as error:
         raise _syntax_error(error, text) from None
     diagram = Diagram(kind)
@@ -147,7 +146,7 @@ def _read_group(
                 DrawnEdge(ends[i], arrow, ends[i + 1], defaults["edge"] | attributes)
                 for i, arrow in enumerate(part.parts[1::2])
             ]
-        elif part.attributes is None or not _is_keyword(part.name, diagram):
+        elif part.attributes is None or not _is_keyword(part.name):
             nodes_of(part.name)
             diagram.nodes[part.name] |= part.attributes or {}
         elif (owner := part.name.lower()) == "graph":
@@ -157,9 +156,8 @@ def _read_group(
     return list(named)
 
 
-def _is_keyword(name: Token, diagram: Diagram) -> bool:
-    word = name.lower() if diagram.is_dot else name
-    return name.type == "WORD" and word in ("graph", "node", "edge")
+def _is_keyword(name: Token) -> bool:
+    return name.type == "WORD" and name in ("graph", "node", "edge")
 
 
 def _syntax_error(error: UnexpectedInput, text: str) -> ModelError:
