@@ -178,7 +178,8 @@ def check_what_is_printed(answer, world):
 def problems():
     for path in sorted(CASES.glob("*.mg")):
         model = recoverable.parse(path.read_text(encoding="utf-8"))
-        yield from ((model, query) for query in model.queries)
+        if not model.censored:  # a table of two levels cannot hold a product limit
+            yield from ((model, query) for query in model.queries)
     families = [islice(generators.whole_language(7), 120), islice(generators.confounded(7), 60)]
     for name in ("trials", "implied_blanks", "selected_samples", "odds_ratios"):
         families.append(islice(generators.FAMILIES[name](7), 40))
@@ -188,7 +189,7 @@ def problems():
 
 
 def test_each_step_is_an_equation_and_its_facts_hold(monkeypatch):
-    monkeypatch.setattr(decide._Attempt, "rounds", lambda self: map(self._recover, range(3)))
+    monkeypatch.setattr(decide._Attempt, "rounds", lambda self: map(self.recover, range(3)))
     rules = set()
     for number, (model, query) in enumerate(problems()):
         if len(model.graph) > 11 or not (answer := recoverable.check(model, query)).derivation:
@@ -235,6 +236,13 @@ def test_textbook_cases_get_textbook_steps(case):
         assert "district" not in text and "propensities" not in text
         assert query.do or "do(" not in text
         assert len(steps) <= 12
+
+
+@pytest.mark.parametrize("case", ["dropout_trial", "monotone_colluder", "monotone_colluders"])
+def test_the_full_law_under_dropout_needs_no_districts(case):
+    steps = recoverable.check(CASES / f"{case}.mg", "full").derivation
+    text = str([step.to_dict() for step in steps])
+    assert steps[0].rule == "chain rule" and "district" not in text and "do(" not in text
 
 
 def test_a_rule_does_not_apply_where_its_fact_fails():

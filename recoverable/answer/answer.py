@@ -167,9 +167,18 @@ class Answer(Claim):
 def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
     """Return the few words that define what these steps use."""
     whole = "the distribution whose mean is asked for" if query.mean else "the query"
+    if query.is_summary:
+        whole = "the distribution that the query is read from"
     words = f"Each step rewrites {whole}, or a part of it."
     if any(" ⟂ " in step.fact for step in steps):
         words += " The sign ⟂ is d-separation in the graph."
+    if any(step.rule in ("go by cases", "use implications") for step in steps):
+        words += " A statement in braces after a 1 stands for 1 where it holds, and 0 elsewhere."
+    if any(step.rule == "product limit" for step in steps):
+        words += (
+            " A censored time with a star is the time and the status as recorded, and its "
+            "indicator is the time of loss. The product limit is that of Kaplan and Meier."
+        )
     if any("district" in step.rule + step.fact for step in steps):
         words += " A district is a group of nodes that hidden causes join."
     return words

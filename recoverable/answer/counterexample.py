@@ -104,8 +104,9 @@ class CounterexampleView:
             for nodes in (query.of, query.given + query.do)
         )
         if others:
+            lead = "That is enough" if self._asked_first.is_summary else "That is the query"
             yield self._prose(
-                f"That is the query: these worlds give the same answer at every value of {others}."
+                f"{lead}: these worlds give the same answer at every value of {others}."
             )
         if of:
             yield self._prose(

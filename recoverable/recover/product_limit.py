@@ -183,7 +183,7 @@ class _Assembly(NamedTuple):
             yield Step("total probability", whole, self._around(asked, query_term(weights)))
         if law != asked:
             fact = Separated(dag, event, do, given, no_out=do)
-            yield Step("do-calculus, rule 2", asked, law, (fact,))
+            yield Step("replace an action by a condition", asked, law, (fact,))
         loss = dag.nodes([model.indicator_of[time]])
         fact = Separated(dag, event, loss, given | do, no_in=dag.nodes(recorded.do))
         yield Step("product limit", law, ProductLimit(starred(model, law), Event(time)), (fact,))

@@ -8,6 +8,7 @@ shape. It runs only when a derivation is asked for, and may find none.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import cycle, islice
 from operator import and_
@@ -25,7 +26,7 @@ from recoverable.recover.implications import may_be_impossible
 from recoverable.recover.rewrite import identities
 from recoverable.recover.rewrite.calculus import approach, move, read_off
 from recoverable.recover.rewrite.derivation import Derivation, UnlicensedError
-from recoverable.recover.rewrite.terms import Powers, Terms, powers, product, times
+from recoverable.recover.rewrite.terms import Powers, Terms, powers, product, substituted, times
 
 _MOST_GOALS = 3000  # about a tenth of a second; a formula of 40 factors needs 1,000
 _MOST_FACTORS = 60  # each one nests the search, and Python's stack is finite
@@ -61,8 +62,69 @@ class _Prover:
     def retold(self, found: Derivation) -> Derivation:
         """Redo all of `found`, or else the steps before it takes up its parts, and each part."""
         if found not in self._retold:
-            self._retold[found] = self._between(found.start, found.expr) or self._by_parts(found)
+            self._retold[found] = (
+                self._between(found.start, found.expr)
+                or (None if self.may_act else self._without_actions(found))
+                or self._by_parts(found)
+            )
         return self._retold[found]
+
+    def _without_actions(self, found: Derivation) -> Derivation | None:
+        """Redo a factorisation, or the cases of a factor, with conditions in place of do()."""
+        first = found.history[0][0] if found.history else None
+        if not isinstance(first, Step) or not (step := self._step_without_actions(first)):
+            return None
+        copy = Derivation.by(step)
+        for change, expr in found.history[1:]:
+            if isinstance(change, dict):
+                parts = [self._as_conditional(part) for part in change.values()]
+                if not all(parts):
+                    return None
+                copy.inside(*filter(None, parts))
+            elif self._conditional(expr) == expr:
+                copy.history.append((change, expr))
+                copy.expr = expr
+            else:
+                return None
+        is_done = self._conditional(found.expr) == found.expr
+        return copy.regrouped(found.expr) if is_done else None
+
+    def _as_conditional(self, part: Derivation) -> Derivation | None:
+        start = self._conditional(part.start)
+        if start == part.start:
+            return self.retold(part)
+        return self._between(start, part.expr) or self._without_actions(part)
+
+    def _conditional(self, expr: Expr) -> Expr:
+        """Return the expression with each action turned into a condition."""
+        turned: dict[Expr, Expr] = {
+            part: self.terms.term(p._replace(given=p.given | p.do, do=0))
+            for part in nodes_in(expr)
+            if (p := self.terms.target.get(part)) and p.do
+        }
+        return substituted(expr, turned)
+
+    def _step_without_actions(self, step: Step) -> Step | None:
+        before, after = self._conditional(step.before), self._conditional(step.after)
+        known = self.terms.target
+        parts = [part for part in nodes_in(after) if isinstance(part, Term)]
+        if not all(part in known and self._can_always_occur(known[part]) for part in parts):
+            return None
+        is_settled = step.rule == "use implications" and not parts
+        if before != step.before and (step.rule == "go by cases" or is_settled):
+            return replace(step, before=before, after=after)
+        if step.rule != "factorise by districts":
+            return None
+        # Each factor is a link of the chain rule, less the conditions that are separated from it.
+        earlier, links, facts = known[before].given, [known[part] for part in parts], []
+        while link := next((p for p in links if not p.given & ~earlier), None):
+            if dropped := earlier & ~link.given:
+                facts.append(Separated(self.terms.dag, link.of, dropped, link.given))
+            earlier |= link.of
+            links.remove(link)
+        if links or not all(fact.holds() for fact in facts):
+            return None
+        return Step("chain rule", before, after, tuple(facts))
 
     def _by_parts(self, found: Derivation) -> Derivation:
         copy = Derivation(found.start)
