@@ -102,6 +102,7 @@ def test_a_selected_node_is_the_selection():
         ('U [style="filled,dashed"]; U -> {X Y}', "latent U; U -> X, Y"),
         ("U [latent=false]; U -> X", "U -> X"),
         ("subgraph s { A B } C -> B; subgraph s {} -> M_B", "variable A, B; C -> B; A, B -> M_B"),
+        pytest.param('A [label="' + '\\"é' * 9000 + '", kind=observed]', "variable A", id="long"),
         ("A, C -> B", "A, C -> B"),
         ('"% " + "fat" -> Y:"p":n; "% fat" -> Y [dir=both]', '"% fat" <-> Y'),
         ('charset=latin1; é [levels="à, b"]', "variable é: à, b"),

@@ -189,6 +189,8 @@ def test_a_label_that_means_missing(tmp_path):
         ([1, 2, 3, 4, 5] * 5, [9, 9]),
         (range(0, 90_000, 3000), [-9, -9]),
         (range(0, 90_000, 3000), [-1, -1]),
+        ([0] * 90 + [1, 1, 1, 2, 2, 3], [7, 9, 9]),
+        ([0, 1, 2, 3] * 9, [8, 8]),
         (SCORES, [65535] * 3),
         (SCORES, [-100] * 3),
     ],
@@ -215,10 +217,21 @@ def test_codes_among_measurements(read, usual, codes):
         (range(-6, 9), [-7, -9]),
         (range(120, 150), [95, 99]),
         ([0, 1, 2] * 4, [-4, -3]),
+        ([0.25, 0.5, 0.75, 1, 1.25, 2, 3, 4, 5, 6] * 6, [8] * 6),  # hours
+        ([-0.75, -0.72, -0.46, -0.16, 0, 0.01, 0.25, 0.26, 0.5, 0.56, 0.8, 1] * 2, [-1] * 26),
+        ([0] * 90 + [1] * 30 + [2, 2, 2, 3, 3, 4, 4, 5], [8, 8]),  # siblings
     ],
 )
 def test_real_outliers_are_values(read, usual, more):
     assert set(more) < set(read(scores(*more, usual=list(usual))).columns["Y"].numbers)
+
+
+def test_a_number_among_more_words_is_a_name(read):
+    assert read(scores(usual=[4, "f", "r"] * 3)).levels("Y") == ("4", "f", "r")
+    for doubtful in ([1, "yes", "no"], [-9, "f", "r"], [3, 4, "r"], [4, "f", "refused"]):
+        with pytest.raises(DataError, match='categorical="Y"'):
+            read(scores(usual=doubtful * 3))
+        assert read(scores(usual=doubtful * 3), categorical="Y").size("Y") == 3
 
 
 def test_a_number_labelled_refused(tmp_path):

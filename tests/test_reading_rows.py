@@ -109,6 +109,7 @@ def test_redcap_s_repeats_are_one_person(read):
         read(text)
     found = read(text, long="record_id,redcap_repeat_instance")
     assert records(found) == {("a", "5"): 1, ("b", None): 1}
+    assert found.notes == ("read 5 rows as 2 people",)
     assert "id 1 has 2 rows" in read("id,X,Y\n1,a,1\n1,a,2\n2,b,\n").notes[0]
 
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from recoverable.data.reading import cells as spelling
 from recoverable.data.reading.ambiguity import DecimalMark, alike_spellings
+from recoverable.data.reading.sentinels import are_names
 from recoverable.data.reading.table import Cells, Stored, as_text, spread
 from recoverable.data.sample import (
     MISSING,
@@ -200,8 +201,9 @@ class Coder:
             name = quote(self.name)
             raise DataError(
                 f"column {name} has {listed(doubtful)}, which may be one level or several\n"
-                f"  help: list its levels in the model (variable {name}: ...), to keep apart those "
-                f"that you list; or, if it is a measurement, add --range {name}=LOW:HIGH"
+                "  help: give one level one spelling, and several levels unlike ones\n"
+                f"  help: a model keeps apart the levels that it lists (variable {name}: ...)\n"
+                f"  help: if it is a measurement, add --range {name}=LOW:HIGH"
             )
         self.notes.append(f"{quote(self.name)}: kept {listed(alike)} apart")
         levels = [rules.labels.get(t, t) for t in texts if self._meaning(t, False) is not None]
@@ -300,7 +302,7 @@ class Coder:
             labelled = sum(a != b for a, b in zip(labels, texts, strict=True)) > least
             return labels if labelled or rules.classes or rules.order else None, numbers
         if not rules.classes and not rules.order and not rules.labels:
-            self._refuse_strays(words, among_numbers=bool(texts))
+            self._refuse_strays(words, among_numbers=bool(texts) and not are_names(numbers, words))
         rank = {spelling.folded(level): i for i, level in enumerate(rules.order)}
         ordered = sorted(
             texts + words, key=lambda t: (rank.get(spelling.folded(t), 0), _natural(t))
@@ -309,11 +311,11 @@ class Coder:
 
     def _refuse_strays(self, words: list[str], among_numbers: bool) -> None:
         measured = list(filter(spelling.is_number_with_unit, words))
-        if len(measured) > MOST_NUMERIC_LEVELS and not among_numbers:
+        if len(measured) > max(MOST_NUMERIC_LEVELS, len(words) / 2) and not among_numbers:
             raise DataError(
                 f"column {quote(self.name)} has numbers with a unit, such as {quote(measured[0])}\n"
-                "  help: take the unit out of the cells; or, if these are classes, list them in "
-                f"the model (variable {quote(self.name)}: ...)"
+                "  help: take the unit out of the cells; or, if these are classes, add "
+                f"`--categorical {quote(self.name)}`"
             )
         for word in words:
             key = spelling.folded(word)
@@ -339,10 +341,15 @@ class Coder:
 
     def _stray(self, word: str, fault: str) -> DataError:
         name, shown = quote(self.name), quote(spelling.tidy(word)[:60])
+        as_level = (
+            f"list it among the levels in the model (variable {name}: ...)"
+            if self.rules.declared
+            else f"if it is a class, add `--categorical {name}`"
+        )
         return DataError(
             f"column {name}, data row {self._rows_with(word)[0] + 1:,}: {shown} {fault}\n"
             f"  help: correct it; or, if it means missing, add --na {name}={shown}; "
-            f"or list it among the levels in the model (variable {name}: ...)"
+            f"or, {as_level}"
         )
 
 

@@ -122,6 +122,8 @@ def read_table(
                 if name in visits
                 else panel.constant(name, built[coder])
             )
+            if name not in visits:  # one of a person's rows shows it, so the others lack nothing
+                del coder.blanks["blank"]
     else:  # a column with a blank in any row is not one whose blanks are coded
         with_blanks = {name for name, coder in coders.items() if coder.has_unread_blank}
         chosen = chosen._replace(complete={*chosen.complete, *with_blanks})

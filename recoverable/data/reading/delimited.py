@@ -263,9 +263,14 @@ class _Parser:
         """Return the error for a run that could not be read."""
         bad: list[Any] = []
         text = run.decode(errors="replace")
+
+        def stop_at(row: Any) -> str:
+            bad.append(row)
+            return "error"
+
         with suppress(pa.ArrowInvalid):
             types = dict.fromkeys(self._types, pa.binary())
-            last = self._read(text.encode(), types, lambda row: bad.append(row) or "error")[-1][-1]
+            last = self._read(text.encode(), types, stop_at)[-1][-1]
             if not last.as_py().endswith(b"\n"):
                 return wrong_encoding("the table")
             return self._open_quote(text.count("\n") - last.as_py().count(b"\n"))

@@ -166,7 +166,7 @@ def _totals(rows: Sequence[Sequence[str]], profiles: Sequence[_Profile]) -> Sequ
 def _odd_row(row: Sequence[str], fault: str) -> DataError:
     return DataError(
         f"the row {', '.join(filter(None, row))[:80]!r} {fault}\n  help: delete each such row; or, "
-        "if it is a record, list its levels in the model (variable NAME: ...)"
+        "if it is a record, move it among the others or declare its levels (variable NAME: ...)"
     )
 
 

@@ -1,7 +1,7 @@
 """Values that may be codes for missing, such as -999 or a number labelled Refused."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -89,6 +89,28 @@ def likely_codes(column: Column) -> list[str]:
     return [end for end in dict.fromkeys(ends) if _CODE.fullmatch(end)]
 
 
+def are_names(numbers: Floats, words: Sequence[str]) -> bool:
+    """Say whether the numbers among these words are only more names, as in 4, f and r.
+
+    Beside a few words, 0, 1 and 2 are more likely the same classes in another coding, and 9 or 99
+    a code for missing.
+    """
+    if len(words) <= len(numbers):
+        return False
+    is_doubtful = any(map(_NO_ANSWER.search, words)) or any(
+        number in (0, 1, 2) or _CODE.fullmatch(number_text(number)) for number in numbers.tolist()
+    )
+    return len(words) > MOST_NUMERIC_LEVELS or not is_doubtful
+
+
+def _is_tail_of_a_count(codes: list[float], others: Floats, values: Floats) -> bool:
+    """Say whether a lone 8 is as rare as the counts below it. As a code it mostly comes with 9."""
+    if codes != [8] or len(others) < 4 or others.min() != 0:
+        return False
+    highest = int(np.isin(values, np.sort(others)[-2:]).sum())
+    return bool(np.count_nonzero(values == 8) <= highest < len(values) / 10)
+
+
 def _is_spike(column: Column, numbers: Floats, end: float) -> bool:
     """Whether several rows have the very same number, far beyond all the other `numbers`."""
     if not end or len(numbers) <= MOST_NUMERIC_LEVELS:
@@ -128,7 +150,10 @@ def _detached(column: Column, labelled: set[str]) -> list[str]:
             gap, span = abs(codes[-1] - edge), abs(edge - (low if sign > 0 else high))
             rows = int(np.isin(values, codes).sum())
             step = span / max(len(rest) + len(run) - length - 1, 1)
+            if abs(codes[0]) < 100:  # such a number is often real, so its gap must be the widest
+                step = float(np.diff(np.sort(np.append(rest, run[length:]))).max(initial=0))
             is_far = gap * rows > span and gap > 2 * step
+            is_far &= not _is_tail_of_a_count(codes, rest, values)
             is_only_negative = (
                 codes[-1] < 0 <= edge and rows > 1 and (codes[-1] <= -7 or span > 100)
             )

@@ -20,6 +20,7 @@ _WORDS = re.compile(
 )
 _MESSAGE = re.compile(r"(?:Error|Warning): (.*?) in line (\d+)(?: of input)?(.*)")
 _PERCENT = "\1"  # in the place of %, with which Graphviz would take a name for no name
+_LONGEST_STRING = 2000  # characters, of up to 8 bytes with an escape
 _SLACK = 5  # for the words of a group that name no node
 _HINT = "a digraph is read by Graphviz's rules; for dagitty's, write dag in place of digraph"
 
@@ -40,7 +41,7 @@ def read_dot(text: str, spare: int) -> Diagram:
     with graphviz_messages() as messages:
         graph = pygraphviz.AGraph()
         try:
-            graph.from_string(text.replace("%", _PERCENT))
+            graph.from_string(_WORDS.sub(_in_pieces, text).replace("%", _PERCENT))
         except pygraphviz.DotError:
             graph = None
         messages.seek(0)
@@ -77,6 +78,14 @@ def _diagram(graph: Any, words: list[Token]) -> Diagram:
         diagram.links.append(DrawnEdge([tail], arrow, [head], attributes(edge, edge_keys)))
     diagram.options = [(placed(k), v) for k, v in attributes(graph, list(graph.graph_attr)).items()]
     return diagram
+
+
+def _in_pieces(word: re.Match[str]) -> str:
+    """Return a long string as a sum of short ones, since Graphviz reads at most 16 kB at once."""
+    if len(word[0]) < _LONGEST_STRING or word[0][0] != '"':
+        return word[0]
+    pieces = re.findall(rf"(?s)(?:\\.|.){{1,{_LONGEST_STRING}}}", word[0][1:-1])
+    return '"' + '"+"'.join(pieces) + word[0][-1]
 
 
 def _plain(text: str) -> str:
