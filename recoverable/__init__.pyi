@@ -19,6 +19,8 @@ from .commands.falsify.findings import Falsification as Falsification
 from .commands.falsify.findings import Finding as Finding
 from .commands.fit.fit import fit as fit
 from .commands.fit.results import FittedTables as FittedTables
+from .commands.impute.impute import impute as impute
+from .commands.impute.tables import ImputedTables as ImputedTables
 from .commands.learn.learn import learn as learn
 from .commands.learn.results import LearnedEdge as LearnedEdge
 from .commands.learn.results import LearnedModel as LearnedModel

@@ -12,7 +12,6 @@ from benchmarks.regress_coverage import with_no_blanks
 from benchmarks.regressions import STUDIES, incomplete
 from recoverable import DataError, parse, regress
 from recoverable.cli import main
-from recoverable.commands.regress import equations
 
 WHOLE = parse('X, Z, Site, G, "a b" -> Y, N, D')
 LOST = parse("Z -> X, A, Y; X -> A, Y; A -> Y; missing X given Y, A")
@@ -91,10 +90,10 @@ def test_separation_is_named(table):
 @pytest.mark.parametrize(
     ("name", "method"),
     [
-        *[(name, "augmented weighting") for name in list(STUDIES)[:7] if name != "small cohort"],
+        *[(name, "multiple imputation") for name in list(STUDIES)[:7] if name != "small cohort"],
         ("volunteers", "augmented weighting"),
         ("self-censored", "complete rows"),
-        ("half censored", "augmented weighting, given the predictors"),
+        ("half censored", "multiple imputation, given the predictors"),
         ("case-control", "odds ratios of complete rows"),
     ],
 )
@@ -115,15 +114,17 @@ def test_a_population_table_that_has_every_variable():
     found = regress(model, seen, "Z ~ A", population=whole[["Z", "A"]])
     plain = regress(parse("Z -> A"), whole, "Z ~ A")
     for column in ("estimate", "standard_error"):
-        assert found[column].values == pytest.approx(plain[column].values)
+        assert found[column].values == pytest.approx(plain[column].values, rel=0.002)
 
 
-def test_incomplete_rows_narrow_the_interval(monkeypatch):
-    seen, _ = drawn("confounder", 2000)
-    augmented = regress(LOST, seen, "Y ~ A + X + Z")
-    monkeypatch.setattr(equations, "_MOST_WORK", 0)
-    weighted = regress(LOST, seen, "Y ~ A + X + Z")
-    assert augmented["standard_error"]["Z"] < 0.9 * weighted["standard_error"]["Z"]
+def test_incomplete_rows_narrow_the_interval():
+    seen, whole = drawn("confounder", 2000)
+    plain = parse("A, X, Z -> Y")
+    imputed, complete, best = (
+        regress(model, table, "Y ~ A + X + Z")["standard_error"]["Z"]
+        for model, table in [(LOST, seen), (plain, seen.dropna()), (plain, whole)]
+    )
+    assert best < imputed < complete
 
 
 def test_one_heavy_row_that_is_seen_against_the_odds():
@@ -153,12 +154,11 @@ def test_long_and_counted_tables_give_the_plain_one_s_result():
     pd.testing.assert_frame_equal(regress(model, pd.concat([seen, seen]), "Y3 ~ A + Y0"), counted)
 
 
-def test_copies_within_a_cluster_add_nothing():
-    seen, _ = drawn("confounder", 400)
-    once = regress(LOST, seen, "Y ~ A + X + Z")
-    copies = pd.concat([seen] * 5).reset_index()
-    found = regress(LOST, copies, "Y ~ A + X + Z", cluster="index")
-    assert found["standard_error"].values == pytest.approx(once["standard_error"].values, rel=0.15)
+def test_imputations_keep_the_clusters_apart():
+    study, (seen, whole) = STUDIES["clusters"], drawn("clusters", 1200)
+    found = regress(LOST, seen, study.formula, cluster="site")["standard_error"]["A"]
+    best = regress(parse("A, X, Z -> Y"), whole, study.formula, cluster="site")["standard_error"]
+    assert 0.95 < found / best["A"] < 1.15
 
 
 def test_a_cut_makes_classes_of_a_term_and_of_nothing_else():

@@ -29,6 +29,7 @@ COMMANDS = {
     "facts": "List the graph's independences; say MCAR, MAR or MNAR.",
     "estimate": "Turn the formula and your data into numbers with intervals.",
     "regress": "Give a regression's coefficients as if nothing were missing.",
+    "impute": "Write completed tables, for any other analysis.",
     "fit": "Learn probability tables, and rank models on the same data.",
     "learn": "Find the most probable m-graph for an incomplete table.",
     "simulate": "Draw incomplete data with a known truth.",

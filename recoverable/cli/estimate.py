@@ -1,6 +1,5 @@
 """`recoverable estimate`."""
 
-from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -15,6 +14,9 @@ level_option = click.option(
     default=0.95,
     show_default=True,
     help="Confidence level of the intervals.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Fixes the random draws."
 )
 _OPTIONS = [
     click.option(
@@ -31,9 +33,7 @@ _OPTIONS = [
         help="Models that bend as the data ask; counting within strata; or main effects only.",
     ),
     click.option("--by-arm", is_flag=True, help="Fit each regression apart in each treatment arm."),
-    click.option(
-        "--seed", type=click.IntRange(0), default=0, show_default=True, help="Fixes the intervals."
-    ),
+    seed_option,
 ]
 
 
@@ -100,7 +100,7 @@ def command(
         if queries[1:]:
             raise click.UsageError("--plot draws one query: choose it with -q")
     results = []
-    with StageBars() as bars:
+    with common.StageBars() as bars:
         sample, settings = prepare(
             model, data, queries, progress=bars.report, keep_rows=bool(save_weights), **options
         )
@@ -123,19 +123,3 @@ def command(
         click.echo(f"wrote {plot}", err=True)
     if any(result.verdict == "undecided" for result in results):
         raise click.exceptions.Exit(common.UNDECIDED)
-
-
-class StageBars(ExitStack):
-    """One progress bar at a time, named after the stage that is running."""
-
-    _stage: str | None = None
-
-    def report(self, stage: str, done: int, total: int | None) -> None:
-        if stage != self._stage:
-            self.close()
-            self._stage, self._report = stage, self.enter_context(common.progress_bar(stage))
-        self._report(done, total)
-
-    def close(self) -> None:
-        self._stage = None
-        super().close()

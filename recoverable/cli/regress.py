@@ -6,7 +6,7 @@ import click
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.cli.estimate import StageBars
+from recoverable.cli.estimate import level_option, seed_option
 
 
 @click.command(
@@ -30,6 +30,8 @@ from recoverable.cli.estimate import StageBars
     metavar="FILE.csv",
     help="Write the rows with the weight that makes the complete ones stand for everyone.",
 )
+@level_option
+@seed_option
 @reading_options
 @common.timeout_option
 @common.format_option()
@@ -44,13 +46,13 @@ def command(
 ) -> None:
     """Give the coefficients that a regression would have with no blanks and no selection.
 
-    The graph chooses the method: augmented weighting, the complete rows, or none.
+    The graph chooses the method: multiple imputation, weighting, the complete rows, or none.
     """
     from recoverable.commands.regress.regress import run_regression
     from recoverable.show.terminal import echo
 
     model = load_model(path)
-    with StageBars() as bars:
+    with common.StageBars() as bars:
         result = run_regression(model, data, formula, progress=bars.report, **options)
     for note in result.reading:
         click.echo(f"note: {note}", err=True)

@@ -6,7 +6,7 @@ import click
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.cli.estimate import StageBars, estimate_options, level_option
+from recoverable.cli.estimate import estimate_options, level_option
 
 # Passes the keys of `recoverable.commands.sensitivity.departure.DepartureOptions`.
 departure_options = common.stacked(
@@ -81,7 +81,7 @@ def command(
     query, *others = common.queries_of(model, query_texts)
     if others:
         raise click.UsageError(f'follow one query at a time, as with -q "{query.text}"')
-    with StageBars() as bars:
+    with common.StageBars() as bars:
         result = sensitivity(model, data, query, progress=bars.report, **options)
     for note in result.reading:
         click.echo(f"note: {note}", err=True)

@@ -63,6 +63,12 @@ def write_table(
                 stream.writelines(_as_text(tables, _SEPARATORS[kind]))
 
 
+def with_numbers(table: pa.Table) -> pa.Table:
+    """Return the table with numbers in place of each column of text that holds only those."""
+    columns = [_stored(column, _stored_type(column)) for column in table.columns]
+    return pa.table(columns, table.column_names)
+
+
 def _suffixes(path: PathLike) -> tuple[str, str]:
     """Return the suffixes of the format and of the compression."""
     name = Path(Path(path).name.lower())

@@ -50,12 +50,20 @@ def inverse(matrix: Floats) -> Floats:
     return found
 
 
-def solve(family: Family, data: Matrices, weights: Floats, terms: Sequence[str]) -> Floats:
-    """The coefficients at which the weighted scores sum to zero."""
+def solve(
+    family: Family,
+    data: Matrices,
+    weights: Floats,
+    terms: Sequence[str],
+    start: Floats | None = None,
+) -> Floats:
+    """Return the coefficients at which the weighted scores sum to zero."""
     design, coefficients, step = data.design, np.zeros(len(terms)), np.ones(len(terms))
-    if family is Family.POISSON:
-        start = np.log(data.outcome + data.outcome.mean() / 2) - data.offset
-        coefficients = inverse(information(design, weights)) @ (weights * start @ design)
+    if start is not None:
+        coefficients += start
+    elif family is Family.POISSON:
+        logs = np.log(data.outcome + data.outcome.mean() / 2) - data.offset
+        coefficients = inverse(information(design, weights)) @ (weights * logs @ design)
     for count in range(_MOST_STEPS):
         residual, slope = residuals(family, data, coefficients)
         try:
@@ -66,13 +74,15 @@ def solve(family: Family, data: Matrices, weights: Floats, terms: Sequence[str])
         if family is not Family.LINEAR:
             step /= max(1, np.sqrt(np.average(moves**2, weights=weights * slope)) / _LARGEST_STEP)
         coefficients += step
-        if np.abs(moves).max() < _SETTLED or (family is Family.LINEAR and count):
+        if np.abs(moves).max() < _SETTLED or (
+            family is Family.LINEAR and (count or start is not None)
+        ):
             return coefficients
     moves = np.abs(step) * np.abs(design).max(axis=0)
     drifting = [t for t, move in zip(terms, moves, strict=True) if not move < moves.max() / 100]
     raise DataError(
         f"{abridged(drifting)} {'has' if len(drifting) == 1 else 'have'} no finite coefficient: "
-        "in some group of the complete rows the outcome never occurs, or always does\n"
+        "in some group of the rows the outcome never occurs, or always does\n"
         "  help: merge rare classes, or leave out a term"
     )
 
@@ -93,14 +103,14 @@ def is_new(design: Floats) -> list[bool]:
 
 def require_estimable(family: Family, data: Matrices, terms: Sequence[str], outcome: str) -> None:
     if len(data.design) < len(terms):
-        raise DataError(f"the complete rows are too few for {len(terms):,} terms")
+        raise DataError(f"the rows are too few for {len(terms):,} terms")
     sizes = [np.maximum(part.max(axis=0), -part.min(axis=0)) for part in data]
     for name, size in zip([outcome, *terms, "the offset"], np.hstack(sizes), strict=True):
         if not size < 1e100:
             raise DataError(f"{name} is infinite or undefined in some rows, as log(0) would be")
     low, high = data.outcome.min(), data.outcome.max()
     if low == high:
-        raise DataError(f"{outcome} is the same in every complete row\n  help: check its spelling")
+        raise DataError(f"{outcome} is the same in every row\n  help: check its spelling")
     if (family is not Family.LINEAR and low < 0) or (family is Family.LOGISTIC and high > 1):
         raise DataError(
             f"{outcome} runs from {low:g} to {high:g}, which a {family} regression cannot fit\n"
@@ -109,12 +119,11 @@ def require_estimable(family: Family, data: Matrices, terms: Sequence[str], outc
     for term, size, new in zip(terms, sizes[1], is_new(data.design), strict=True):
         if not size:
             raise DataError(
-                f"{term} is zero in every complete row\n"
-                "  help: check its spelling, or merge rare classes"
+                f"{term} is zero in every row\n  help: check its spelling, or merge rare classes"
             )
         if not new:
             raise DataError(
-                f"in the complete rows, {term} is a combination of the terms before it\n"
+                f"in these rows, {term} is a combination of the terms before it\n"
                 "  help: leave it out; or centre it, as in I(Year - 2000) or "
                 "cr(X, df=4, constraints='center')"
             )

@@ -1,6 +1,6 @@
 """Which method the graph allows. The kernel proves what each rests on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -19,14 +19,16 @@ from recoverable.kernel.proof import prove_formula
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.one_step.forms import Forms, Stage
-from recoverable.statistics.one_step.formulas import joint_formulas
+from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
+from recoverable.statistics.imputation.positivity import unseen_region
+from recoverable.statistics.one_step.forms import Forms, Stage, markov_pillow
 from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
-from recoverable.statistics.one_step.values import Fits
 
 
 class Method(StrEnum):
     ALL_ROWS = "all rows"
+    IMPUTATION = "multiple imputation"
+    CONDITIONAL_IMPUTATION = "multiple imputation, given the predictors"
     WEIGHTING = "augmented weighting"
     COMPLETE_ROWS = "complete rows"
     CONDITIONAL_WEIGHTING = "augmented weighting, given the predictors"
@@ -47,16 +49,50 @@ class Plan(NamedTuple):
     distorted: Sequence[str] = ()
 
 
-def choose(
-    model: Model,
-    sample: Sample,
-    specification: Specification,
-    has_odds: bool,
-    timeout: float,
-    fits: Fits,
-) -> Plan:
-    """Weighting for the joint comes first, since it alone does not need the regression to be true.
+def licence_to_impute(
+    model: Model, sample: Sample, specification: Specification, timeout: float
+) -> tuple[Licence | None, str | None]:
+    """Return a licence for the regression's variables; or else None, and any reason in the data.
 
+    Where predictors decide their own blanks, it is for the rows that show those (Little and Zhang
+    2011), if the regression is the same there.
+    """
+    outcomes, predictors, names = (
+        specification.outcomes,
+        specification.predictors,
+        specification.names,
+    )
+    if sample.seen(names).all():
+        return None, None
+    dag, query = compile_model(model), _query(outcomes, predictors)
+    hidden = [
+        name
+        for name in predictors
+        if name in model.indicator_of
+        and markov_pillow(dag, dag.index[model.indicator_of[name]]) & dag.nodes([name])
+    ]
+    for shown in dict.fromkeys([(), tuple(hidden)]):
+        rows = sample.where(sample.seen(shown)) if shown else sample
+        if rows.seen(names).all() or not (
+            licence := licence_for(model, rows, names, outcomes, shown, timeout)
+        ):
+            continue
+        if shown:
+            answer = _on_complete_rows(completed_model(model, licence, licence.fillable), query)
+            if answer is None:
+                continue
+        if region := unseen_region(model, rows, [name for name in names if name not in shown]):
+            return None, f"Nothing is imputed, since no row has {region}."
+        return licence, None
+    return None, None
+
+
+def choose(
+    model: Model, sample: Sample, specification: Specification, has_odds: bool, timeout: float
+) -> Plan:
+    """Return the method for a table that is not imputed, or no longer has to be.
+
+    Weighting for the joint comes first, since it alone does not need the regression to be true.
     `has_odds` is true of a logistic regression of one variable with two classes.
     """
     outcomes, predictors = specification.outcomes, specification.predictors
@@ -66,7 +102,7 @@ def choose(
     try:
         if model.population and not sample.populations:
             raise NoWeightsError(names, "the population table is not given (--population FILE)")
-        weighted = Reweighting(model, sample, names, timeout, fits, _joints(model, names, timeout))
+        weighted = Reweighting(model, sample, names, timeout)
         answer = Answer(model, _query(names), Verdict.RECOVERABLE, weighted.formula)
         return Plan(Method.WEIGHTING, answer, weighted)
     except NoWeightsError as error:
@@ -79,7 +115,7 @@ def choose(
         law = Times(answer.formula, _among_seen(model, _query(predictors)))
         try:
             if set(free_names(law)) <= set(names):
-                weighted = Reweighting(model, sample, names, timeout, fits, [law])
+                weighted = Reweighting(model, sample, names, timeout, formulas=[law])
                 return Plan(Method.CONDITIONAL_WEIGHTING, answer, weighted, no_weights)
         except NoWeightsError as error:
             no_weights = error
@@ -107,15 +143,6 @@ def _among_seen(model: Model, query: Query) -> Expr:
     target = dag.target(query)
     stage = Stage(target.of, target.given, 0, gates(dag, target.of | target.given))
     return Forms(dag, target).formula([stage])
-
-
-def _joints(model: Model, names: Sequence[str], timeout: float) -> Iterator[Expr]:
-    """First with each propensity on its causes alone: the guesses make use of the other names."""
-    dag = compile_model(model)
-    law = Forms(dag, dag.target(_query(names))).weighting(dag.nodes(names))
-    if law is not None and _proved(model, _query(names), law):
-        yield law
-    yield from joint_formulas(model, dag.nodes(names), timeout)
 
 
 def _on_complete_rows(model: Model, query: Query) -> Answer | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from math import exp, floor, log10
+from math import exp, floor, isnan, log10
 from typing import Any, Self
 
 import pandas as pd
@@ -10,11 +10,11 @@ import pandas as pd
 from recoverable.answer.answer import Verdict
 from recoverable.commands.regress.glm import Family
 from recoverable.commands.regress.method import Method, Plan
-from recoverable.data.sample import Sample
 from recoverable.model.names import listed
 from recoverable.show import blocks as b
-from recoverable.show.rounding import p_value_text
-from recoverable.statistics.scores import LinearEstimate, result_of
+from recoverable.show.rounding import interval_title, p_value_text
+from recoverable.statistics.imputation.imputations import Imputed
+from recoverable.statistics.result import Result
 
 _RATIOS = {Family.LOGISTIC: "odds ratio", Family.POISSON: "rate ratio"}
 _LARGEST_LOG = 20
@@ -41,16 +41,27 @@ class Coefficient:
     complete_rows: float | None = None
 
     @classmethod
-    def of(cls, term: str, sample: Sample, found: LinearEstimate) -> Self:
-        result = result_of(sample, found)
-        (low, high), error = result.intervals()[0].tolist(), float(result.standard_errors[0])
-        p_value = float(result.p_values()[0]) if error else None
-        return cls(term, found.value, (low, high), error, p_value)
+    def all_of(cls, terms: Sequence[str], result: Result, level: float) -> list[Self]:
+        """Return one for each term. The result may have further estimates after those."""
+        numbers = (
+            result.estimates,
+            result.intervals(level),
+            result.standard_errors,
+            result.p_values(),
+        )
+        return [
+            cls(term, value, (low, high), error, None if isnan(p_value) else p_value)
+            for term, value, (low, high), error, p_value in zip(
+                terms, *[one.tolist() for one in numbers], strict=False
+            )
+        ]
 
 
 @dataclass(frozen=True)
 class Coefficients:
-    """`weighting` says what the weights are like, and `reading` how the table was read."""
+    """`notes` say what the weights are like or why nothing was imputed, and `reading` how the table
+    was read.
+    """
 
     formula: str
     family: Family
@@ -59,7 +70,9 @@ class Coefficients:
     terms: Sequence[Coefficient]
     rows: float
     rows_complete: float
-    weighting: str | None
+    level: float
+    imputed: Imputed | None
+    notes: Sequence[str]
     reading: Sequence[str]
 
     @property
@@ -75,6 +88,8 @@ class Coefficients:
             "verdict": self.verdict.value,
             "method": self.plan.method and self.plan.method.value,
             "terms": list(map(asdict, self.terms)),
+            "level": self.level,
+            "imputed": self.imputed and asdict(self.imputed),
             "rows": self.rows,
             "rows_complete": self.rows_complete,
             "notes": [*self.reading, *self._notes()],
@@ -111,22 +126,20 @@ class Coefficients:
             yield from answer.evidence() if answer else ()
             return
         yield b.Prose(f"{self.family.capitalize()} regression of {self.outcome}: {method}.")
-        yield from answer.evidence() if answer else ()
-        ratio = _RATIOS.get(self.family)
-        titles = [
-            "term",
-            "estimate",
-            "95% interval",
-            *([ratio, "95% interval"] if ratio else []),
-            "p",
-        ]
-        titles += ["complete rows"] if self.plan.reweighting else []
+        ratio, interval = _RATIOS.get(self.family), interval_title(self.level)
+        titles = ["term", "estimate", interval, *([ratio, interval] if ratio else []), "p"]
+        is_corrected = self.plan.reweighting or self.imputed
+        titles += (
+            ["complete rows"] if is_corrected and self.terms[0].complete_rows is not None else []
+        )
         rows = [_cells(term, bool(ratio))[: len(titles)] for term in self.terms]
         yield b.Table(titles, rows, right=range(1, len(titles)))
         yield b.Prose(
             f"From {self.rows:,.0f} rows; {self.rows_complete:,.0f} are complete.", b.Tone.MUTED
         )
         yield from (b.Prose(note, b.Tone.MUTED) for note in self._notes())
+        if answer and not self.imputed:
+            yield from answer.evidence()
 
     def _notes(self) -> Iterator[str]:
         method, answer, _, no_weights, distorted = self.plan
@@ -135,12 +148,13 @@ class Coefficients:
         if method is None and answer:
             why = _REFUSALS[answer.verdict]
             yield f"No coefficient is given: the regression rests on {answer.query.text}, {why}."
-        if self.weighting:
-            yield self.weighting
+        if self.imputed:
+            yield str(self.imputed)
+        yield from self.notes
         if method is Method.ODDS_RATIOS:
             terms = f", and the terms in {listed(distorted)} alone" if distorted else ""
             yield f"Leaving out rows distorts the intercept{terms}, so there is no estimate there."
-        if method in (Method.COMPLETE_ROWS, Method.CONDITIONAL_WEIGHTING, Method.ODDS_RATIOS):
+        if method not in (None, Method.ALL_ROWS, Method.IMPUTATION, Method.WEIGHTING):
             yield _IF_TRUE
 
 

@@ -15,12 +15,13 @@ from recoverable.data.reading.population import with_populations
 from recoverable.data.reading.sources import blamed_on
 from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
-from recoverable.data.sample import Floats, Sample
+from recoverable.data.sample import Column, Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
 from recoverable.support.wording import visible
 
 _WORTH_LEAVING_UNMERGED = 100_000
+_WEIGHT = "\0weight"  # no variable can have this name
 
 
 def read_data(
@@ -88,7 +89,12 @@ def _merged(whole: Sample, table: CodedTable) -> Sample:
     sample = whole if has_weight.all() else whole.where(has_weight)
     member = None
     if max((c.uncut or c).size for c in sample.columns.values()) <= _WORTH_LEAVING_UNMERGED:
+        names = list(sample.columns)
+        if sample.has_sampling_weights:  # imputation needs each person's own
+            weights, codes = np.unique(sample.counts, return_inverse=True)
+            sample = sample.with_columns({_WEIGHT: Column(codes, None, weights)})
         sample, member = sample.merged(sample.columns)
+        sample = replace(sample, columns={name: sample.columns[name] for name in names})
     input_rows = None
     if table.text is not None:
         row = np.full(len(whole), -1)

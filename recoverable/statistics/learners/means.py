@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from recoverable.data.sample import Floats, group
+from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.predictors import Predictors, Settings
-from recoverable.statistics.learners.ridge import Link
 
 
 class StratumMeans:

@@ -16,6 +16,7 @@ import scipy
 from recoverable.data.sample import Codes, Floats, Mask
 from recoverable.statistics.learners.balancing import Balance
 from recoverable.statistics.learners.basis import MOST_COLUMNS, Basis, Cells
+from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.predictors import (
     AS_CLASSES,
     Classes,
@@ -24,7 +25,7 @@ from recoverable.statistics.learners.predictors import (
     Spline,
     is_number,
 )
-from recoverable.statistics.learners.ridge import Link, Penalty, RidgeFit, Training
+from recoverable.statistics.learners.ridge import Penalty, RidgeFit, Training
 from recoverable.statistics.learners.search import Search, needless
 from recoverable.statistics.learners.terms import Categorical, Numeric, Term
 

@@ -3,7 +3,7 @@
 The penalties are chosen by marginal likelihood, with the updates of MacKay (1992).
 """
 
-from enum import Enum, IntEnum
+from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import scipy  # its parts load when first used, so a table of classes does not w
 from numpy.typing import NDArray
 
 from recoverable.data.sample import Codes, Floats
+from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.search import Residuals
 from recoverable.support.errors import DataError
 
@@ -20,7 +21,6 @@ _LOGISTIC_RIDGE = 0.15  # a weak prior, which keeps a separated class finite
 _SCEPTICISM = 1.0  # degrees of freedom that a kind of column must earn before it is let in
 _MOST_STEPS = 60
 _CONVERGED = 1e-3  # the mean square of the last Newton step, whose own error is about its square
-_LARGEST_LOG = 12.0  # of a mean over the mean of all, so that no step overflows
 _LARGEST_LEVERAGE = 0.8  # beyond it, one Newton step says little of a fit without the row
 _CHUNK = 2**12  # rows, so that their columns stay in the cache
 
@@ -38,28 +38,6 @@ class Penalty(IntEnum):
     ASKED_SLOPES = 7
     ASKED_CURVES = 8
     ASKED_BY_CLASS = 9
-
-
-class Link(Enum):
-    """The canonical links of the normal, binomial and Poisson families."""
-
-    IDENTITY = "Regression"
-    LOGIT = "Logistic regression"
-    LOG = "Log-linear regression"
-
-    def mean(self, linear: Floats) -> Floats:
-        if self is Link.LOGIT:
-            return np.asarray(scipy.special.expit(linear))
-        return np.exp(np.minimum(linear, _LARGEST_LOG)) if self is Link.LOG else linear
-
-    def linear(self, mean: float) -> float:
-        if self is Link.IDENTITY:
-            return mean
-        return float(np.log(mean) if self is Link.LOG else scipy.special.logit(mean))
-
-    def slope(self, mean: Floats) -> Floats | float:
-        """Return how fast the mean moves with the linear predictor."""
-        return 1.0 if self is Link.IDENTITY else mean if self is Link.LOG else mean * (1 - mean)
 
 
 class Training(NamedTuple):

@@ -30,7 +30,8 @@ _MOST_AT_ONCE = 8  # then the scans are stale
 _MOST_MARGINS = 160  # the scan of pairs costs their square
 _MOST_IN_TRIPLES = 12  # with more margins, a product of three must extend a pair that was found
 _MOST_EXTENDED = 3  # factors, whose products with every curve are scanned
-_KNOTS = 8  # about as many independent rivals as a number's overlapping curves amount to
+# About as many independent rivals as a number's overlapping curves of one shape amount to.
+_KNOTS = {Shape.HINGE: 6, Shape.SIGMOID: 8, Shape.STEP: 50}
 _WAVE_BINS = 512
 _MOST_CYCLES = 128  # four bins to a cycle
 _OVERSAMPLING = 8  # frequencies for each cycle, to find a period closely
@@ -118,7 +119,7 @@ class Search:
             ]
             held = np.array([f(number.middles) for f in [number.line, *own]])
             held = np.concatenate([np.ones((1, len(totals))), held])
-            table = _residualised(table, held, spreads)
+            table = _residualised(table, held, np.asarray(spreads, float))
             statistics = (table @ totals) ** 2 / (
                 table**2 @ spreads + 1e-6 * spreads.sum() + 1e-300
             )
@@ -127,7 +128,7 @@ class Search:
                 if statistics[place] < _SHORTLISTED * _price(rivals):
                     break
                 shape, at, width = offers[place]
-                price = _price(rivals * (1 if shape in (Shape.SQUARE, Shape.LOG) else _KNOTS))
+                price = _price(rivals * _KNOTS.get(shape, 1))
                 if shape not in shapes and statistics[place] > _SHORTLISTED * price:
                     shapes.add(shape)
                     if shape is Shape.STEP:
@@ -186,8 +187,8 @@ class Search:
             left = right if degree == 2 else np.array([self._term(base) for base in bases])
             statistics = (left @ weighted.T) ** 2 / (left**2 @ spreads.T + 1e-300)
             price = _price(statistics.size / degree)
-            places = np.argwhere(statistics > _SHORTLISTED * price).tolist()
-            places = [(i, j) for i, j in places if margins[j].name not in bases[i].names]
+            large = np.argwhere(statistics > _SHORTLISTED * price).tolist()
+            places = [(i, j) for i, j in large if margins[j].name not in bases[i].names]
             for i, j in sorted(places, key=lambda at: -statistics[at])[: 2 * _LONGEST_SHORTLIST]:
                 yield _Candidate(float(statistics[i, j]), price, bases[i].times(margins[j]))
 
@@ -244,10 +245,13 @@ class Search:
         return found
 
 
-def needless(coefficients: Floats, covariance: Floats, first: int) -> list[int]:
+def needless(
+    coefficients: Floats, covariance: Floats, first: int, least: float = _KEPT
+) -> list[int]:
     """Return the places, from `first` on, of the terms that later ones have made needless.
 
-    This is backward elimination by Wald tests, with no refit.
+    This is backward elimination by Wald tests, with no refit. A term's statistic must be above
+    `least`.
     """
     coefficients, covariance = coefficients[first:], covariance[first:, first:]
     left, dropped = np.ones(len(coefficients), bool), []
@@ -255,7 +259,7 @@ def needless(coefficients: Floats, covariance: Floats, first: int) -> list[int]:
         statistics = np.where(
             left, coefficients**2 / (np.abs(covariance.diagonal()) + 1e-300), np.inf
         )
-        if statistics[worst := int(statistics.argmin())] > _KEPT:
+        if statistics[worst := int(statistics.argmin())] > least:
             break
         slopes = covariance[worst] / covariance[worst, worst]
         coefficients = coefficients - slopes * coefficients[worst]

@@ -38,7 +38,7 @@ _FUNCTIONS: dict[Shape, Callable[[Floats], Floats]] = {
     Shape.LOG: np.log,
     Shape.HINGE: np.abs,  # beside the line it spans max(u, 0), and is alike on both sides
     Shape.SIGMOID: np.tanh,
-    Shape.STEP: lambda u: 1.0 * (u > 0),
+    Shape.STEP: lambda u: np.asarray(u > 0, float),
     Shape.WAVE: np.cos,
 }
 
@@ -58,7 +58,7 @@ class Factor(NamedTuple):
 
     def __call__(self, x: Floats) -> Floats:
         if self.shape is Shape.CLASS:
-            return np.subtract(x == self.at, self.mean, dtype=float)
+            return np.asarray(np.subtract(x == self.at, self.mean, dtype=float))
         if self.limits:
             x = np.minimum(np.maximum(x, self.limits[0]), self.limits[1])
         found = _FUNCTIONS[self.shape]((x - self.at) / self.width)
@@ -95,13 +95,13 @@ class Categorical:
     """
 
     def __init__(self, name: str, codes: Floats, every_class: bool = False) -> None:
-        counts = np.bincount(codes.astype(np.intp), minlength=1)
+        classes, counts = np.unique(codes, return_counts=True)
         self.name = name
         self.margins = [
-            Factor(name, Shape.CLASS, code, mean=float(counts[code] / len(codes)))
-            for code in np.flatnonzero(counts).tolist()
+            Factor(name, Shape.CLASS, code, mean=count / len(codes))
+            for code, count in zip(classes.tolist(), counts.tolist(), strict=True)
         ]
-        kept = [one for one in self.margins if every_class or one.at != counts.argmax()]
+        kept = [one for i, one in enumerate(self.margins) if every_class or i != counts.argmax()]
         self.main_effects = [Term((factor,)) for factor in kept]
         if len(self.margins) <= 2:
             self.margins = kept[:1]
@@ -128,7 +128,7 @@ class Numeric:
     def edges(self) -> Floats:
         """The upper ends of all bins but the last. Equal values share a bin."""
         ends: Floats = np.unique(self._sorted[(_BIN_SHARES * len(self._sorted)).astype(int)])
-        return ends[ends < self._sorted[-1]]
+        return np.asarray(ends[ends < self._sorted[-1]])
 
     @cached_property
     def middles(self) -> Floats:

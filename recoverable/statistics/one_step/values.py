@@ -10,6 +10,7 @@ from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.basis import Cells
 from recoverable.statistics.learners.confounders import purpose_of
 from recoverable.statistics.learners.crossfit import CrossFit, Learners
+from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.means import StratumMeans
 from recoverable.statistics.learners.predictors import (
     AS_CUT,
@@ -19,7 +20,6 @@ from recoverable.statistics.learners.predictors import (
     is_saturated,
 )
 from recoverable.statistics.learners.regression import PenalisedFit, Purpose
-from recoverable.statistics.learners.ridge import Link
 from recoverable.statistics.one_step.functional import (
     TABLE,
     Addition,

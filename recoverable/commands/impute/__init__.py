@@ -1,0 +1,1 @@
+"""Completed tables, for any other analysis."""

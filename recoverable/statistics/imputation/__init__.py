@@ -1,0 +1,1 @@
+"""Multiple imputation from the m-graph itself. `imputations.py` shows the design."""

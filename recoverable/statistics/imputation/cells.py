@@ -1,0 +1,218 @@
+"""The table that the sampler works on: its current values, and which of them matter where."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from recoverable.data.sample import Codes, Floats, Mask, Sample
+from recoverable.model.contexts import Context
+from recoverable.model.names import quote
+from recoverable.statistics.imputation.factorisation import Node
+from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.learners.terms import Categorical, Numeric, Predictor
+from recoverable.support.errors import DataError
+
+MOST_FIXED_CLASSES = 12  # the effects of more are shrunk towards each other
+_BY_CHANCE = 1e-6  # with a rare class, a few small clusters can all agree within themselves
+_WEIGHT, _STRATUM = "\0weight", "\0stratum"  # no variable can have these names
+
+
+class Override(NamedTuple):
+    """A column is `constant` wherever the column `name` has this `value`."""
+
+    name: str
+    value: float
+    constant: float
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A copy of `source`, but for its overrides: a forced variable, or a tied parent."""
+
+    source: str
+    overrides: tuple[Override, ...]
+
+    def __call__(self, values: Mapping[str, Floats]) -> Floats:
+        found = values[self.source]
+        for name, value, constant in self.overrides:
+            found = np.where(values[name] == value, constant, found)
+        return found
+
+
+class Regressand(NamedTuple):
+    """A node to be modelled: the column `key` on the columns `inputs`, in its `active` rows."""
+
+    name: str
+    key: str
+    inputs: tuple[str, ...]
+    active: Mask
+
+
+class Cells:
+    """`values` has a column for each node, first filled at random, and some `derived` from those.
+
+    A forced variable is derived from the value that it would have had unforced, which is the
+    column that is drawn. `unknown` marks the cells that change from draw to draw.
+    """
+
+    def __init__(self, nodes: Sequence[Node], sample: Sample, rng: Generator) -> None:
+        self._sample, self._rng = sample, rng
+        self.values: dict[str, Floats] = {}
+        self.unknown: dict[str, Mask] = {}
+        self.predictors: dict[str, Predictor] = {}
+        self.derived: dict[str, Derived] = {}
+        self.required: dict[
+            str, Mask
+        ] = {}  # seen cells of a forced variable, which draws must keep
+        self.clusters = clusters_of(sample)
+        design, found = self._add_design(), []
+        for node in nodes:
+            inputs = [self._input(p, node.ties.get(p, ())) for p in node.parents]
+            inputs += [] if node.is_indicator else design
+            varying = tuple([key for key in inputs if self.predictors[key].main_effects])
+            found.append((node.name, self._add_node(node), varying))
+        self.regressands = self._regressands(found)
+
+    def __len__(self) -> int:
+        return len(self._sample)
+
+    def affected_by(self, key: str) -> list[str]:
+        """Return `key`, and then the columns that are derived from it."""
+        found = [key]
+        for name, one in self.derived.items():
+            if not {one.source, *[override.name for override in one.overrides]}.isdisjoint(found):
+                found += [name] * bool(self.unknown[name].any() or name in self.required)
+        return found
+
+    def _add_design(self) -> list[str]:
+        """Weights and strata predict each variable (Reiter, Raghunathan and Kinney 2006)."""
+        sample, survey = self._sample, self._sample.survey
+        if sample.has_sampling_weights:
+            logs = np.log(sample.counts / sample.cases).round(9)
+            self._add(_WEIGHT, logs, len(np.unique(logs)) > MOST_FIXED_CLASSES)
+        if survey is not None:
+            self._add(_STRATUM, survey.stratum.astype(float), False)
+        return list(self.values)
+
+    def _add(self, key: str, values: Floats, is_numeric: bool) -> None:
+        unknown = self.unknown[key] = np.isnan(values)
+        seen = values[~unknown]
+        values[unknown] = self._rng.choice(seen, np.count_nonzero(unknown))
+        self.values[key], self.predictors[key] = values, _predictor(key, seen, is_numeric)
+
+    def _add_node(self, node: Node) -> str:
+        """Return the key of the column that the node's regression explains."""
+        column = self._sample.columns[node.name].uncut or self._sample.columns[node.name]
+        key, recorded = node.name, column.floats
+        own, is_numeric = recorded.copy(), is_number(column)
+        overrides = [
+            Override(when.node, self._value(when), self._value(then)) for when, then in node.rules
+        ]
+        for override in overrides:
+            own[self._may_hold(override) & (recorded == override.constant)] = np.nan
+        if np.isnan(own).all() and overrides:  # it is forced wherever it is seen
+            own = recorded.copy()
+        if np.isnan(own).all():
+            raise DataError(f"{quote(node.name)} is blank in every row, so it cannot be imputed")
+        self._add(key := f"{key}\0unforced" if overrides else key, own, is_numeric)
+        if overrides:
+            is_seen = ~np.isnan(recorded)
+            is_open = self.unknown[key] & is_seen
+            self.values[key][is_open] = recorded[is_open]
+            self._derive(node.name, Derived(key, tuple(overrides)))
+            if (self.unknown[node.name] & is_seen).any():
+                self.required[node.name] = self.unknown[node.name] & is_seen
+            self.unknown[node.name] &= ~is_seen
+            self.values[node.name][is_seen] = recorded[is_seen]
+            self.predictors[node.name] = _predictor(node.name, recorded[is_seen], is_numeric)
+        return key
+
+    def _input(self, parent: str, contexts: Sequence[Context]) -> str:
+        """Return the key of a parent, held at a typical value where it has no effect."""
+        key = "\0".join([parent, *[f"{node}={value}" for node, value in contexts]])
+        if key not in self.values:
+            seen, predictor = self.values[parent][~self.unknown[parent]], self.predictors[parent]
+            is_numeric = isinstance(predictor, Numeric)
+            typical = float(seen.mean() if is_numeric else np.sort(seen)[len(seen) // 2])
+            overrides = [Override(one.node, self._value(one), typical) for one in contexts]
+            self._derive(key, Derived(parent, tuple(overrides)))
+            self.predictors[key] = _predictor(key, seen, is_numeric)
+        return key
+
+    def _derive(self, key: str, derived: Derived) -> None:
+        unknown = self.unknown[derived.source].copy()
+        for override in derived.overrides:
+            unknown |= self.unknown[override.name]
+        self.derived[key], self.values[key] = derived, derived(self.values)
+        self.unknown[key] = unknown & ~self._is_overridden(derived)
+
+    def _value(self, context: Context) -> float:
+        column = self._sample.columns[context.node].uncut or self._sample.columns[context.node]
+        if column.labels is None:
+            return float(context.value)
+        return column.labels.index(context.value) if context.value in column.labels else -1
+
+    def _may_hold(self, override: Override) -> Mask:
+        holds: Mask = self.values[override.name] == override.value
+        return holds | self.unknown[override.name]
+
+    def _is_overridden(self, derived: Derived) -> Mask:
+        found = np.zeros(len(self), bool)
+        for override in derived.overrides:
+            found |= self._may_hold(override) & ~self.unknown[override.name]
+        return found
+
+    def _regressands(self, nodes: Sequence[tuple[str, str, tuple[str, ...]]]) -> list[Regressand]:
+        """A blank that nothing seen depends on is drawn, but takes no part in any fit. So with
+        dropout the draws are independent, and a node with no blank in or above it has no model.
+        """
+        needed = {key: np.zeros(len(self), bool) for key in self.values}
+
+        def need(keys: Iterable[str], rows: Mask) -> None:
+            for key in keys:
+                if (some := rows & (self.unknown[key] | self.required.get(key, False))).any():
+                    needed[key] |= some
+                    if derived := self.derived.get(key):
+                        need([derived.source, *[one.name for one in derived.overrides]], some)
+
+        for key, rows in self.required.items():
+            need([key], rows)
+        found = []
+        for name, key, inputs in reversed(nodes):
+            active = ~self.unknown[key] | needed[key]
+            need(inputs, active)
+            has_blanks = self.unknown[name].any() or needed[key].any()
+            if has_blanks or any((self.unknown[one] & active).any() for one in inputs):
+                found.append(Regressand(name, key, inputs, active))
+        return found[::-1]
+
+
+def _predictor(key: str, seen: Floats, is_numeric: bool) -> Predictor:
+    if is_numeric and np.ptp(seen):
+        return Numeric(key, seen)
+    return Categorical(key, seen, every_class=len(np.unique(seen)) > MOST_FIXED_CLASSES)
+
+
+def clusters_of(sample: Sample) -> Codes | None:
+    """Return each row's cluster, unless most are one person, with no effect of their own."""
+    if sample.survey is None or sample.survey.cluster is None:
+        return None
+    codes = np.unique(sample.survey.cluster, return_inverse=True)[1]
+    return codes if codes.max() + 1 < 0.9 * len(codes) else None
+
+
+def is_cluster_level(values: Floats, clusters: Codes | None) -> bool:
+    """Return whether the seen `values` differ between clusters, and never within one."""
+    if clusters is None:
+        return False
+    clusters, values = clusters[is_seen := ~np.isnan(values)], values[is_seen]
+    examples = np.zeros(clusters.max(initial=0) + 1)
+    examples[clusters] = values
+    if not len(values) or (examples[clusters] != values).any():
+        return False
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    agreements = len(values) - len(np.unique(clusters))
+    return bool((shares @ shares) ** agreements < _BY_CHANCE)

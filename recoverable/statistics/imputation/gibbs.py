@@ -1,0 +1,221 @@
+"""Drawing one variable's blanks: from its own regression, times its children's likelihood."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from recoverable.data.sample import Codes, Floats
+from recoverable.statistics.imputation.cells import Cells
+from recoverable.statistics.imputation.families import Classes, Normal
+from recoverable.statistics.imputation.models import Feature, NodeModel
+from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.posterior import Posterior, chunks
+from recoverable.statistics.learners.terms import Term
+
+_MOST_ENUMERATED = 16  # classes; of more, a few are proposed
+_LEAST_ACCEPTED = 0.7  # below this share, more tries cost less than the sweeps that they save
+_MOST_TRIES = 32
+_CELLS_AT_ONCE = 2**17  # which stay in the cache
+
+
+class Likelihoods:
+    """The regressions of one link, as the rows of matrices, so that one product serves all."""
+
+    def __init__(self, link: Link, count: int, length: int, kind: type) -> None:
+        self.link, self.regressions = link, list[Posterior]()
+        self.targets: Floats = np.zeros((count, length), kind)
+        self.weights = np.zeros_like(self.targets)
+        self.coefficients = self.effects = np.zeros((0, 0))
+
+    def collect(self, width: int, clusters: int) -> None:
+        """Copy in the regressions' last draws."""
+        self.coefficients = np.zeros((len(self.regressions), width), self.targets.dtype)
+        for row, regression in zip(self.coefficients, self.regressions, strict=True):
+            row[regression.columns] = regression.coefficients
+        self.effects = np.zeros((len(self.regressions), clusters))
+        for row, regression in zip(self.effects, self.regressions, strict=True):
+            row[: len(regression.effects)] = regression.effects
+
+    def linear(self, which: Codes | slice, matrix: Floats, clusters: Codes | None) -> Floats:
+        found: Floats = self.coefficients[which] @ matrix
+        return found if clusters is None else found + self.effects[which][:, clusters]
+
+    def of(self, which: Codes, rows: Codes) -> tuple[Floats, Floats]:
+        """Return the targets and the weights of some regressions, in some rows."""
+        places = which[:, None] * self.targets.shape[1] + rows
+        return self.targets.take(places), self.weights.take(places)
+
+
+class Placed(NamedTuple):
+    """A node's model, and where its regressions are."""
+
+    model: NodeModel
+    likelihoods: Likelihoods
+    places: slice
+
+
+class _Rows(dict[str, Floats]):
+    """Some rows of the cells, gathered when first read."""
+
+    def __init__(self, values: Mapping[str, Floats], rows: Codes) -> None:
+        self._values, self._rows = values, rows
+
+    def __missing__(self, key: str) -> Floats:
+        self[key] = self._values[key].take(self._rows)
+        return self[key]
+
+
+class Update:
+    """The step for one variable. Few classes are enumerated. A normal number is drawn exactly given
+    the normal children in which it has only a slope. Any other child then weighs those draws, in a
+    multiple-try Metropolis step (Liu, Liang and Wong 2000).
+    """
+
+    def __init__(
+        self, own: Placed, nodes: Sequence[Placed], cells: Cells, columns: Mapping[Feature, int]
+    ) -> None:
+        self._own, self._cells, self.tries, self._accepted = own, cells, 1, [0.0, 0.0]
+        family, key = own.model.family, own.model.key
+        self.rows = np.flatnonzero(cells.unknown[key])
+        self._keys = cells.affected_by(key)
+        self._features = {
+            i: f for f, i in columns.items() if not set(f.names).isdisjoint(self._keys)
+        }
+        line = Term((family.number.line,)) if isinstance(family, Normal) else Term()
+        self._line = columns.get(line, -1)
+        straight: list[int] = []
+        others: dict[Likelihoods, list[int]] = {}
+        self._scaled: list[Placed] = []
+        self._moved: set[int] = set()
+        for node in nodes:
+            child, likelihoods = node.model.family, node.likelihoods
+            scale = child.scale if isinstance(child, Normal) else None
+            in_scale = self._features.keys() & set(scale.columns.tolist() if scale else ())
+            for place, regression in enumerate(child.regressions, node.places.start):
+                used = self._features.keys() & set(regression.columns.tolist())
+                if in_scale:
+                    self._scaled.append(node)
+                elif used == {self._line} and likelihoods.link is Link.IDENTITY:
+                    straight.append(place)
+                    continue
+                elif used:
+                    others.setdefault(likelihoods, []).append(place)
+                self._moved |= used | in_scale
+        self._straight = np.array(straight, np.intp)
+        self._others = {likelihoods: np.array(places) for likelihoods, places in others.items()}
+        self._required = [name for name in self._keys if name in cells.required]
+
+    def __call__(self, matrix: Floats, rng: Generator) -> None:
+        family = self._own.model.family
+        tries = min(len(family.codes), _MOST_ENUMERATED) if isinstance(family, Classes) else 1
+        size = _CELLS_AT_ONCE // max(len(matrix), 4 * max(tries, self.tries))
+        for part in chunks(len(self.rows), max(size, 256)):
+            rows = self.rows[part]
+            values = self._with(self._drawn(matrix.take(rows, 1), rows, rng), rows)
+            for key in self._keys:
+                self._cells.values[key][rows] = values[key]
+            for place, feature in self._features.items():
+                matrix[place][rows] = feature(values)
+
+    def adapt(self) -> None:
+        """Double the tries if too few were accepted. This ends with the burn-in."""
+        accepted, proposed = self._accepted
+        if accepted < _LEAST_ACCEPTED * proposed:
+            self.tries = min(2 * self.tries, _MOST_TRIES)
+        self._accepted = [0.0, 0.0]
+
+    def _drawn(self, matrix: Floats, rows: Codes, rng: Generator) -> Floats:
+        (model, likelihoods, places), cells = self._own, self._cells
+        family, clusters = model.family, None if cells.clusters is None else cells.clusters[rows]
+        linear = likelihoods.linear(places, matrix, clusters)
+        is_weighed = bool(self._moved or self._required)
+        if is_weighed and isinstance(family, Classes) and len(family.codes) <= _MOST_ENUMERATED:
+            candidates = np.broadcast_to(family.codes[:, None], (len(family.codes), len(rows)))
+            logs = family.log_chances(linear) + self._log_likelihoods(candidates, matrix, rows)
+            return np.asarray(family.codes[_chosen(_relative(logs), rng)[0]])
+        if isinstance(family, Normal) and len(self._straight):
+            targets, weights = likelihoods.of(self._straight, rows)
+            slopes, now = likelihoods.coefficients[self._straight, self._line], matrix[self._line]
+            pulls = targets - weights * likelihoods.linear(self._straight, matrix, clusters)
+            prior = family.precision(matrix)
+            precisions = prior + slopes**2 @ weights
+            means = now + (slopes @ pulls + prior * (linear[0] - now)) / precisions
+            candidates = family.around(means, precisions, self.tries, rng)
+        else:
+            candidates = family.draw(linear, matrix, self.tries, rng)
+        if not is_weighed:
+            return np.asarray(candidates[0])
+        logs = np.zeros((self.tries + 1, len(rows)))
+        logs[1:] = self._log_likelihoods(candidates, matrix, rows)
+        chances = _relative(logs)
+        choice, total = _chosen(chances[1:], rng)
+        each = np.arange(len(rows))
+        is_accepted = (
+            rng.random(len(rows)) * (total - chances[choice + 1, each] + chances[0]) < total
+        )
+        self._accepted[0] += np.count_nonzero(is_accepted)
+        self._accepted[1] += len(rows)
+        return np.where(is_accepted, candidates[choice, each], cells.values[model.key][rows])
+
+    def _with(self, drawn: Floats, rows: Codes) -> _Rows:
+        values = _Rows(self._cells.values, rows)
+        values[self._keys[0]] = drawn
+        for key in self._keys[1:]:
+            values[key] = self._cells.derived[key](values)
+        return values
+
+    def _log_likelihoods(self, candidates: Floats, matrix: Floats, rows: Codes) -> Floats:
+        """Return the children's, at each candidate less at the present value."""
+        cells, values, moved = self._cells, self._with(candidates, rows), sorted(self._moved)
+        clusters = None if cells.clusters is None else cells.clusters[rows]
+        changes = np.empty((len(moved), *candidates.shape), matrix.dtype)
+        for change, place in zip(changes, moved, strict=True):
+            np.subtract(self._features[place](values), matrix[place], out=change, casting="unsafe")
+
+        def moves(coefficients: Floats) -> Floats:
+            flat = coefficients[:, moved] @ changes.reshape(len(moved), -1)
+            return np.asarray(flat.reshape(-1, *candidates.shape))
+
+        found = np.zeros(candidates.shape)
+        for likelihoods, which in self._others.items():
+            targets, weights = likelihoods.of(which, rows)
+            now, move = (
+                likelihoods.linear(which, matrix, clusters),
+                moves(likelihoods.coefficients[which]),
+            )
+            if likelihoods.link is Link.IDENTITY:
+                targets, growth = targets - weights * now, move * move / 2
+            else:
+                cumulant = likelihoods.link.cumulant
+                growth = cumulant(now[:, None] + move) - cumulant(now)[:, None]
+            found += np.einsum("cr,ckr->kr", targets, move) - np.einsum(
+                "cr,ckr->kr", weights, growth
+            )
+        for model, likelihoods, places in self._scaled:
+            child = model.family
+            assert isinstance(child, Normal) and child.scale
+            errors = child.number.line(values[model.key]) - likelihoods.linear(
+                places, matrix, clusters
+            )
+            both = np.array(
+                [likelihoods.coefficients[places][0], child.scale.spread_over(len(matrix))]
+            )
+            in_mean, in_scale = moves(both)
+            before, after = child.precision(matrix), child.precision(matrix, in_scale)
+            squares = after * (errors - in_mean) ** 2 - before * errors**2
+            found += model.active[rows] * (np.log(after / before) - squares) / 2
+        for key in self._required:
+            found[cells.required[key][rows] & (values[key] != cells.values[key][rows])] = -np.inf
+        return np.where(np.isnan(found), -np.inf, found)  # as of a logarithm of a negative value
+
+
+def _relative(logs: Floats) -> Floats:
+    return np.asarray(np.exp(logs - np.maximum(logs.max(0), -1e300)))
+
+
+def _chosen(chances: Floats, rng: Generator) -> tuple[Codes, Floats]:
+    """Return a place in each column, drawn in proportion to its chance, and the columns' totals."""
+    ends = chances.cumsum(0)
+    return (ends[:-1] < rng.random(chances.shape[1]) * ends[-1]).sum(0), ends[-1]

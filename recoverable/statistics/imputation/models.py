@@ -1,0 +1,193 @@
+"""One node's regressions: their terms, their family, and how both grow with the data."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from math import log
+from typing import Protocol
+
+import numpy as np
+
+from recoverable.data.sample import Codes, Floats
+from recoverable.statistics.imputation.cells import (
+    MOST_FIXED_CLASSES,
+    Cells,
+    Regressand,
+    is_cluster_level,
+)
+from recoverable.statistics.imputation.families import (
+    Classes,
+    Family,
+    Normal,
+    Transformed,
+    is_discrete,
+    needs_transforming,
+)
+from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.posterior import Posterior
+from recoverable.statistics.learners.search import Residuals, Search, needless
+from recoverable.statistics.learners.terms import Arrays, Numeric, Term
+
+# Prior precisions. Columns are about unit size, and a number's response is its standard score.
+_FLAT = 0.01
+_LOGISTIC_RIDGE = 0.16  # a spread of 2.5 keeps a separated class finite (Gelman et al. 2008)
+_MANY_CLASSES_RIDGE = 1.0  # each of many classes has few rows, on which wide draws would be noise
+_SCALE_RIDGE = 1.0
+# A term that the noise of one imputation brought in falls below this statistic at the next.
+_KEPT = 10.0
+_UNEQUAL_VARIANCES = 8.0  # a squared score that a predictor of the variance needs, as a term does
+
+
+class Feature(Hashable, Protocol):
+    """A column of a regression, such as a `Term`."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def __call__(self, values: Arrays) -> Floats: ...
+
+
+class NodeModel:
+    """`terms` has the columns of each regression of the `family`, in order.
+
+    They start as the main effects of the inputs, and the analysis's own `features`.
+    """
+
+    def __init__(self, regressand: Regressand, cells: Cells, features: Sequence[Feature]) -> None:
+        self.name, self.key, self.inputs, self.active = regressand
+        self._cells, self._own = cells, cells.predictors[self.key]
+        self._seen = cells.values[self.key][~cells.unknown[self.key]]
+        self.family = self._first_family()
+        self._may_be_normal = isinstance(self.family, Normal)
+        regressions = self.family.regressions
+        ridge = _FLAT
+        if regressions and regressions[0].link is not Link.IDENTITY:
+            ridge = (
+                _LOGISTIC_RIDGE if len(regressions) < MOST_FIXED_CLASSES else _MANY_CLASSES_RIDGE
+            )
+        self._ridge, self._fixed = ridge, list[Feature]([Term()])
+        effects = [cells.predictors[key].main_effects for key in self.inputs]
+        for regression in regressions:
+            regression.add(1, _FLAT)
+        for terms in [*effects, features]:
+            self._fixed += terms
+            for regression in regressions:
+                is_pooled = terms is not features and len(terms) > MOST_FIXED_CLASSES
+                regression.add(len(terms), ridge, is_pooled)
+        self._found: list[list[Term]] = [[] for _ in regressions]
+        self._scale_terms: list[Feature] = []
+
+    @property
+    def terms(self) -> list[list[Feature]]:
+        return [[*self._fixed, *found] for found in self._found]
+
+    @property
+    def features(self) -> list[Feature]:
+        """Every column that the model reads."""
+        return [
+            *self._fixed,
+            *[term for found in self._found for term in found],
+            *self._scale_terms,
+        ]
+
+    def place(self, columns: Mapping[Feature, int]) -> None:
+        """Tell the regressions which rows of the sampler's matrix their terms are."""
+        for regression, terms in zip(self.family.regressions, self.terms, strict=True):
+            regression.columns = np.array([columns[term] for term in terms])
+        if isinstance(self.family, Normal) and self.family.scale:
+            self.family.scale.columns = np.array([columns[term] for term in self._scale_terms])
+
+    def grow(
+        self, search: Search, matrix: Floats, rows: Codes, targets: Floats, weights: Floats
+    ) -> bool:
+        """Change the family or the terms if the data ask, and return whether they did.
+
+        The search, the `matrix`, the `targets` and the `weights` have only these `rows`.
+        """
+        if self._may_be_normal and self._changes_family(matrix, rows):
+            return True
+        changed = isinstance(self.family, Normal) and self._grows_scale(self.family, matrix, rows)
+        for regression, found, target, weight in zip(
+            self.family.regressions, self._found, targets, weights, strict=True
+        ):
+            mean = regression.link.mean(regression.linear(matrix, rows, mode=True))
+            information = weight * regression.link.slope(mean)
+            residuals = Residuals(target - weight * mean, information, information)
+            design = matrix[regression.columns]
+            more = search.missing_terms(self.inputs, found, design, residuals, regression.ridge)
+            first = len(self._fixed)
+            spare = self._needless(regression, found, design[first:] ** 2 * information, rows)
+            found[:] = [
+                term for place, term in enumerate(found, first) if place not in spare
+            ] + more
+            regression.remove(spare)
+            regression.add(len(more), self._ridge)
+            changed |= bool(more)
+        return changed
+
+    def _needless(
+        self, regression: Posterior, found: Sequence[Term], information: Floats, rows: Codes
+    ) -> list[int]:
+        """Return the places of the found terms that the seen values do not bear out.
+
+        Draws agree with whatever terms made them, so only the information of seen cells counts.
+        """
+        if not found:
+            return []
+        unknown, shares = self._cells.unknown, np.ones(len(regression.mode))
+        for place, (term, own) in enumerate(zip(found, information, strict=True), len(self._fixed)):
+            is_drawn = np.any([unknown[key][rows] for key in (self.key, *term.names)], axis=0)
+            shares[place] = max(1 - own @ is_drawn / (own.sum() + 1e-300), 1e-6)
+        covariance = regression.covariance / np.sqrt(np.outer(shares, shares))
+        return needless(regression.mode, covariance, len(self._fixed), _KEPT)
+
+    def _first_family(self) -> Family:
+        cells, own, clusters = self._cells, self._own, self._cells.clusters
+        if is_cluster_level(
+            np.where(cells.unknown[self.key], np.nan, cells.values[self.key]), clusters
+        ):
+            clusters = None  # their effects would explain all of it, and leave none to its parents
+        if not isinstance(own, Numeric):
+            return Classes(self._seen, self.active, clusters)
+        regression = Posterior(Link.IDENTITY, clusters)
+        if is_discrete(self._seen):
+            return Transformed(self._seen, self.active, regression)
+        return Normal(own, self.active, regression)
+
+    def _changes_family(self, matrix: Floats, rows: Codes) -> bool:
+        assert isinstance(self._own, Numeric)
+        (regression,), kept = self.family.regressions, self.active[rows]
+        values, design = (
+            self._cells.values[self.key][rows[kept]],
+            matrix[regression.columns][:, kept],
+        )
+        if regression.clusters is not None:
+            design = np.vstack([design, regression.effects[regression.clusters[rows[kept]]]])
+        wanted = needs_transforming(values, design.astype(float))
+        if wanted == isinstance(self.family, Transformed):
+            return False
+        self._scale_terms = []
+        if wanted:
+            self.family = Transformed(self._seen, self.active, regression)
+        else:
+            self.family = Normal(self._own, self.active, regression)
+        return True
+
+    def _grows_scale(self, family: Normal, matrix: Floats, rows: Codes) -> bool:
+        """Test each term as a predictor of the variance (Koenker 1981), and add the best."""
+        (regression,), kept = family.regressions, self.active[rows]
+        scores = family.number.line(self._cells.values[self.key][rows])
+        errors = (scores - regression.linear(matrix, rows, mode=True)) ** 2 * family.precision(
+            matrix
+        )
+        excess = errors[kept] - errors[kept].mean()
+        columns = matrix[regression.columns][:, kept]
+        columns = columns - columns.mean(1, keepdims=True)
+        statistics = (columns @ excess) ** 2 / (columns**2 @ excess**2 + 1e-9)
+        (terms,), price = self.terms, _UNEQUAL_VARIANCES + 2 * log(len(statistics))
+        order = [i for i in np.argsort(-statistics).tolist() if statistics[i] > price]
+        more = [terms[i] for i in order if terms[i] not in self._scale_terms][:2]
+        if more and family.scale is None:
+            family.scale, more = Posterior(Link.LOG), [Term(), *more]
+        if more and family.scale:
+            family.scale.add(len(more), _SCALE_RIDGE)
+            self._scale_terms += more
+        return bool(more)

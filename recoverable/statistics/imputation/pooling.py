@@ -1,0 +1,54 @@
+"""Rubin's (1987) rules, which make one result of those from several imputations."""
+
+from dataclasses import dataclass
+from math import ceil, inf
+
+import numpy as np
+
+from recoverable.data.sample import Floats
+from recoverable.statistics.result import Result
+
+# Of an estimate's standard error. Users are promised 0.15, and this is itself only estimated.
+_MONTE_CARLO_ERROR = 0.12
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """`estimates` has a row for each imputation, and `within` is their mean covariance.
+
+    `complete_freedom` is what the degrees of freedom would be with no blanks.
+    """
+
+    estimates: Floats
+    within: Floats
+    complete_freedom: Floats | float = inf
+
+    @property
+    def between(self) -> Floats:
+        """The covariance that the blanks add, with that of having only so many imputations."""
+        count, errors = len(self.estimates), self.estimates - self.estimates.mean(0)
+        return np.asarray((1 + 1 / count) * errors.T @ errors / (count - 1))
+
+    @property
+    def missing_information(self) -> Floats:
+        """The share of each estimate's variance that is due to the blanks."""
+        between = self.between.diagonal()
+        return np.asarray(between / (between + self.within.diagonal() + 1e-300))
+
+    @property
+    def result(self) -> Result:
+        """With the degrees of freedom of Barnard and Rubin (1999)."""
+        share, complete = self.missing_information, np.minimum(self.complete_freedom, 1e12)
+        observed = (complete + 1) / (complete + 3) * complete * (1 - share)
+        freedom = 1 / (share**2 / (len(self.estimates) - 1) + 1 / np.maximum(observed, 1))
+        return Result(self.estimates.mean(0), self.within + self.between, freedom)
+
+    @property
+    def imputations_needed(self) -> int:
+        """How many would keep each estimate all but the same from one seed to the next."""
+        errors = self.estimates - self.estimates.mean(0)
+        lagged = (errors[1:] * errors[:-1]).sum(0) / ((errors**2).sum(0) + 1e-300)
+        shares = self.missing_information
+        correlation = float(np.clip(lagged @ shares / (shares.sum() + 1e-300), 0, 0.8))
+        inflation = (1 + correlation) / (1 - correlation)
+        return ceil(float(shares.max(initial=0)) * inflation / _MONTE_CARLO_ERROR**2)

@@ -1,0 +1,126 @@
+"""The Gibbs sampler: a regression for each node on its parents, and the blanks, drawn in turn.
+
+A blank is drawn from the joint model of the graph, so curves, interactions and the causes of other
+blanks all bear on it (Bartlett et al. 2015; Lüdtke, Robitzsch and West 2020).
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil, log
+
+import numpy as np
+from numpy.random import Generator
+
+from recoverable.data.sample import Floats
+from recoverable.statistics.imputation.cells import Cells
+from recoverable.statistics.imputation.gibbs import Likelihoods, Placed, Update
+from recoverable.statistics.imputation.models import Feature, NodeModel
+from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.search import Search
+
+_LEFT_OF_START = 0.015  # so little of the random start would not pass for an interaction
+_MEMORY = 1.8  # times the largest share of blanks, is about what a sweep leaves of the last one
+_SWEEPS_BETWEEN = 2
+_MOST_ROUNDS = 8
+_LAST_SWEEPS = 3
+_MOST_SEARCHED = 40_000  # rows
+_MOST_IN_DOUBLE = 2**22  # cells; larger tables are held in single precision, for memory and speed
+
+
+class Sampler:
+    """`features` has further columns for the regressions of some nodes, such as an analysis's."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        features: Mapping[str, Sequence[Feature]],
+        rng: Generator,
+        on_sweep: Callable[[], None],
+    ) -> None:
+        self.cells, self._rng, self._on_sweep = cells, rng, on_sweep
+        models = [NodeModel(one, cells, features.get(one.name, ())) for one in cells.regressands]
+        self._kind = np.float32 if len(cells) * len(models) > _MOST_IN_DOUBLE else float
+        links = [[one.link for one in model.family.regressions] for model in models]
+        self._likelihoods = {
+            link: Likelihoods(link, sum(own.count(link) for own in links), len(cells), self._kind)
+            for link in Link
+        }
+        self._clusters = 0 if cells.clusters is None else int(cells.clusters.max()) + 1
+        self.nodes = []
+        for model, own in zip(models, links, strict=True):
+            likelihoods = self._likelihoods[own[0] if own else Link.LOGIT]
+            start = len(likelihoods.regressions)
+            likelihoods.regressions += model.family.regressions
+            self.nodes.append(Placed(model, likelihoods, slice(start, start + len(own))))
+        self._updates: dict[str, Update] = {}
+        self._lay_out()
+
+    def burn_in(self) -> None:
+        """Sweep, and let each model grow, until none asks for more."""
+        rows, growing = np.arange(len(self.cells)), self.nodes
+        if len(rows) > _MOST_SEARCHED:
+            rows = np.sort(self._rng.choice(rows, _MOST_SEARCHED, replace=False))
+        drawn = [self.cells.unknown[n.model.key][n.model.active].mean() for n in self.nodes]
+        memory = float(np.clip(_MEMORY * max(drawn), 0.2, 0.9))
+        self._adapt(ceil(log(_LEFT_OF_START, memory)))
+        for done in range(_MOST_ROUNDS):
+            values = {key: column[rows] for key, column in self.cells.values.items()}
+            search, matrix = Search(self.cells.predictors, values), self._matrix[:, rows]
+            grown = [
+                node
+                for node in growing
+                if node.model.grow(
+                    search, matrix, rows, *node.likelihoods.of(np.r_[node.places], rows)
+                )
+            ]
+            self._lay_out()
+            if not grown:
+                break
+            self._adapt(_SWEEPS_BETWEEN)
+            # Better draws can show what the first ones hid, in any node.
+            growing = grown if done else self.nodes
+        self._adapt(_LAST_SWEEPS)
+
+    def sweep(self) -> None:
+        """Draw every parameter given the completed table, and then every blank."""
+        for model, likelihoods, places in self.nodes:
+            data = likelihoods.targets[places], likelihoods.weights[places]
+            model.family.refit(self._matrix, self.cells.values[model.key], *data, self._rng)
+        for likelihoods in self._likelihoods.values():
+            likelihoods.collect(len(self._matrix), self._clusters)
+        for update in self._updates.values():
+            update(self._matrix, self._rng)
+        self._on_sweep()
+
+    def summaries(self) -> Floats:
+        """Return what is watched for convergence: two moments of each variable's draws, and the
+        size of each node's slopes.
+        """
+        found = [
+            sum(one.mode[1:] @ one.mode[1:] for one in n.model.family.regressions)
+            for n in self.nodes
+        ]
+        for key, update in self._updates.items():
+            drawn = self.cells.values[key][update.rows]
+            found += [mean := drawn.sum() / len(drawn), np.abs(drawn - mean).sum()]
+        return np.array(found, float)
+
+    def _adapt(self, sweeps: int) -> None:
+        for _ in range(sweeps):
+            self.sweep()
+            for update in self._updates.values():
+                update.adapt()
+
+    def _lay_out(self) -> None:
+        """Write out each feature that some model has, and plan the updates for them."""
+        features = dict.fromkeys(one for node in self.nodes for one in node.model.features)
+        columns = {feature: place for place, feature in enumerate(features)}
+        self._matrix: Floats = np.empty((len(columns), len(self.cells)), self._kind)
+        for row, feature in zip(self._matrix, columns, strict=True):
+            row[:] = feature(self.cells.values)
+        for node in self.nodes:
+            node.model.place(columns)
+        for node in self.nodes:
+            if self.cells.unknown[key := node.model.key].any():
+                update = Update(node, self.nodes, self.cells, columns)
+                update.tries = self._updates.get(key, update).tries
+                self._updates[key] = update
