@@ -6,17 +6,54 @@ from dataclasses import replace
 from math import ceil, sqrt
 
 from recoverable.commands.draw.figure import (
+    BLAMED,
     OBSERVED,
+    PROXY,
     SHARED,
     Arrow,
     Figure,
     Vertex,
     labelled,
 )
+from recoverable.model.mgraph import Model
 from recoverable.support.wording import abridged
 
 _FEWEST_DROPPED = 2  # one is less to read than the key's line about it
+_MOST_NAMED = 3  # more would make the key wider than most figures
 CROWDED = 20  # arrows, past which even two variables share a box, and frames are drawn
+
+
+def drop_at_random(figure: Figure, model: Model) -> None:
+    """Put a note in place of each `at random`'s arrows, and of the indicators that have no more."""
+    for names, edges, _ in model.at_random:
+        _drop_edges(figure, set(edges))
+        is_all = len(names) == len(model.indicator_of) > _MOST_NAMED
+        which = "each partly observed variable" if is_all else abridged(names, 2 * _MOST_NAMED)
+        figure.notes.append(f"missing at random, given all that was recorded: {which}")
+    said = {model.indicator_of[name] for each in model.at_random for name in each.names}
+    said -= {end.name for arrow in figure.arrows for end in (arrow.tail, arrow.head)}
+    figure.vertices = [vertex for vertex in figure.vertices if vertex.name not in said]
+    steps = [[[v for v in step if v.name not in said] for step in t] for t in figure.timelines]
+    figure.timelines = [timeline for timeline in steps if all(timeline)]
+
+
+def join_recorded_arrows(figure: Figure, model: Model) -> None:
+    """Draw `X* -> Y` as one arrow: from the proxy if that is drawn, and else from X, marked."""
+    proxies = {v.beneath[-1]: v for v in figure.vertices if v.look is PROXY}
+    recorded = [arrow for arrow in figure.arrows if arrow.recorded]
+    implied = {(model.indicator_of[a.tail.name], a.head.name) for a in recorded}
+    _drop_edges(figure, implied - {rule.edge for rule in model.rules})
+    for arrow in recorded:
+        if arrow.tail in proxies:
+            arrow.tail, arrow.recorded = proxies[arrow.tail], False
+
+
+def _drop_edges(figure: Figure, edges: Container[tuple[str, str]]) -> None:
+    figure.arrows = [
+        a
+        for a in figure.arrows
+        if a.both_ways or a.stroke is BLAMED or (a.tail.name, a.head.name) not in edges
+    ]
 
 
 def drop_long_arrows(figure: Figure) -> None:
@@ -59,8 +96,8 @@ def share_boxes(figure: Figure, kept_apart: Container[str]) -> None:
     """Fully observed causes that have the same arrows, in and out, become one box."""
     ends: dict[Vertex, set[object]] = defaultdict(set)
     for a in figure.arrows:
-        ends[a.tail].add(("to", a.head, a.stroke, a.both_ways, a.unsettled))
-        ends[a.head].add(("from", a.tail, a.stroke, a.both_ways, a.unsettled))
+        ends[a.tail].add(("to", a.head, a.stroke, a.marks))
+        ends[a.head].add(("from", a.tail, a.stroke, a.marks))
     step = {vertex: i for i, column in enumerate(figure.steps) for vertex in column}
     causes = {arrow.tail for arrow in figure.arrows}
     alike = defaultdict(list)

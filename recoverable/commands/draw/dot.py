@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 
 from recoverable.commands.draw.figure import (
+    CONTEXT,
     FONT_SIZE,
     FRAME,
     GREY,
@@ -78,10 +79,13 @@ def _meaning(vertex: Vertex, model: Model) -> Attributes:
     return {key: quoted(text) for key, text in found.items() if text}
 
 
+def _label(text: str) -> str:
+    return quoted(text.replace("&", "&amp;")).replace("\n", "\\n")  # Graphviz reads entities
+
+
 def _vertex(vertex: Vertex, more: Attributes) -> str:
     look = vertex.look
-    label = quoted(vertex.label.replace("&", "&amp;"))  # Graphviz reads entities in any label
-    label = label.replace("\n", "\\n")
+    label = _label(vertex.label)
     if vertex.subscript:
         subscript = escape(vertex.subscript).replace("\\", "\\\\")
         label = f'<{vertex.label}<FONT POINT-SIZE="{SMALL_SIZE}"><SUB>{subscript}</SUB></FONT>>'
@@ -96,6 +100,8 @@ def _vertex(vertex: Vertex, more: Attributes) -> str:
     }
     if look is WORDS and vertex.label:  # Graphviz crashes on an empty line that is set flush left
         attributes |= {"label": label[:-1] + '\\l"', "fontsize": SMALL_SIZE}
+    if look is CONTEXT:
+        attributes["fontsize"] = SMALL_SIZE
     if look is FRAME:
         attributes |= {"color": quoted(GREY), "penwidth": 1.2}
     if vertex.at is not None:
@@ -110,16 +116,21 @@ def _arrow(arrow: Arrow, more: Attributes) -> str:
         attributes |= {"dir": "both", "constraint": "false"}
     if arrow.tail.members:  # The dot tells it from an arrow that only passes through the frame.
         attributes |= {"dir": "both", "arrowtail": "dot"}
+    if arrow.recorded:
+        attributes |= {"dir": "both", "arrowtail": "odiamond"}
     if stroke is not PLAIN:
         attributes |= {
             "class": stroke.name,
             "color": f'"{stroke.colour}"',
             "penwidth": stroke.width,
         }
-    if arrow.implies:
+    if arrow.implies or arrow.forces:
         lines = f'"{stroke.colour}:invis:{stroke.colour}"'
-        attributes |= {"implies": "true", "color": lines, "penwidth": min(stroke.width, 1.2)}
-        attributes["arrowsize"] = 0.85
+        attributes |= {"implies": "true"} if arrow.implies else {}
+        attributes |= {"color": lines, "penwidth": min(stroke.width, 1.2), "arrowsize": 0.85}
+    if arrow.label:
+        attributes |= {"label": _label(arrow.label), "fontname": "Helvetica"}
+        attributes["fontsize"] = SMALL_SIZE
     if arrow.unsettled:
         attributes |= {"arrowhead": "empty", "arrowsize": 0.85}
     attributes |= arrow.wishes

@@ -12,8 +12,10 @@ from recoverable.answer.answer import Answer, Convention
 from recoverable.commands.draw import layout
 from recoverable.commands.draw.abridge import (
     CROWDED,
+    drop_at_random,
     drop_inherited_arrows,
     drop_long_arrows,
+    join_recorded_arrows,
     share_boxes,
 )
 from recoverable.commands.draw.dot import rendered, to_dot, to_svg
@@ -85,6 +87,9 @@ class Drawing:
     def dot(self) -> str:
         """For Graphviz to lay out, and for `load` to read back."""
         figure = self._unplaced()
+        for arrow in figure.arrows:
+            if arrow.recorded:  # a mark at each end would be read back as `<->`
+                arrow.recorded, arrow.label = False, "as recorded"
         return to_dot(figure, layout.hints(figure, self.model.positions), self.model)
 
     @cached_property
@@ -110,6 +115,10 @@ class Drawing:
         nodes = len(model.graph) - len(model.confounders) + self.proxies * len(model.indicator_of)
         layout.refuse_past(layout.MOST_NODES, nodes, "nodes")
         figure = self._unplaced()
+        if self.abridge and self.key:
+            drop_at_random(figure, model)
+        if self.key or self.proxies:
+            join_recorded_arrows(figure, model)
         if self.abridge and not model.positions:
             queries = [answer.query for answer in self.answers] or model.queries
             asked = [q.do + q.given + q.of * (q.text not in ("joint", "full")) for q in queries]
@@ -131,6 +140,7 @@ class Drawing:
             layout.lay_out(figure, self.model.positions)
         if self.key:
             add_key(figure, [a.query.text for a in self.answers if a.counterexample])
+        layout.set_labels(figure)
         return figure
 
     def _repr_svg_(self) -> str:

@@ -54,6 +54,7 @@ SHARED = Look(
 )
 FRAME = Look("frame", "an arrow at a frame is one at each node inside", "box", "solid", "#ffffff")
 WORDS = Look("words", "", "plaintext", "solid", "#ffffff")
+CONTEXT = Look("context", "", "plaintext", "solid", "#ffffff")  # the words beside an arrow
 LOOKS = (OBSERVED, SHARED, PARTLY, INDICATOR, SELECTION, LATENT, PROXY, FRAME)
 
 _LOOK_OF = {
@@ -115,7 +116,10 @@ class Vertex:
 
 @dataclass(eq=False)
 class Arrow:
-    """`wishes` are attributes for the layout. `route` is Graphviz's `pos`, a Bézier spline."""
+    """An edge, which may be `recorded` (`X* -> Y`), or be `label`led with a context.
+
+    `wishes` are attributes for the layout. `route` is Graphviz's `pos`, a Bézier spline.
+    """
 
     tail: Vertex
     head: Vertex
@@ -124,13 +128,27 @@ class Arrow:
     both_ways: bool = False
     implies: bool = False
     unsettled: bool = False
+    forces: bool = False
+    recorded: bool = False
+    label: str = ""
     wishes: dict[str, object] = field(default_factory=dict)
     route: str = ""
+    label_at: complex = 0j
+
+    @property
+    def marks(self) -> tuple[bool | str, ...]:
+        return self.both_ways, self.implies, self.unsettled, self.forces, self.recorded, self.label
+
+    @property
+    def label_size(self) -> complex:
+        lines = self.label.split("\n")
+        widest = max(text_width(line, SMALL_SIZE) for line in lines)
+        return complex(round(widest) + 10, (SMALL_SIZE + 2) * len(lines))
 
     @property
     def is_plain(self) -> bool:
         """Whether it has no mark of its own, which would be lost if it were abridged."""
-        return self.stroke is PLAIN and not (self.both_ways or self.implies or self.unsettled)
+        return self.stroke is PLAIN and not any(self.marks)
 
 
 @dataclass
@@ -187,6 +205,9 @@ def figure_of(
         weight = support[edges[0]].weight
         return SURE if weight >= _SURE else PLAIN if weight >= _LIKELY else DOUBTFUL
 
+    contexts = _contexts(model)
+    forcing = {rule.edge for rule in model.rules} - implications
+    recorded = {(tie.tail, tie.head) for tie in model.ties if model.is_through_proxy(tie)}
     arrows = [
         Arrow(
             drawn[a],
@@ -195,6 +216,9 @@ def figure_of(
             dashed=model.kind(a) is Kind.CONFOUNDER,
             implies=(a, b) in implications,
             unsettled=(a, b) in support and support[a, b].unsettled,
+            forces=(a, b) in forcing,
+            recorded=(a, b) in recorded,
+            label="\n".join(contexts.get((a, b), ())),
         )
         for a, b in graph.edges
         if a in drawn
@@ -211,6 +235,17 @@ def figure_of(
     timelines = [[[drawn[name] for name in step] for step in steps] for steps in whole]
     notes = [f"known for everyone: the joint of {abridged(table, 5)}" for table in model.population]
     return Figure(list(drawn.values()), arrows, timelines, notes)
+
+
+def _contexts(model: Model) -> dict[Edge, list[str]]:
+    """Return the lines of text beside each edge that forces a value, or has an `unless`."""
+    found: dict[Edge, list[str]] = {}
+    for rule in model.rules[len(model.implications) :]:
+        found.setdefault(rule.edge, []).append(f"if {rule.when.value}, then {rule.then.value}")
+    for tie in model.ties:
+        if not model.is_through_proxy(tie):
+            found.setdefault((tie.tail, tie.head), []).append(f"unless {'='.join(tie.unless)}")
+    return found
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -67,6 +67,10 @@ def _entries(figure: Figure, blamed_for: list[str]) -> Iterator[tuple[Look | Arr
         yield Arrow(*anywhere, dashed=True, both_ways=True), "hidden common cause"
     if any(arrow.implies for arrow in figure.arrows):
         yield Arrow(*anywhere, implies=True), "a blank here forces a blank there"
+    if any(arrow.forces for arrow in figure.arrows):
+        yield Arrow(*anywhere, forces=True), "a value here forces a value there"
+    if any(arrow.recorded for arrow in figure.arrows):
+        yield Arrow(*anywhere, recorded=True), "acts as it was recorded, blank or not"
     for stroke, meaning in ((SURE, "surer"), (DOUBTFUL, "more doubtful")):
         if any(arrow.stroke is stroke for arrow in figure.arrows):
             yield Arrow(*anywhere, stroke), meaning

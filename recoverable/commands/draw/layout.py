@@ -14,12 +14,15 @@ import networkx as nx
 
 from recoverable.commands.draw.dot import quoted, run, to_dot
 from recoverable.commands.draw.figure import (
+    CONTEXT,
     INDICATOR,
     PARTLY,
     PROXY,
+    Arrow,
     CannotDrawError,
     Figure,
     Vertex,
+    unused,
 )
 from recoverable.commands.draw.routes import THROUGH_NODE, route_arrows
 
@@ -223,6 +226,8 @@ def lay_out_frames(figure: Figure) -> bool:
 
     attempt(min(range(_ATTEMPTS), key=attempt))
     curves = [point(word) for arrow in figure.arrows for word in arrow.route.split()]
+    for arrow in filter(lambda arrow: arrow.label, figure.arrows):
+        curves += [arrow.label_at + side * arrow.label_size / 2 for side in (1, -1)]
     xs, ys = zip(*((at.real, at.imag) for at in [figure.low, figure.high, *curves]), strict=True)
     figure.low, figure.high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
     return route_arrows(figure) < THROUGH_NODE
@@ -241,7 +246,7 @@ def _place(figure: Figure, hints: Iterable[str]) -> None:
     nodes = [vertex for vertex in figure.vertices if not vertex.members]
     frames = {_cluster(vertex): vertex for vertex in figure.vertices if vertex.members}
     blanks = [replace(vertex, label="", subscript="") for vertex in nodes]
-    unrouted = Figure(blanks, [replace(arrow, route="") for arrow in figure.arrows])
+    unrouted = Figure(blanks, [_with_room(arrow) for arrow in figure.arrows])
     found = json.loads(run(to_dot(unrouted, hints), "dot", "json0"))
     for node in found["objects"]:
         if "pos" in node:
@@ -255,8 +260,26 @@ def _place(figure: Figure, hints: Iterable[str]) -> None:
             )
     for edge in found.get("edges", ()):
         if edge.get("style") != "invis":
-            figure.arrows[int(edge["id"])].route = edge.get("pos", "")
+            arrow = figure.arrows[int(edge["id"])]
+            arrow.route, arrow.label_at = edge.get("pos", ""), point(edge.get("lp", "0,0"))
     figure.low, figure.high = _corners(found["bb"])
+
+
+def _with_room(arrow: Arrow) -> Arrow:
+    """Return the arrow with no route, and a blank of the right size in place of its label."""
+    size = f'FIXEDSIZE="TRUE" WIDTH="{arrow.label_size.real:g}" HEIGHT="{arrow.label_size.imag:g}"'
+    blank = {"label": f'<<TABLE BORDER="0" {size}><TR><TD></TD></TR></TABLE>>'}
+    return replace(arrow, route="", label="", wishes=arrow.wishes | (blank if arrow.label else {}))
+
+
+def set_labels(figure: Figure) -> None:
+    """Turn each label of a placed figure into a vertex, where the layout has left room for it."""
+    taken = {vertex.name for vertex in figure.vertices}
+    for arrow in [arrow for arrow in figure.arrows if arrow.label]:
+        name, size = unused(f"label {len(figure.vertices)}", taken), arrow.label_size
+        words = Vertex(name, CONTEXT, arrow.label, "", size.real, size.imag, at=arrow.label_at)
+        figure.vertices.append(words)
+        arrow.label = ""
 
 
 def _corners(box: str) -> tuple[complex, complex]:

@@ -22,7 +22,7 @@ THROUGH_NODE, _THROUGH_FRAME, _CROSSING, _BEND = 10**5, 300, 60, 150
 def route_arrows(figure: Figure) -> float:
     """Give each arrow of a placed figure its route. Return how hard they are to follow."""
     taken: list[complex] = []
-    cost, lines = 0.0, []
+    cost, lines = 0.0, {}
     for arrow in sorted(figure.arrows, key=lambda a: abs((a.head.at or 0) - (a.tail.at or 0))):
         start, end = _end(arrow.tail, arrow.head, taken), _end(arrow.head, arrow.tail, taken)
         controls = (start + end) / 2 + 1j * _BENDS * (end - start)
@@ -31,10 +31,33 @@ def route_arrows(figure: Figure) -> float:
         best = costs.argmin()
         is_free = ~(_inside(arrow.tail, curves[best]) | _inside(arrow.head, curves[best]))
         free = curves[best][is_free] if is_free.sum() > 1 else curves[best]
-        arrow.route = _spline(free, _HEAD * arrow.both_ways + _DOT * bool(arrow.tail.members))
+        mark = _HEAD * (arrow.both_ways or arrow.recorded) + _DOT * bool(arrow.tail.members)
+        arrow.route = _spline(free, mark)
         cost += costs[best]
-        lines.append(free)
-    return cost + _CROSSING * sum(_cross(a, b) for a, b in combinations(lines, 2))
+        lines[arrow] = free
+    cost += sum(_place_label(figure, arrow, lines) for arrow in figure.arrows if arrow.label)
+    return cost + _CROSSING * sum(_cross(a, b) for a, b in combinations(lines.values(), 2))
+
+
+def _place_label(figure: Figure, arrow: Arrow, lines: dict[Arrow, Places]) -> float:
+    """Set the label beside its arrow, where it hides least. Return what that costs a reader."""
+    half, line = arrow.label_size / 2, lines[arrow]
+    sides = np.array([half.real, -half.real, 1j * (half.imag + 2), -1j * (half.imag + 2)])
+    places = (line[::4, None] + sides).ravel()
+
+    def covers(apart: Places, size: complex) -> NDArray[np.bool_]:
+        reach = half + size / 2
+        return (abs(apart.real) < reach.real) & (abs(apart.imag) < reach.imag)
+
+    costs = abs(places - line[len(line) // 2])
+    boxes = [(v.at or 0j, complex(v.width, v.height)) for v in figure.vertices if not v.members]
+    earlier = figure.arrows[: figure.arrows.index(arrow)]
+    for at, size in boxes + [(a.label_at, a.label_size) for a in earlier if a.label]:
+        costs += THROUGH_NODE * covers(places - at, size)
+    for other in lines.values():
+        costs += _THROUGH_FRAME * covers(places[:, None] - other, -4).any(1)
+    arrow.label_at = places[costs.argmin()]
+    return float(costs.min())
 
 
 def _end(vertex: Vertex, other: Vertex, taken: list[complex]) -> complex:

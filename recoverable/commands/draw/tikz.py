@@ -1,6 +1,7 @@
 """A placed figure as TikZ, with styles and named nodes, so that it can be edited by hand."""
 
 from recoverable.commands.draw.figure import (
+    CONTEXT,
     FONT_SIZE,
     FRAME,
     GREY,
@@ -87,6 +88,8 @@ def to_document(figure: Figure) -> str:
 def _vertex_style(look: Look) -> str:
     if look is WORDS:
         return f"words/.style={{anchor=mid west, inner sep=0pt, font={_font(SMALL_SIZE)}}}"
+    if look is CONTEXT:
+        return f"context/.style={{align=center, inner sep=0pt, font={_font(SMALL_SIZE)}}}"
     if look is FRAME:
         return f"frame/.style={{vertex, draw={_colour(GREY)}, line width=1.2pt}}"
     return f"{look.name}/.style={{vertex, {_SHAPES[look]}, fill={_colour(look.fill)}}}"
@@ -105,6 +108,8 @@ def _vertex(vertex: Vertex, name: str) -> str:
     style += f", minimum height={vertex.height:g}pt"
     if vertex.look is WORDS:
         at, style = at - vertex.width / 2, WORDS.name
+    elif vertex.look is CONTEXT:
+        label = r"$\\$".join(escaped(line, upright=True) for line in vertex.label.split("\n"))
     elif vertex.look is PROXY and label:
         label = f"{escaped(vertex.label[:-1])}^{{*}}"
     elif vertex.look is SHARED:
@@ -117,7 +122,8 @@ def _vertex(vertex: Vertex, name: str) -> str:
 def _arrow(arrow: Arrow, tail: str, head: str) -> str:
     style = f"{arrow.stroke.name}, {'<->' if arrow.both_ways else '->'}"
     style += ", dash pattern=on 4pt off 2.5pt" * arrow.dashed
-    style += ", double distance=1.2pt, line width=0.6pt" * arrow.implies
+    style += ", double distance=1.2pt, line width=0.6pt" * (arrow.implies or arrow.forces)
+    style += ", {Diamond[open, length=7pt]}->" * arrow.recorded
     style += ", -{Triangle[open, length=7pt, width=6pt]}" * arrow.unsettled
     curve = [point(word) for word in arrow.route.split() if word[0] not in "se"]
     # An arrow meets a frame where its route does, and does not aim at the middle.
