@@ -34,16 +34,48 @@ def study(size, rows, mechanism, rng):
             edges.add((str(parent), name))
         codes[name] = (softmax(logits, axis=1).cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1)
     table = pd.DataFrame({name: np.array(list("abcd"))[codes[name]] for name in sorted(names)})
-    partly = rng.permutation(names)[: 2 * size // 5].tolist()
+
+    def effect(cause):
+        return rng.permutation(np.linspace(-1.2, 1.2, codes[cause].max() + 1))[codes[cause]]
+
+    return with_blanks(table, names, edges, mechanism, rng, effect)
+
+
+def study_of_numbers(size, rows, mechanism, rng):
+    """A table and its true edges. A quarter of the variables are yes or no, and a fifth are skewed.
+
+    Half of the effects are curved. The blanks are as in `study`.
+    """
+    names = [f"V{i}" for i in rng.permutation(size)]
+    shapes = [np.positive, np.positive, lambda x: 1.5 * np.tanh(2 * x), lambda x: 1.6 * np.abs(x)]
+    scores, columns, edges = {}, {}, set()
+    for place, name in enumerate(names):
+        mean = np.zeros(rows)
+        for parent in rng.permutation(names[:place])[: rng.choice(4, p=[0.15, 0.4, 0.3, 0.15])]:
+            shape = shapes[rng.integers(4 if columns[parent].dtype == float else 1)]
+            mean += rng.choice([-1, 1]) * rng.uniform(0.4, 0.9) * shape(scores[parent])
+            edges.add((str(parent), name))
+        value, kind = mean - mean.mean() + rng.normal(size=rows), rng.random()
+        value = 1.0 * (value > 0) if kind < 0.25 else value
+        scores[name] = (value - value.mean()) / value.std()
+        skewed = np.exp(scores[name]) if kind > 0.8 else value
+        columns[name] = np.where(value, "yes", "no") if kind < 0.25 else skewed
+    table = pd.DataFrame({name: columns[name] for name in sorted(names)})
+    return with_blanks(table, names, edges, mechanism, rng, lambda cause: 0.8 * scores[cause])
+
+
+def with_blanks(table, names, edges, mechanism, rng, effect):
+    """Two fifths of the variables get blanks. `effect` gives a cause's part of their log odds."""
+    partly = rng.permutation(names)[: 2 * len(names) // 5].tolist()
     pool = {"MCAR": [], "MAR": [n for n in names if n not in partly], "MNAR": partly}[mechanism]
     for name in partly:
         others = [n for n in rng.permutation(pool).tolist() if n != name]
         others.sort(key=lambda other: edges.isdisjoint({(other, name), (name, other)}))
-        odds = np.full(rows, rng.uniform(-1.6, -0.8))
+        odds = np.full(len(table), rng.uniform(-1.6, -0.8))
         for cause in others[: rng.integers(1, 3)]:
-            odds += rng.permutation(np.linspace(-1.2, 1.2, codes[cause].max() + 1))[codes[cause]]
+            odds += effect(cause)
             edges.add((cause, f"M_{name}"))
-        table[name] = table[name].mask(rng.random(rows) < expit(odds))
+        table[name] = table[name].mask(rng.random(len(table)) < expit(odds))
     return table, edges
 
 
@@ -84,6 +116,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", choices=SIZES, default=[10, 20])
     parser.add_argument("--networks", type=int, default=3)
+    parser.add_argument("--numbers", action="store_true", help="numbers, and not classes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--rscript", help="an Rscript that has bnlearn, to run on the smallest size"
@@ -94,7 +127,8 @@ if __name__ == "__main__":
     print_header("variables", "mechanism", "method", *figures)
     for size, mechanism in product(options.sizes, MECHANISMS):
         seeds = [[options.seed, size, number] for number in range(options.networks)]
-        studies = [study(size, SIZES[size], mechanism, np.random.default_rng(s)) for s in seeds]
+        draw = study_of_numbers if options.numbers else study
+        studies = [draw(size, SIZES[size], mechanism, np.random.default_rng(s)) for s in seeds]
         peer = {"bnlearn": partial(structural_em, rscript=options.rscript)}
         for name, learner in (learners | (peer if options.rscript and size == 10 else {})).items():
             learned, times = zip(*(learner(table) for table, _ in studies), strict=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.learn import errors, study
+from benchmarks.learn import errors, study, study_of_numbers
 from recoverable import DataError, ModelError, check, fit, parse, simulate
 from recoverable.cli.learn import command
 from recoverable.commands.fit.counting import bdeu, family_counts
@@ -47,6 +47,38 @@ def test_random_networks_are_found(mechanism):
     studies = [study(8, 6000, mechanism, np.random.default_rng(seed)) for seed in range(2)]
     wrong, false, missed = np.sum([errors(true, edges(learn(t))) for t, true in studies], axis=0)
     assert (wrong <= 2, false, missed) == (True, 0, 0)
+
+
+def skeleton(model):
+    return {"".join(sorted(edge)) for edge in edges(model)}
+
+
+@pytest.mark.parametrize("shape", [np.positive, np.exp])
+def test_a_chain_of_numbers_gains_no_edge(shape):
+    for seed in range(3):
+        noise = np.random.default_rng(seed).normal(size=(5000, 4)) * [2, 1, 1, 1]
+        data = pd.DataFrame(shape(noise.cumsum(axis=1)), columns=list("ABCD"))
+        assert skeleton(learn(data)) == {"AB", "BC", "CD"}
+
+
+def test_numbers_are_corrected_for_the_mechanism():
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 8000))
+    c = a + b + noise / 2
+    data = pd.DataFrame({"A": np.where(rng.logistic(size=8000) < c, np.nan, a), "B": b, "C": c})
+    assert edges(learn(data)) == edges(COLLIDER)
+    assert "AB" in skeleton(learn(data, "available"))
+
+
+def test_a_network_of_numbers_and_classes_is_found():
+    table, true = study_of_numbers(8, 2000, "MAR", np.random.default_rng(0))
+    assert sum(errors(true, edges(learn(table)))) <= 1
+
+
+@pytest.mark.parametrize("method", ["em", "available", "as-value", "complete"])
+def test_a_few_rows_of_numbers_give_a_model(method):
+    table, _ = study_of_numbers(5, 25, "MNAR", np.random.default_rng(0))
+    assert learn(table.assign(Twin=table.V0), method).finished
 
 
 def all_dags(nodes):
@@ -185,7 +217,7 @@ def test_bad_options_are_refused(options, message):
         learn(ROWS, **options)
 
 
-def test_columns_are_cut_or_left_out_and_the_file_says_so():
+def test_columns_are_kept_or_left_out_and_the_file_says_so():
     rng = np.random.default_rng(0)
     age = rng.normal(50, 10, len(ROWS))
     data = ROWS.assign(
@@ -200,7 +232,7 @@ def test_columns_are_cut_or_left_out_and_the_file_says_so():
     found = learn(data)
     assert set(found.variables) == {"A", "B", "C", "age", "old"}
     assert found.graph.to_undirected().has_edge("age", "old")
-    for words in ("serial numbers", "remark", "only value is one", "marks the blanks", "age=q4"):
+    for words in ("serial numbers", "remark", "only value is one", "marks the blanks", "values: age"):
         assert words in found.text
     assert fit(found, data, cut=found.cuts).rows[0] == len(data)
     with pytest.raises(DataError, match="no column can be learned from"):

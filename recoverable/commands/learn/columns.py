@@ -1,4 +1,4 @@
-"""The nodes to learn about: a table's columns as classes, and the indicators of their blanks."""
+"""The nodes to learn about: a table's columns, and the indicators of their blanks."""
 
 from collections import Counter
 from dataclasses import replace
@@ -16,6 +16,7 @@ from recoverable.support.wording import abridged, visible
 MOST_COLUMNS = 300
 MOST_LEVELS = 60
 _MOST_CELLS = 2**25  # distinct rows, times the levels of all columns
+_MOST_WITH_NUMBERS = 20_000  # rows, each of which is in thousands of regressions
 _MOST_UNCUT = 7  # values of a number, as on a rating scale
 _ROWS_FOR_QUARTILES = 2000
 _TIES_EXPECTED = 7  # so a measurement has none in one table of a thousand
@@ -24,7 +25,8 @@ _TIES_EXPECTED = 7  # so a measurement has none in one table of a thousand
 class Nodes(NamedTuple):
     """The variables and indicators that a graph is learned over.
 
-    `sample` holds the variables and then the indicators. `cuts` are values of `--cut`.
+    `sample` holds the variables and then the indicators. A number is held as the classes that
+    `cuts` gives as a value of `--cut`, with its own values as their `uncut`.
     """
 
     sample: Sample
@@ -53,7 +55,7 @@ def spelled(title: str) -> str:
 
 
 def nodes_of(sample: Sample, seed: int) -> Nodes:
-    """Return the nodes to learn about: the usable columns as classes, with their indicators."""
+    """Return the nodes to learn about: the usable columns, with their indicators."""
     sample = _respelled(sample)
     blanks = {name: ~sample.seen([name]) for name in sample.columns}
     marked = {blank.tobytes(): name for name, blank in blanks.items() if blank.any()}
@@ -67,6 +69,7 @@ def nodes_of(sample: Sample, seed: int) -> Nodes:
             f"there are {len(kept):,} columns, and the limit is {MOST_COLUMNS}\n"
             "  help: choose some with --columns"
         )
+    as_read = sample.columns
     classes, cuts = 4 if sample.cases.sum() >= _ROWS_FOR_QUARTILES else 3, {}
     for name in kept:
         if (column := sample.columns[name]).is_measurement and column.size > _MOST_UNCUT:
@@ -82,7 +85,9 @@ def nodes_of(sample: Sample, seed: int) -> Nodes:
         indicator_of |= dict.fromkeys([first, *others], indicator)
         sample = sample.with_columns({indicator: Column.indicator(blanks[first])})
     names = [*kept, *dict.fromkeys(indicator_of.values())]
-    sample = _at_most(as_counts(sample, names).select(names), seed)
+    plain = as_counts(sample, names)
+    numbers = {name: replace(plain.columns[name], uncut=as_read[name]) for name in cuts}
+    sample = _at_most(plain.with_columns(numbers).select(names), seed)
     return Nodes(sample, indicator_of, cuts, left_out)
 
 
@@ -112,6 +117,8 @@ def _respelled(sample: Sample) -> Sample:
 def _at_most(sample: Sample, seed: int) -> Sample:
     """Return a random part of a table that is too large to count again and again."""
     most = _MOST_CELLS // sum(column.size for column in sample.columns.values())
+    if any(column.uncut for column in sample.columns.values()):
+        most = min(most, _MOST_WITH_NUMBERS)
     if len(sample) <= most:
         return sample
     records = np.ceil(sample.counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from recoverable.commands.learn.columns import Nodes
 from recoverable.commands.learn.constraints import Constraints, Graph
 from recoverable.commands.learn.equivalence import Arc, arcs_of, without
 from recoverable.commands.learn.orders import OrderSearch
-from recoverable.commands.learn.priors import Scoring
+from recoverable.commands.learn.priors import Scoring, edge_penalty
+from recoverable.commands.learn.pruning import Pruning
+from recoverable.commands.learn.regressions import RegressionScores
 from recoverable.commands.learn.results import LearnedEdge
 from recoverable.commands.learn.rivals import CLOSE, WITHIN_REACH, finalists, possible_arcs
 from recoverable.commands.learn.scores import ParentScores
@@ -52,6 +55,10 @@ class Learner:
             self._for_variables = Scoring.even(rows, options.ess)
         self._scorings = dict.fromkeys(nodes.names, self._for_blanks)
         self._scorings |= dict.fromkeys(nodes.variables, self._for_variables)
+        self._regressions: list[RegressionScores] = []
+        if nodes.cuts and options.method is not FitMethod.AS_VALUE:
+            each = {scoring: RegressionScores(scoring) for scoring in set(self._scorings.values())}
+            self._regressions = [each[scoring] for scoring in self._scorings.values()]
 
     def search(self, deadline: Deadline, tick: Tick) -> None:
         """Search for the best graph until the search ends or the time is up."""
@@ -77,7 +84,7 @@ class Learner:
                 rivals += [without(self.graph, {arc}) for arc in self._weak(odds, CLOSE)]
                 possible = possible_arcs([self.graph, *rivals], self.constraints, deadline)
                 self.finished = True
-        odds = odds or strength.on_seen_rows(self._families, self._scorings)
+        odds = odds or self._on_seen_rows()
         return [
             LearnedEdge(
                 names[a],
@@ -98,6 +105,9 @@ class Learner:
         if not self.finished:
             yet = ", not yet corrected for the blanks" * (self._corrects and not self._has_filled)
             notes.append(f"Time ran out, and this is the best model so far{yet}; raise --timeout.")
+        if self.nodes.cuts:
+            how = "keep their values" if self._regressions else "are cut into classes"
+            notes.append(f"These numbers {how}: {abridged(map(quote, self.nodes.cuts))}.")
         if self._corrects and not self._on_all_rows:
             notes.append("Each edge is weighed only on the rows that show its whole family.")
         if full := [
@@ -119,6 +129,9 @@ class Learner:
         return families_of(self.graph, self.nodes.sample)
 
     def _searches(self, deadline: Deadline) -> Iterator[OrderSearch]:
+        if self._regressions:
+            yield from self._pruned_searches(deadline)
+            return
         yield from searches(self._scores(), self.constraints, self.graph, self._rng, deadline)
         if self._corrects:
             start, rows = self._best, self._for_blanks
@@ -126,12 +139,37 @@ class Learner:
                 self._has_filled = True
                 yield search
 
+    def _pruned_searches(self, deadline: Deadline) -> Iterator[OrderSearch]:
+        """Search, rule out the edges that other nodes explain away, and search again."""
+        while True:
+            yield from searches(
+                self._regressions, self.constraints, self.graph, self._rng, deadline
+            )
+            pruning = Pruning(self.nodes, self._regressions, self._best, self._corrects)
+            if not (arcs := list(pruning.separable(self.constraints, deadline))):
+                return
+            allowed = self.constraints.allowed.copy()
+            for a, b in arcs:
+                allowed[a, b] = allowed[b, a] = False
+            self.constraints = replace(self.constraints, allowed=allowed)
+
+    def _on_seen_rows(self) -> dict[Edge, float]:
+        """Return each edge's log odds, on the rows that show its whole family."""
+        if not self._regressions:
+            return strength.on_seen_rows(self._families, self._scorings)
+        names, found = self.nodes.names, {}
+        for a, b in arcs_of(self.graph):
+            gain = self._regressions[b].gain(b, without(self.graph, {(a, b)})[b], a)
+            found[names[a], names[b]] = gain - edge_penalty(len(names))
+        return found
+
     def _scores(self) -> list[ParentScores]:
         each = {scoring: ParentScores(scoring) for scoring in set(self._scorings.values())}
         return [each[scoring] for scoring in self._scorings.values()]
 
     def _can_use_all_rows(self, deadline: Deadline) -> bool:
-        return self._corrects and is_tractable(self._families, self.nodes.sample, deadline)
+        is_em = self._corrects and not self._regressions
+        return is_em and is_tractable(self._families, self.nodes.sample, deadline)
 
     def _rivals(self, deadline: Deadline) -> list[Graph]:
         """Return the graphs close to the best.
@@ -152,7 +190,7 @@ class Learner:
         A node loses its weakest parent, for as long as only the filled values speak for that edge.
         """
         if not self._can_use_all_rows(deadline):
-            return strength.on_seen_rows(self._families, self._scorings)
+            return self._on_seen_rows()
         while True:
             odds: dict[Edge, float] = {}
             for edge, weight in strength.on_all_rows(self._families, self._for_blanks, deadline):

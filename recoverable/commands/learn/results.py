@@ -70,7 +70,7 @@ class LearnedEdge(NamedTuple):
 class LearnedModel(Model):
     """A model that was learned from a table, with how sure each edge is.
 
-    `text` is the model's file. Other commands need `cuts` as their `cut` to read the data.
+    `text` is the model's file. `fit` needs classes, and can take `cuts` as its `cut`.
     """
 
     edges: tuple[LearnedEdge, ...] = ()
@@ -155,11 +155,9 @@ def learned_model(
 def _column_notes(nodes: Nodes) -> Iterator[str]:
     for name, reason in nodes.left_out.items():
         yield f"{quote(name)} is left out: {reason}."
-    for name in nodes.cuts:
-        yield f"{quote(name)} is cut into {', '.join(nodes.sample.levels(name))}."
     if nodes.cuts:
         cuts = [shlex.quote(f"{quote(name)}={rule}") for name, rule in nodes.cuts.items()]
-        yield f"For the same classes in fit and falsify: --cut {' --cut '.join(cuts)}"
+        yield f"To fit this model, cut its numbers into classes: --cut {' --cut '.join(cuts)}"
 
 
 def _never_seen(nodes: Nodes, edges: Sequence[LearnedEdge]) -> Iterator[str]:

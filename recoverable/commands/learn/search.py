@@ -14,10 +14,12 @@ import numpy as np
 from recoverable.commands.learn.constraints import Constraints, Graph, Parents
 from recoverable.commands.learn.equivalence import digraph
 from recoverable.commands.learn.orders import OrderSearch
+from recoverable.commands.learn.regressions import RegressionScores
 from recoverable.commands.learn.scores import ParentScores
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import ModelError
 
+Scores = ParentScores | RegressionScores
 Job = TypeVar("Job")
 Done = TypeVar("Done")
 
@@ -26,7 +28,7 @@ _MOST_NEIGHBOURS = 6
 
 
 def searches(
-    scores: Sequence[ParentScores],
+    scores: Sequence[Scores],
     constraints: Constraints,
     start: Graph,
     rng: np.random.Generator,
@@ -61,7 +63,7 @@ class _Candidates:
     """One node's parent sets that score more than the set which they extend."""
 
     def __init__(
-        self, node: int, scorer: ParentScores, constraints: Constraints, deadline: Deadline
+        self, node: int, scorer: Scores, constraints: Constraints, deadline: Deadline
     ) -> None:
         self._node, self._scorer, self._deadline = node, scorer, deadline
         self._required, self._most = constraints.required[node], constraints.most_parents
