@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -115,6 +116,10 @@ class _LazyGroup(click.Group):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
+        except click.UsageError as error:
+            if "extra argument" in error.message and re.search(r"[( ]\w+=\S+\.", error.message):
+                error.message += "; only estimate and report take a table for each source"
+            raise
         except (ModelError, DataError) as error:
             click.echo(str(error), err=True)
             ctx.exit(BAD_INPUT)

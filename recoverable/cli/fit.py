@@ -76,7 +76,12 @@ def command(
         refuse_overwriting(output, [*paths, data, *reading["population"]])
         if Path(output).suffix.lower() != ".bif":
             raise ModelError("fit writes BIF", "end the name in .bif", file=output)
-    models = list(map(load_model, paths))
+    from recoverable.model.mgraph import refuse_sources
+
+    models = []
+    for path in paths:
+        models.append(load_model(path))
+        refuse_sources(models[-1], "fit")  # before a NAME=FILE is taken for a model
 
     from recoverable.commands.fit.comparable import read_for_all
     from recoverable.commands.fit.fit import rank_models

@@ -18,7 +18,7 @@ from recoverable.decide import check
 from recoverable.formula.walk import free_names
 from recoverable.language.parse import as_model
 from recoverable.model.censoring import as_recorded
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.query import Query
 from recoverable.support.files import PathLike
 from recoverable.support.progress import Progress, silent
@@ -44,6 +44,7 @@ def advise(
     `timeout` is the time for the verdict, and again for the advice.
     """
     model = as_model(model)
+    refuse_sources(model, "advise")
     return advise_on(check(model, query, timeout), timeout, progress)
 
 

@@ -1,8 +1,11 @@
 """A model as text for this tool or another. `parse` reads each of them back."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
+
+import networkx as nx
 
 from recoverable.language.lookalikes import looks_like_indicator
 from recoverable.language.parse import as_model
@@ -18,6 +21,7 @@ from recoverable.model.edit import confounded_groups, directed_edges
 from recoverable.model.mgraph import Edge, Model, confounder_name
 from recoverable.model.names import INDICATOR_PREFIX, always_quote, listed, quote
 from recoverable.model.query import Query
+from recoverable.model.sources import Source
 from recoverable.support.errors import ModelError
 from recoverable.support.files import PathLike
 
@@ -58,8 +62,7 @@ def _pairwise(model: Model, has_pairs: bool = True) -> tuple[list[str], list[Edg
 def _dagitty(model: Model) -> Iterator[str]:
     latents, edges, pairs = _pairwise(model)
     marks: dict[str, list[str]] = {n: [] for n in (*model.variables, *model.indicators, *latents)}
-    if model.selection is not None:
-        marks[model.selection] = ["selected"]
+    marks |= {node: ["selected"] for node in model.selections}
     folded = {name.casefold(): name for name in marks}
     effect = next((q for q in model.queries if q.do and not q.given), None)
     for mark, names in (("exposure", effect and effect.do), ("outcome", effect and effect.of)):
@@ -116,20 +119,24 @@ def _dagitty_string(text: str) -> str:
 def _dosearch(model: Model) -> Iterator[str]:
     latents, edges, pairs = _pairwise(model, has_pairs=not model.ties)
     _refuse_for_dosearch(model, edges)
-    name = _dosearch_names(model, latents)
+    domains = _domains(model)
+    name = _dosearch_names(model, [*latents, *domains])
     yield "library(dosearch)"
     yield ""
     own = {m for v, m in model.indicator_of.items() if m == INDICATOR_PREFIX + v}
     for real, spelled in name.items():
-        if spelled != real and real not in own:
+        if spelled != real and real not in own and real not in domains:
             yield f"# {spelled} stands for {always_quote(real)}"
     yield from (f"# {name[v]} has the levels {listed(found)}" for v, found in model.levels.items())
     if model.indicators:
         yield "# In dosearch an indicator is 1 when the value is seen."
-    seen = [name[n] + "*" * (n in model.indicator_of) for n in model.variables + model.indicators]
-    selected = f" | {name[model.selection]}" if model.selection else ""
-    tables = [f"\n  P({', '.join(name[n] for n in table)})" for table in model.population]
-    yield f'data <- "P({", ".join(seen)}{selected}){"".join(tables)}"'
+    if model.sources:
+        tables = [f"population {number}" for number in range(1, len(model.population) + 1)]
+        yield f"# The sources are {listed([*[source.name for source in model.sources], *tables])}"
+    everything = Source("", model.variables, tuple(model.indicator_of), selected=model.selections)
+    known = [*(model.sources or [everything]), *[Source("", table) for table in model.population]]
+    laws = [_dosearch_law(model, one, name, _domain(one) in domains) for one in known]
+    yield 'data <- "' + "\n  ".join(laws) + '"'
     yield 'graph <- "'
     treated = dict.fromkeys(n for query in model.queries for n in query.do if model.ties)
     yield from (f"  I_{name[node]} -> {name[node]}" for node in treated)
@@ -139,6 +146,7 @@ def _dosearch(model: Model) -> Iterator[str]:
         label += [f"I_{name[b]} = 1"] * (b in treated)
         yield f"  {name[a]} -> {name[b]}" + f" : {'; '.join(label)}" * bool(label)
     yield from (f"  {name[a]} <-> {name[b]}" for a, b in pairs)
+    yield from (f"  {name[a]} -> {name[b]}" for a, changed in domains.items() for b in changed)
     yield '"'
     if mechanisms := ", ".join(f"{name[m]} : {name[v]}" for v, m in model.indicator_of.items()):
         yield f'missing_data <- "{mechanisms}"'
@@ -146,8 +154,45 @@ def _dosearch(model: Model) -> Iterator[str]:
         if query.mean or any(not _is_seen(query, n, model) for n in query.values):
             yield f"# dosearch takes no values or means, so this asks for more than {query.text}."
         more = ", missing_data = missing_data" * bool(mechanisms)
-        more += f', selection_bias = "{name[model.selection]}"' if model.selection else ""
+        for argument, nodes in ("selection_bias", model.selections), ("transportability", domains):
+            more += f', {argument} = "{", ".join(name[n] for n in nodes)}"' * bool(nodes)
         yield f'print(dosearch(data, "{_dosearch_query(query, name, model)}", graph{more}))'
+
+
+def _domain(source: Source) -> str:
+    return f"T={source.name}"  # no node's name holds `=`
+
+
+def _domains(model: Model) -> dict[str, list[str]]:
+    """Return a transportability node for each source that needs one, with the nodes it changes.
+
+    dosearch has one table for an indicator or a selection node, so two that use it need one too.
+    """
+
+    def gates(nodes: Iterable[str]) -> set[str]:
+        above = {n for node in nodes for n in (node, *nx.ancestors(model.graph, node))}
+        return above.intersection(model.indicators + model.selections)
+
+    used = [
+        gates([*one.columns, *one.selected, *[model.indicator_of[name] for name in one.blank]])
+        for one in model.sources
+    ]
+    asked = gates(name for query in model.queries for name in query.of + query.given + query.do)
+    tabled = gates(name for table in model.population for name in table)
+    users = Counter(gate for some in (*used, asked | tabled) for gate in some)
+    return {
+        _domain(source): changed
+        for source, own in zip(model.sources, used, strict=True)
+        if (changed := [*source.differs, *sorted(gate for gate in own if users[gate] > 1)])
+    }
+
+
+def _dosearch_law(model: Model, source: Source, name: Mapping[str, str], has_domain: bool) -> str:
+    head = [name[n] + "*" * (n in source.blank) for n in source.of]
+    head += [name[model.indicator_of[n]] for n in source.blank]
+    given = [f"do({', '.join(name[n] for n in source.do)})"] * bool(source.do)
+    given += [name[n] for n in (*source.given, *source.selected, *[_domain(source)] * has_domain)]
+    return f"P({', '.join(head)}{' | ' * bool(given)}{', '.join(given)})"
 
 
 def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
@@ -167,6 +212,8 @@ def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
         said, node = tie_text(tie, model.indicator_of), tie.unless.node
         if model.indicators or model.selection:
             raise ModelError(f"dosearch takes no label beside blanks or selection: {said}")
+        if model.sources:
+            raise ModelError(f"dosearch takes no label beside several sources: {said}")
         if len(model.levels.get(node, ())) != 2:
             hint = f"if it has just two, declare them: variable {quote(node)}: ..."
             raise ModelError(f"dosearch takes {quote(node)} to have two levels: {said}", hint)
@@ -184,12 +231,12 @@ def _refuse_for_dosearch(model: Model, edges: list[Edge]) -> None:
             raise ModelError(f"dosearch allows no indicator to cause a partly observed one: {edge}")
 
 
-def _dosearch_names(model: Model, latents: list[str]) -> dict[str, str]:
+def _dosearch_names(model: Model, others: list[str]) -> dict[str, str]:
     """Return each node's name in the script.
 
     dosearch splits at signs and spaces, and takes `do` for the operator even inside a name.
     """
-    nodes = [*model.variables, *latents, *filter(None, [model.selection])]
+    nodes = [*model.variables, *others, *model.selections]
     name = {n: n for n in nodes if re.fullmatch(r"(?!.*do|I_)[A-Za-z][\w.]*", n, re.ASCII)}
     taken = set(name)
 

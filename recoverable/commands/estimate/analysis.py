@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from recoverable.answer.answer import Answer
+from recoverable.answer.remedies import remedy_text
 from recoverable.commands.estimate.findings import Findings, contrasts_of, rows_of
 from recoverable.commands.estimate.frequencies import Frequencies, is_countable
 from recoverable.commands.estimate.regressions import Regressions, UnsuitedError
@@ -32,6 +33,8 @@ _SEARCH_BUDGET = 2
 def analyse(request: Request, progress: Stages) -> Estimate:
     answer = check(request.model, request.query, request.options.timeout)
     method, found = findings_of(answer, request, progress)
+    if request.model.sources:  # no one table has complete rows to compare with
+        return as_estimate(answer, request, found)
     complete = _on_complete_rows(request, method, found, progress)
     found.notes += _on_agreement(request, method, found, complete)
     return as_estimate(answer, request, found, complete)
@@ -48,7 +51,9 @@ def findings_of(
         found.notes.append(
             "An estimate has no interval if all of its rows are in one sampling unit."
         )
-    if np.isnan(found.estimates).any() and not found.bounds:
+    if request.model.sources:
+        found.notes += filter(None, [remedy_text(answer.remedies)] if answer.counterexample else [])
+    elif np.isnan(found.estimates).any() and not found.bounds:
         _add_bounds(request, found)
     return method, found
 
@@ -58,6 +63,10 @@ def as_estimate(
 ) -> Estimate:
     """`complete` has each cell's figure from the complete rows."""
     model, sample = request.model, request.sample
+    is_blank = np.any([sample.codes(m) == 1 for m in model.indicators], axis=0)
+    is_complete = (
+        ~is_blank & (sample.cases > 0) if model.sources else sample.seen(model.indicator_of)
+    )
     complete = np.full(request.count, np.nan) if complete is None else complete
     contrasts = contrasts_of(request, found, complete)
     is_binary = len(contrasts) == 2 == len(request.levels[-1])
@@ -81,7 +90,7 @@ def as_estimate(
         largest_weights=found.weighting and found.weighting.largest,
         rows_read=_whole(sample.cases.sum()),
         rows_used=_whole(found.rows_used),
-        rows_complete=_whole(sample.cases[sample.seen(model.indicator_of)].sum()),
+        rows_complete=_whole(sample.cases[is_complete].sum()),
         replicates=found.replicates,
         notes=tuple(found.notes),
         reading=sample.notes,
@@ -93,7 +102,7 @@ def _method(answer: Answer, request: Request, progress: Stages) -> Method:
     options = request.options
     if options.terms == "strata":
         return Frequencies.with_fewest_gaps(answer, request, progress)
-    is_default = options.terms == "auto" and not options.learner
+    is_default = options.terms == "auto" and not (options.learner or request.model.sources)
     if is_default and (counted := Frequencies.if_well_filled(answer, request, progress)):
         return counted
     try:

@@ -178,7 +178,11 @@ def is_countable(answer: Answer, request: Request) -> bool:
     """Whether the formula can be evaluated on these data without treating a number as classes."""
     assert answer.formula is not None
     columns, mean_of = request.sample.columns, request.scale and request.scale.name
-    used = {event.name for term in terms(answer.formula) for event in (*term.head, *term.given)}
+    used = {
+        event.name
+        for term in terms(answer.formula)
+        for event in (*term.head, *term.do, *term.given)
+    }
     if mean_of and is_linear(answer.formula, mean_of):
         used.remove(mean_of)
     is_small = prod(request.shape) <= MOST_CELLS and not request.curves

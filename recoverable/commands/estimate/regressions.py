@@ -106,8 +106,7 @@ class Regressions:
             self._bound_regions(found)
         found.rows_used = estimator.cases_used()
         if request.model.sources:
-            weights = [estimator.values.rows(one.weight) for one in estimator.regressions]
-            found.notes.append(source_note(sample, np.any(weights, axis=0)[: len(sample)]))
+            found.notes.append(source_note(estimator))
         texts = [model_text(request.model, r, estimator.values) for r in estimator.regressions]
         found.models = tuple(dict.fromkeys(filter(None, texts)))
         found.notes += [

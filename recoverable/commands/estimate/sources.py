@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from recoverable.data.sample import Mask, Sample
 from recoverable.model.names import quote
 from recoverable.model.sources import SOURCE
+from recoverable.statistics.one_step.estimator import Estimator
 
 
-def source_note(sample: Sample, is_used: Mask) -> str:
+def source_note(estimator: Estimator) -> str:
     """Return how many of each source's rows the estimate rests on."""
+    sample, is_used = estimator.sample, np.zeros(len(estimator.sample), bool)
+    for regression in estimator.regressions:
+        is_used |= estimator.values.rows(regression.weight)[: len(sample)] > 0
     used, read = (np.bincount(sample.codes(SOURCE), sample.cases * k) for k in (is_used, 1))
     parts = []
     for name, some, every in zip(sample.levels(SOURCE), used, read, strict=True):

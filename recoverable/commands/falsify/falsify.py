@@ -12,7 +12,7 @@ from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
 from recoverable.model.any_order import in_any_order
 from recoverable.model.censoring import as_columns
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 from recoverable.support.progress import Progress, silent
@@ -34,6 +34,7 @@ def falsify(
     A true graph is rejected with probability at most `level`. `seed` fixes the random tables.
     """
     model = as_columns(as_model(model))
+    refuse_sources(model, "falsify")
     stage = partial(progress, "Reading")
     sample = read_data(data, model, keep_uncut=model.variables, progress=stage, **reading)
     return falsify_on(model, sample, level, seed, progress)

@@ -10,7 +10,7 @@ from recoverable.data.networks.network import coded, levels_of
 from recoverable.data.reading import Data, Progress, ReadingOptions, read_data
 from recoverable.data.reading.contexts import as_spelled_in, broken_rule
 from recoverable.data.sample import Sample
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError, ModelError
 
@@ -25,6 +25,8 @@ def read_for_all(
 
     Return the models, with only the population tables that are given, and the sample.
     """
+    for model in models:
+        refuse_sources(model, "fit")
     common = _common_model(models)
     sample = read_data(data, common, progress=progress, **reading)
     sample.require_classes(common.variables)

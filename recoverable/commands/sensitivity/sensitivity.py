@@ -23,7 +23,7 @@ from recoverable.decide import check, query_for
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
 from recoverable.model.edit import with_edges
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.show.plot_files import check_plot_path
@@ -57,6 +57,7 @@ def sensitivity(
     values, as in `odds={"Y": "yes"}` and `by=[0.5, 2]`. With `plot`, that file is written.
     """
     model = as_model(model)
+    refuse_sources(model, "sensitivity")
     query = query_for(model, query)
     inputs = input_files(model, data, options)
     named, others = split_options(options)

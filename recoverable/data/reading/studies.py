@@ -264,9 +264,11 @@ def _joined(model: Model, name: str, samples: Sequence[Sample]) -> Column:
         for s, one in zip(model.sources, samples, strict=True)
         if name in one.columns
     ]
-    if not own:  # a query may still name it, if it makes no difference
-        levels = model.levels.get(name, ("any",))
-        return Column(np.full(sum(map(len, samples)), MISSING, np.int8), levels)
+    if not own:
+        blanks = np.full(sum(map(len, samples)), MISSING, np.int8)
+        if name not in model.levels and any(name in line for line in model.population):
+            return Column(blanks, None, np.zeros(0))  # that table will give the levels
+        return Column(blanks, model.levels.get(name, ("any",)))  # as a query may still name it
     whole = own[0][1]
     for place, (source, column) in enumerate(own[1:], 1):
         earlier = listed([source for source, _ in own[:place]])

@@ -18,10 +18,11 @@ from recoverable.formula.evaluate import evaluate
 from recoverable.formula.nodes import Term
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.counting.outcome import class_means, is_linear, reduced
 from recoverable.statistics.counting.tabulation import EITHER, FALLS, Leaf, Tabulation
 from recoverable.statistics.counting.tallies import Frequency, Rows, Tally, never_reached
-from recoverable.statistics.counting.terms import Axes, Slot, TermOnAxes, varying
+from recoverable.statistics.counting.terms import Axes, Slot, Slots, TermOnAxes, varying
 from recoverable.statistics.one_step.observed import TABLE, stacked, table_of
 from recoverable.statistics.request import Request
 from recoverable.support.errors import DataError
@@ -54,22 +55,27 @@ class Evaluation:
         self.is_linear = scale is not None and is_linear(formula, scale.name)
         free = free_names(formula)
         self._spare = [n for n in free if n not in request.names and n not in self._pinned]
-        used = [event.name for term in terms(formula) for event in (*term.head, *term.given)]
+        used = [
+            event.name for term in terms(formula) for event in (*term.head, *term.do, *term.given)
+        ]
+        places = {source.name: place for place, source in enumerate(model.sources)}
         has_tables = any(table_of(dag, term) for term in terms(formula))
         sample = stacked(dag, request.sample) if has_tables else request.sample
         if has_tables and (survey := request.sample.survey):
             sample = replace(sample, survey=survey.extended(len(sample)))
-        names = dict.fromkeys([*request.names, *free, *used, *[TABLE] * has_tables])
+        names = dict.fromkeys(
+            [*request.names, *free, *used, *[TABLE] * has_tables, *[SOURCE] * bool(places)]
+        )
         outcome = scale.name if scale and self.is_linear else None
         sizes = {name: 2 if name == outcome else sample.size(name) for name in sample.columns}
         self.rows = Rows(reduced(sample, names, outcome), Axes(sizes), scale if outcome else None)
 
-        self.tabulation = Tabulation(
-            formula,
-            self.rows,
-            request.names,
-            lambda term: (Slot(TABLE, None, table_of(dag, term)),) * has_tables,
-        )
+        def table(term: Term) -> Slots:
+            if term.source:
+                return (Slot(SOURCE, None, places[term.source]),)
+            return (Slot(TABLE, None, table_of(dag, term)),) * has_tables
+
+        self.tabulation = Tabulation(formula, self.rows, request.names, table)
         self.factors = list({leaf.factor: None for leaf in self.tabulation.leaves.values()})
         self._require_classes(outcome)
         self._terms: dict[TermOnAxes, Frequency] = {}
