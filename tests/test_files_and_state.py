@@ -8,10 +8,12 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from threadpoolctl import threadpool_info
 
 import recoverable
 from recoverable import ModelError
+from recoverable.cli import main
 from recoverable.data.writing import write_table
 from recoverable.support.threads import one_thread
 
@@ -77,6 +79,22 @@ def test_where_weights_may_not_be_saved(study, name, message):
         recoverable.regress(study, "data.csv", "Y ~ X", population="people.csv", save_weights=name)
 
 
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("learn data.csv --draw link.svg", "this is an input"),
+        ("convert model.txt --to dagitty -o people.csv", "does not write .csv"),
+        ("convert model.txt --to dosearch -o a.mg", "does not write .mg"),
+    ],
+)
+def test_other_outputs_spare_the_user_s_files(study, tmp_path, command, message):
+    (tmp_path / "link.svg").symlink_to("data.csv")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    found = CliRunner().invoke(main, command)
+    assert found.exit_code == 2 and message in found.stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
 def test_overlapping_thread_limits_are_restored():
     def blas_threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
@@ -87,15 +105,16 @@ def test_overlapping_thread_limits_are_restored():
             if step == turn:
                 limit.__enter__()
             if step == turn + 2:
+                inside.append(blas_threads())
                 limit.__exit__(None, None, None)
             barrier.wait()
 
     with one_thread():
         assert blas_threads() == {1}
-    barrier, before = Barrier(2, timeout=30), blas_threads()
+    barrier, before, inside = Barrier(2, timeout=30), blas_threads(), []
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work, [0, 1]))
-    assert blas_threads() == before
+    assert blas_threads() == before and inside == [{1}, {1}]
 
 
 def test_reports_in_threads_are_the_serial_one(study):

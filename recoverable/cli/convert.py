@@ -1,8 +1,13 @@
 """`recoverable convert`."""
 
+from pathlib import Path
+
 import click
 
 from recoverable.cli.common import LoadModel, echo_json, examples, format_option, model_options
+from recoverable.support.errors import ModelError
+
+_SUFFIXES = {"mg": ".mg", "dagitty": ".dagitty", "dosearch": ".R"}
 
 
 @click.command(
@@ -16,7 +21,7 @@ from recoverable.cli.common import LoadModel, echo_json, examples, format_option
 @click.argument("model_path", metavar="MODEL")
 @click.option(
     "--to",
-    type=click.Choice(["mg", "dagitty", "dosearch"], case_sensitive=False),
+    type=click.Choice(list(_SUFFIXES), case_sensitive=False),
     default="mg",
     show_default=True,
     help="The model language, dagitty's text, or an R script that calls dosearch.",
@@ -34,6 +39,10 @@ def command(
     model = load_model(model_path)
     text = convert(model, to)
     if output not in (None, "-"):
+        suffix = Path(output).suffix.lower()
+        if suffix not in ("", ".txt", _SUFFIXES[to].lower()):
+            hint = f"end the name in {_SUFFIXES[to]} or .txt, or choose the format with --to"
+            raise ModelError(f"--to {to} does not write {suffix}", hint, file=output)
         write_atomically(output, text, inputs=[model_path])
     if output_format == "json":
         echo_json({"file": model.file, "to": to, "text": text})

@@ -9,7 +9,12 @@ from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.model.names import split_names
 from recoverable.support.errors import ModelError
-from recoverable.support.files import STANDARD_INPUT, refuse_overwriting, write_atomically
+from recoverable.support.files import (
+    STANDARD_INPUT,
+    input_files,
+    refuse_overwriting,
+    write_atomically,
+)
 
 
 @click.command(
@@ -60,8 +65,9 @@ def command(
     """
     if Path(data).suffix.lower() == ".mg":
         raise ModelError(f"{data} is a model", "learn takes the data alone; fit compares models")
+    for path in filter(None, (output, drawing)):
+        refuse_overwriting(path, input_files(None, data, options))
     if output != STANDARD_INPUT:
-        refuse_overwriting(output, [data])
         if Path(output).suffix.lower() != ".mg":
             raise ModelError("learn writes a model", "end the name in .mg", file=output)
         if not Path(output).parent.is_dir():

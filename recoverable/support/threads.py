@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
-from threading import RLock
+from threading import Lock
 
 from threadpoolctl import ThreadpoolController
 
-_owner = RLock()
+_lock = Lock()
+_users: list[str] = []
+_limits = ExitStack()
 
 
 @contextmanager
@@ -16,13 +18,19 @@ def one_thread(library: str = "scipy.linalg") -> Iterator[None]:
     """Run linear algebra on one thread: on thin matrices that is faster, and rounds alike.
 
     `library` is loaded first, since it brings threads of its own. Of calls that overlap in several
-    threads, only the first sets the limit and restores it, so none can restore another's value.
+    threads, the first sets the limit and the last restores it.
     """
-    with ExitStack() as stack:
-        if _owner.acquire(blocking=False):
-            stack.callback(_owner.release)
-            stack.enter_context(_pools(library).limit(limits=1))
+    with _lock:
+        if library not in _users:
+            _limits.enter_context(_pools(library).limit(limits=1))
+        _users.append(library)
+    try:
         yield
+    finally:
+        with _lock:
+            _users.remove(library)
+            if not _users:
+                _limits.close()
 
 
 @cache
