@@ -92,7 +92,7 @@ def starred(model: Model, formula: Expr) -> Expr:
     """Return a formula of the recorded model, with each censored time marked as recorded."""
     marks = {Event(time): Event(time, proxy=True) for time in model.censored}
     parts = [formula, *definitions(formula, witnesses=True).values()]
-    inside = {node for part in parts for node in nodes_in(part, True) if isinstance(node, Term)}
+    inside: set[Expr] = {n for part in parts for n in nodes_in(part, True) if isinstance(n, Term)}
     found: Expr = formula.xreplace({term: term.xreplace(marks) for term in inside})
     return found
 

@@ -7,7 +7,8 @@ from typing import Any
 from recoverable.answer.answer import Verdict
 from recoverable.commands.facts.words import arrow, common_cause, some_names
 from recoverable.kernel.bits import Nodes
-from recoverable.kernel.dag import Dag
+from recoverable.kernel.dag import compile_model
+from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.show.blocks import Block, Item, Items, Prose, Table
 from recoverable.support.wording import abridged
@@ -49,15 +50,15 @@ class Assumption:
         return {"edge": self.edge, "text": self.text, "verdict": self.verdict}
 
 
-def in_words(dag: Dag, cause: int, effect: int, hidden: bool) -> str:
+def in_words(model: Model, cause: int, effect: int, hidden: bool) -> str:
     """Return the claim that an absent edge makes, or with `hidden` an absent `<->`."""
-    one, other = _subject(dag, cause), _subject(dag, effect)
+    one, other = _subject(model, cause), _subject(model, effect)
     if hidden:
         return f"nothing unmeasured affects both {one} and {other}"
     return f"{one} has no direct effect on {other}"
 
 
-def assumption_blocks(dag: Dag, assumptions: Sequence[Assumption]) -> Iterator[Block]:
+def assumption_blocks(model: Model, assumptions: Sequence[Assumption]) -> Iterator[Block]:
     """Yield the assumptions as blocks.
 
     A long list has a sentence for each node, and not a line for each edge.
@@ -67,7 +68,7 @@ def assumption_blocks(dag: Dag, assumptions: Sequence[Assumption]) -> Iterator[B
     elif len(assumptions) > _MOST_LINES:
         for has_other, caption in enumerate(_IN_BRIEF):
             group = [a for a in assumptions if (a.verdict == Verdict.RECOVERABLE) == has_other]
-            if sentences := list(_in_brief(dag, group)):
+            if sentences := list(_in_brief(model, group)):
                 yield Items([Item(caption, [Items(sentences, most=_MOST_SENTENCES, rest=_REST)])])
     else:
         for verdict, caption in IF_DRAWN.items():
@@ -86,11 +87,12 @@ def timeline_note(pairs: Sequence[tuple[str, str]]) -> Block:
     )
 
 
-def _in_brief(dag: Dag, group: Sequence[Assumption]) -> Iterator[str]:
+def _in_brief(model: Model, group: Sequence[Assumption]) -> Iterator[str]:
     """Yield a sentence for each node.
 
     A hidden cause of two variables goes with the earlier, which is usually the treatment.
     """
+    dag = compile_model(model)
     gates, affected = dag.indicators | dag.selection, 0
     others: dict[int, list[Nodes]] = {}  # for each node: its absent `->`, and its absent `<->`
     for each in group:
@@ -111,15 +113,18 @@ def _in_brief(dag: Dag, group: Sequence[Assumption]) -> Iterator[str]:
             )
             if causes
         ]
-        yield f"{_subject(dag, node)} {'; and '.join(claims)}"
+        yield f"{_subject(model, node)} {'; and '.join(claims)}"
     if affected:
         yield f"going missing has no effect on {some_names(dag, affected)} beyond what is drawn"
 
 
-def _subject(dag: Dag, node: int) -> str:
+def _subject(model: Model, node: int) -> str:
+    dag = compile_model(model)
     if dag.selection >> node & 1:
         return "who is in the sample"
     masked = dag.masked_by[node]
     if not masked:
         return quote(dag.names[node])
+    if dag.named(masked)[0] in model.censored:
+        return f"the censoring of {listed(dag.named(masked))}"
     return f"whether {listed(dag.named(masked))} {'are' if masked & masked - 1 else 'is'} missing"

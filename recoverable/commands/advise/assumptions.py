@@ -65,7 +65,7 @@ def assumptions(answer: Answer, effort: Effort) -> tuple[Assumption, ...]:
             dag.names[edge.cause],
             dag.names[edge.effect],
             edge.hidden,
-            in_words(dag, *edge) + _where(answer.model, edge),
+            in_words(answer.model, *edge) + _where(answer.model, edge),
             verdicts[edge],
         )
         for edge in sorted(verdicts, key=lambda edge: list(IF_DRAWN).index(verdicts[edge]))
@@ -84,6 +84,8 @@ def _where(model: Model, edge: _Absent) -> str:
     """Return the contexts in which alone the edge is absent, as the end of a sentence."""
     names = compile_model(model).names
     ties = [t for t in model.ties_into.get(names[edge.effect], ()) if t.tail == names[edge.cause]]
+    if ties and names[edge.cause] in model.censored and not edge.hidden:
+        return " beyond what was recorded"
     said = [
         "it is missing" if model.is_through_proxy(tie) else context_text(tie.unless) for tie in ties
     ]

@@ -70,6 +70,7 @@ def measure(answer: Answer, effort: Effort) -> Iterator[Repair]:
     if partly and effort.promising(*changed(partly)):
         for measured, fixed in _smallest(partly, partly, (), changed, effort):
             text = f"Measure {listed(measured)} in everyone."
+            text += " That is, lose nobody." * any(name in model.censored for name in measured)
             yield Repair(RepairKind.MEASURE, tuple(measured), text, fixed)
 
 

@@ -13,7 +13,6 @@ from recoverable.answer.shadows import shadow_notes
 from recoverable.commands.advise.absent import Assumption, assumption_blocks, timeline_note
 from recoverable.commands.facts.timelines import unjoined
 from recoverable.formula.printer import to_text
-from recoverable.kernel.dag import compile_model
 from recoverable.kernel.worlds import World
 from recoverable.show import terminal
 from recoverable.show.blocks import (
@@ -200,8 +199,8 @@ class Advice:
             repairs = Items(repair.item() for repair in self.repairs)
             yield Section("Repairs", [repairs if self.repairs else Prose("No repair was found.")])
         else:
-            dag = compile_model(self.answer.model)
-            yield Section("Assumptions to defend", assumption_blocks(dag, self.assumptions))
+            blocks = assumption_blocks(self.answer.model, self.assumptions)
+            yield Section("Assumptions to defend", blocks)
         yield from (Prose(note, Tone.MUTED) for note in self.notes)
 
     def blocks_with_verdict(self) -> Iterator[Block]:

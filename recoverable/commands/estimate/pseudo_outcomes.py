@@ -5,79 +5,108 @@ and van der Laan 2007). That is then an ordinary number, and the ordinary estima
 dose, for loss that follows a side effect, or for a selected sample.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.analysis import findings_of
 from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.quantiles import Crude, Inversion
-from recoverable.commands.estimate.time_question import TimeQuestion
-from recoverable.data.sample import Column, Floats, number_text
+from recoverable.commands.estimate.results import SurvivalCurve
+from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS, TimeQuestion, time_text
+from recoverable.data.sample import Column
 from recoverable.decide import check
 from recoverable.model.censoring import as_columns
 from recoverable.model.names import listed, quote
 from recoverable.statistics.request import Request
 from recoverable.statistics.survival.adjusted import Group, Roles
-from recoverable.statistics.survival.incidence import Incidence, adjusted
+from recoverable.statistics.survival.incidence import adjusted
 from recoverable.statistics.survival.product_limit import product_limit
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
+_CURVE_POINTS = 12  # each takes its own regressions; between them, the crude curve gives the shape
 
-def by_pseudo_outcomes(
-    answer: Answer, question: TimeQuestion, roles: Roles | None, progress: Progress
-) -> Findings:
+
+class PseudoOutcomes:
     """`roles` are covariates given which the loss is by chance."""
-    query, request, sample = question.query, question.request, question.sample
-    time, outcome = query.of[0], f"{query.of[0]}, had nobody been lost"
-    asked = replace(request.query, of=(outcome,), mean=True)
-    model = roles and as_columns(answer.model, {outcome: (time, *roles.events)})
-    mean = model and check(model, asked, request.options.timeout)
-    if not (roles and model and mean and mean.formula is not None):
-        raise DataError(
-            f"no estimator is known for the formula of {query.text}\n"
-            f"  help: there is one where the causes of the loss of {quote(time)} are fully "
-            "observed, or are baseline covariates that are missing at random"
-        )
-    everyone = np.ones(len(sample), bool)
-    reach = question.last_followed()
 
-    def at(point: float) -> Findings:
-        nonlocal reach
-        tables = [(sample, [Group(everyone, (), everyone)])]
-        (risks,) = adjusted(tables, question.follow_up, roles, np.array([point]), query.mean)
-        reach = np.minimum(reach, risks.reach)
-        numbers = _pseudo_outcomes(question, risks, sample.counts.sum())
-        column = Column(np.arange(len(sample)), None, numbers)
-        own = Request(model, asked, sample.with_columns({outcome: column}), request.options)
-        found = findings_of(mean, own, progress)[1]
-        found.withhold(own, question.horizon(point) > reach)
-        found.estimates = found.estimates.clip(*question.limits)
-        found.intervals = found.intervals.clip(*question.limits)
+    def __init__(
+        self, answer: Answer, question: TimeQuestion, roles: Roles | None, progress: Progress
+    ) -> None:
+        self._answer, self._question, self._progress = answer, question, progress
+        (time,), request = question.query.of, question.request
+        self._name = f"{time}, had nobody been lost"
+        asked = replace(request.query, of=(self._name,), mean=True)
+        model = roles and as_columns(answer.model, {self._name: (time, *roles.events)})
+        mean = check(model, asked, request.options.timeout) if model else None
+        if not (roles and mean and mean.formula is not None):
+            raise DataError(
+                f"no estimator is known for the formula of {question.query.text}\n"
+                f"  help: there is one where the causes of the loss of {quote(time)} are fully "
+                "observed, or are baseline covariates that can be imputed"
+            )
+        self._roles, self._mean, self._reach = roles, mean, question.last_followed()
+        self._found: dict[float, Findings] = {}
+        pooled = product_limit(question.follow_up, question.sample.counts, question.times, False)
+        self._crude = Crude(pooled.grid.ends, pooled.values)
+
+    def findings(self) -> Findings:
+        question, request = self._question, self._question.request
+        if (share := question.query.quantile) is None:
+            found = Findings.interleaved(list(map(self._at, question.times.tolist())))
+        else:
+            found = Inversion(request, share, [self._crude] * request.count, self._at).findings()
+            found.withhold(request, found.estimates > self._reach)
+        found.used = self._answer
+        given = f", given {listed(self._roles.events)}" if self._roles.events else ""
+        found.notes.append(f"The loss is allowed for by doubly robust pseudo-outcomes{given}.")
+        if np.isnan(found.estimates).any() and 0 <= (last := float(self._reach.min())) < np.inf:
+            found.notes.append(
+                f"The {FOLLOW_UP_ENDS} {quote(question.query.of[0])}={time_text(last)}, the last "
+                "time that can be asked of every group."
+            )
         return found
 
-    if query.quantile is None:
-        found = Findings.interleaved([at(float(point)) for point in question.times])
-    else:
-        pooled = product_limit(question.follow_up, sample.counts, question.times, False)
-        crude = [Crude(pooled.grid.ends, pooled.values)] * request.count
-        found = Inversion(request, query.quantile, crude, at).findings()
-        found.withhold(request, found.estimates > reach)
-    found.used = answer
-    given = f", given {listed(roles.events)}" if roles.events else ""
-    found.notes.append(f"The loss is allowed for by doubly robust pseudo-outcomes{given}.")
-    if np.isnan(found.estimates).any() and 0 <= reach.min() < np.inf:
-        last = number_text(float(reach.min()))
-        found.notes.append(
-            f"The last time that can be asked of every group is {quote(time)}={last}."
-        )
-    return found
+    def curves(self) -> Iterator[SurvivalCurve]:
+        """Yield each group's curve, as far as it has estimates."""
+        question, (times, crude) = self._question, self._crude
+        if not len(times):
+            return
+        evenly = np.searchsorted(crude, np.linspace(0, crude[-1], _CURVE_POINTS + 1)[1:])
+        points = np.union1d(times[evenly], question.times)
+        found = list(map(self._at, points.tolist()))
+        for place, group in enumerate(question.groups(question.sample)):
+            lines = np.array([[one.estimates[place], *one.intervals[place]] for one in found])
+            if count := int(np.isfinite(lines).all(axis=1).cumprod().sum()):
+                risks = lines[:count] if question.is_risk else 1 - lines[:count, [0, 2, 1]]
+                knots, end = np.append(0, self._crude.at(points[:count])), float(points[count - 1])
+                rising = [np.append(0, scipy.optimize.isotonic_regression(r).x) for r in risks.T]
+                shown = times <= end
+                steps = [(times[shown], np.interp(crude[shown], knots, one)) for one in rising]
+                yield question.curve(place, group, steps, end)
 
-
-def _pseudo_outcomes(question: TimeQuestion, risks: Incidence, total: float) -> Floats:
-    """A score is a row's departure from the mean, over the total weight."""
-    (summary,) = risks.summaries
-    values = summary.value + summary.scores * total
-    return values if question.is_risk else question.limits[1] - values
+    def _at(self, point: float) -> Findings:
+        """Return what is asked, at one time, for each group."""
+        if point not in self._found:
+            question, sample, mean = self._question, self._question.sample, self._mean
+            everyone, points = np.ones(len(sample), bool), np.array([point])
+            tables = [(sample, [Group(everyone, (), everyone)])]
+            (risks,) = adjusted(
+                tables, question.follow_up, self._roles, points, question.query.mean
+            )
+            self._reach = np.minimum(self._reach, risks.reach)
+            # A score is a row's departure from the mean, over the total weight.
+            (summary,) = risks.summaries
+            values = summary.value + summary.scores * sample.counts.sum()
+            values = values if question.is_risk else question.limits[1] - values
+            sample = sample.with_columns({self._name: Column(np.arange(len(sample)), None, values)})
+            own = Request(mean.model, mean.query, sample, question.request.options)
+            found = self._found[point] = findings_of(mean, own, self._progress)[1]
+            found.withhold(own, question.horizon(point) > self._reach)
+            found.estimates = found.estimates.clip(*question.limits)
+            found.intervals = found.intervals.clip(*question.limits)
+        return self._found[point]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from recoverable.data.sample import MISSING, Column, Sample, number_text
+from recoverable.data.sample import MISSING, Column, Sample
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Comparison, Query
 from recoverable.support.errors import DataError
@@ -22,12 +22,10 @@ def in_classes(query: Query, sample: Sample, names: Collection[str]) -> tuple[Qu
     columns = {name: classes_of(name, sample, ranges[name]) for name in ranges}
     for name in [name for name in ranges if name in query.given]:
         if not (columns[name].codes == 1).any():
-            numbers = numbers_of(name, sample).numbers
-            assert numbers is not None
-            low, high = (number_text(float(end)) for end in (numbers.min(), numbers.max()))
+            numbers = numbers_of(name, sample).values
             raise DataError(
                 f"no row has {quote(name)} {columns[name].levels[1]}: "
-                f"its values run from {low} to {high}"
+                f"its values run from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
             )
     values = {**query.values, **{name: column.levels[1] for name, column in columns.items()}}
     return replace(query.plain(), values=values), sample.with_columns(columns)

@@ -1,6 +1,6 @@
 """Queries that are read from a distribution: ranges, quantiles and censored times."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,10 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.analysis import analyse, as_estimate, findings_of
 from recoverable.commands.estimate.findings import Findings
-from recoverable.commands.estimate.pseudo_outcomes import by_pseudo_outcomes
+from recoverable.commands.estimate.pseudo_outcomes import PseudoOutcomes
 from recoverable.commands.estimate.quantiles import Crude, Inversion
 from recoverable.commands.estimate.ranges import classes_of, in_classes, numbers_of
-from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.estimate.results import Estimate, SurvivalCurve
 from recoverable.commands.estimate.time_question import TimeQuestion
 from recoverable.commands.estimate.times import Survival
 from recoverable.data.sample import Mask, Sample
@@ -64,25 +64,34 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
     adjustments = Adjustments(model, query, ignores_loss=answer.formula is None)
     roles = adjustments.best(sample, float(sample.cases @ question.follow_up.has_cause))
     survival = None
-    if roles and not any(is_number(sample.columns[name]) for name in request.conditions):
+    if roles and question.has_classes:
         is_seen = sample.seen(roles.events)
         if is_seen.all() and not model.selection:
             survival = Survival(answer, question, roles)
         elif adjustments.is_random_part(roles):
             survival = Survival(answer, question.on_rows(is_seen), roles)
+    if (
+        not survival
+        and answer.formula is None
+        and question.has_classes
+        and adjustments.allows_bounds()
+    ):
+        survival = Survival(answer, question, None)
+    curves: Iterable[SurvivalCurve] = ()
     if survival:
-        found = survival.findings()
+        found, curves = survival.findings(), survival.curves()
     elif answer.formula is None:
         found = _nothing(answer, request)
     else:
-        found = by_pseudo_outcomes(answer, question, adjustments.for_loss_alone(), progress)
+        indirect = PseudoOutcomes(answer, question, adjustments.for_loss_alone(), progress)
+        found, curves = indirect.findings(), indirect.curves()
     complete = None
     if found.method != "product limit" or not sample.seen(model.indicator_of).all():
         complete = question.on_complete_rows(model)
         found.notes += ["The complete rows' figures are adjusted for nothing."] * bool(
             np.isfinite(complete).any()
         )
-    curves = tuple(survival.curves()) if survival and question.is_curve else ()
+    curves = tuple(curves if question.is_curve and question.has_classes else ())
     return replace(as_estimate(answer, request, found, complete), survival=curves, curve=None)
 
 

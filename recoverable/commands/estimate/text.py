@@ -86,7 +86,7 @@ def _survival_plot(result: Estimate) -> b.Plot:
         for one in shown
     ]
     axis = "survival" if query.cause is None else f"cumulative incidence of cause {query.cause}"
-    axis = f"adjusted {axis}" if result.method == "hazards" else axis
+    axis = f"adjusted {axis}" if result.method != "product limit" else axis
     caption = f"The plot has the first {len(shown)} curves." * (len(shown) < len(result.survival))
     return b.Plot(
         b.Survival(query.of[0], axis[0].upper() + axis[1:], curves, result.level), caption
@@ -115,7 +115,7 @@ def _plot(rows: Sequence[Row], axis: str, result: Estimate, null: float | None) 
 
 
 def _label(at: Mapping[str, str]) -> str:
-    return ", ".join(f"{quote(name)}={level}" for name, level in at.items())
+    return ", ".join(f"{quote(n)}{'=' * (level[:1] not in '<>')}{level}" for n, level in at.items())
 
 
 def rows_used(result: Estimate) -> str:

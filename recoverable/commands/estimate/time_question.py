@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Context, Decimal
 from math import inf
 
 import numpy as np
@@ -24,12 +25,19 @@ from recoverable.statistics.survival.incidence import last_time
 from recoverable.statistics.survival.product_limit import product_limit
 from recoverable.support.errors import DataError
 
+FOLLOW_UP_ENDS = "follow-up ends at"
 _MOST_GROUPS = 64
 _TABLE_TIMES = 8  # as many as a journal's table of the numbers at risk has room for
 _MOST_DRAWN = 400  # steps of a curve; print shows no more
 _MOST_POINTS = 200  # of a curve that get an interval of their own
 _LEAST_POINTS = 10
 _MOST_SCORES = 30_000_000  # a score for each row, point and group: 240 MB
+
+
+def time_text(time: float) -> str:
+    """Return a time that can be typed, and is no later: its whole part, or four digits of it."""
+    unit = Decimal(1).scaleb(min(Decimal(time).adjusted() - 3, 0))
+    return number_text(float(Decimal(repr(time)).quantize(unit, ROUND_FLOOR, Context(400))))
 
 
 class TimeQuestion:
@@ -49,7 +57,8 @@ class TimeQuestion:
         self.query, self._comparison = query, query.ranges.get(time, (None,))[0]
         self.follow_up = FollowUp(*outcomes(model, sample, time, query.cause))
         self.is_curve = not (self._comparison or query.mean or query.quantile is not None)
-        self.is_risk = self._comparison.is_upper if self._comparison else query.cause is not None
+        self.is_risk = query.cause is not None or query.quantile is not None
+        self.is_risk |= bool(self._comparison and self._comparison.is_upper)
         self.times = self._times()
         self._plain, sample = in_classes(query, sample, query.given)
         cut = [name for name in query.do if sample.columns[name].uncut]
@@ -69,6 +78,11 @@ class TimeQuestion:
     @property
     def has_rivals(self) -> bool:
         return bool((self.follow_up.has_event & ~self.follow_up.has_cause).any())
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether each group is some of the rows, and not a point on a number."""
+        return not any(is_number(self.sample.columns[name]) for name in self.request.conditions)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -140,7 +154,7 @@ class TimeQuestion:
         sample, query = self.request.sample, self.query
         found = np.full((len(self.labels), len(self.times)), np.nan)
         is_complete = sample.seen(model.indicator_of)
-        for place, group in enumerate(self.groups(sample)):
+        for place, group in enumerate(self.groups(sample) if self.has_classes else ()):
             rows = is_complete & group.members & group.treated
             if not rows.any():
                 continue

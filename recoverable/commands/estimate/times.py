@@ -1,6 +1,6 @@
 """A query about a censored time: a risk, a restricted mean, a quantile or the whole curve."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import inf
@@ -10,8 +10,8 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.results import SurvivalCurve
-from recoverable.commands.estimate.time_question import TimeQuestion
-from recoverable.data.sample import Sample, number_text
+from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS, TimeQuestion, time_text
+from recoverable.data.sample import Sample
 from recoverable.model.names import listed, quote
 from recoverable.statistics.bounds.intervals import around
 from recoverable.statistics.quantiles import Quantile
@@ -25,14 +25,20 @@ class Survival:
     """The groups' curves, by the product limit alone or adjusted for the covariates in `roles`.
 
     Without a formula they are found twice: had the lost never had the event, and had they had it
-    at once (Peterson 1976).
+    at once (Peterson 1976). With no `roles` either, those who had another treatment count as lost
+    from the start (Manski 1990).
     """
 
     def __init__(
-        self, answer: Answer, question: TimeQuestion, roles: Roles, tables: Sequence[Sample] = ()
+        self,
+        answer: Answer,
+        question: TimeQuestion,
+        roles: Roles | None,
+        tables: Sequence[Sample] = (),
     ) -> None:
         """`tables` are completed copies of the sample, if the covariates have blanks."""
-        self._answer, self._question, self._roles, self._tables = answer, question, roles, tables
+        self._answer, self._question, self._tables = answer, question, tables
+        self._roles, self._is_confounded = roles or Roles((), (), ()), roles is None
         self._request, self._sample = question.request, question.request.sample
         self._level = self._request.options.level
         self._groups = question.groups(self._sample)
@@ -71,23 +77,27 @@ class Survival:
 
     @cached_property
     def _incidences(self) -> list[Incidence | None]:
-        return self._estimated(self._question.follow_up)
+        return self._estimated(lambda follow_up: follow_up)
 
     @cached_property
     def _bounding(self) -> list[list[Incidence | None]]:
-        follow_up = self._question.follow_up
-        ends = [self._estimated(one) for one in (follow_up.at_best(), follow_up.at_worst())]
+        ends = [self._estimated(extreme) for extreme in (FollowUp.at_best, FollowUp.at_worst)]
         # Bounds hold at any time, but a mean has none if someone who is lost may live for ever.
-        reach = inf if follow_up.has_event.all() else float(np.finfo(float).max)
-        return [
-            [one and replace(one, reach=min(one.reach, reach)) for one in side] for side in ends
-        ]
+        last = float(np.finfo(float).max)
+        return [[one and replace(one, reach=min(one.reach, last)) for one in side] for side in ends]
 
-    def _estimated(self, follow_up: FollowUp) -> list[Incidence | None]:
+    def _estimated(self, assume: Callable[[FollowUp], FollowUp]) -> list[Incidence | None]:
         """None for a group that no row shows."""
         question, kept = self._question, np.flatnonzero(self._is_seen).tolist()
         points, is_area = question.points, question.query.mean
-        if self._is_adjusted:
+        follow_up, groups = assume(question.follow_up), [self._groups[place] for place in kept]
+        if self._is_confounded:
+            own = [assume(question.follow_up.only_of(group.treated)) for group in groups]
+            found = [
+                unadjusted(self._sample, one, group.members, points, is_area)
+                for one, group in zip(own, groups, strict=True)
+            ]
+        elif self._is_adjusted:
             tables = (
                 (table, [question.groups(table)[place] for place in kept])
                 for table in self._tables or [self._sample]
@@ -97,7 +107,7 @@ class Survival:
         else:
             found = [
                 unadjusted(self._sample, follow_up, g.members & g.treated, points, is_area)
-                for g in map(self._groups.__getitem__, kept)
+                for g in groups
             ]
         by_place = dict(zip(kept, found, strict=True))
         return [by_place.get(place) for place in range(len(self._groups))]
@@ -167,7 +177,9 @@ class Survival:
 
     def _notes(self, found: Findings) -> Iterator[str]:
         question = self._question
-        if found.models:
+        if np.isnan(found.estimates).all() and not found.bounds:
+            pass  # no method gave anything
+        elif found.models:
             title = "Doubly robust, and with no assumption of proportional hazards. Fitted:"
             yield "\n  ".join([title, *found.models])
         elif self._answer.formula is not None:
@@ -177,7 +189,10 @@ class Survival:
             yield f"The covariates' blanks were filled in by {len(self._tables)} imputations."
         if self._answer.formula is None:
             if found.bounds:
-                yield "The bounds let those who were lost have the event at once, or never."
+                others = ", or had another treatment," * self._is_confounded
+                yield f"The bounds let those who were lost{others} have the event at once or never."
+            else:
+                yield "There are no bounds, since those who were lost may live any time longer."
             return
         for label, one in zip(question.labels, self._incidences, strict=True):
             where = ", ".join(f"{quote(name)}={level}" for name, level in label.items())
@@ -190,12 +205,12 @@ class Survival:
         question, query = self._question, self._question.query
         if incidence.reach < 0:
             return "positivity fails: some people have next to no chance of this treatment."
-        time, last = quote(query.of[0]), number_text(min(incidence.reach, 1e300))
+        time, last = quote(query.of[0]), time_text(min(incidence.reach, 1e300))
         if query.quantile is not None:
             if incidence.quantile(self._sample, query.quantile, self._level).high < inf:
                 return ""
-            return f"the follow-up ends at {time}={last}, before this quantile or its upper limit."
+            return f"the {FOLLOW_UP_ENDS} {time}={last}, before this quantile or its upper limit."
         if question.horizon(question.times[-1]) <= incidence.reach:
             return ""
         ask = f" Ask for E[min({time}, {last})]." * query.mean
-        return f"the follow-up ends at {time}={last}, the last time that can be asked.{ask}"
+        return f"the {FOLLOW_UP_ENDS} {time}={last}, the last time that can be asked.{ask}"

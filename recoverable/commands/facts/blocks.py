@@ -17,12 +17,16 @@ def mechanism_blocks(facts: Facts) -> Iterator[Block]:
     if selection := facts.selection:
         heading = f"The sample holds only the rows where {quote(selection.node)} is true"
         yield _headed(heading, selection.reasons)
-    if not facts.model.indicators:
+    for time, fact in facts.censoring.items():
+        heading = f"The censoring of {quote(time)} is {fact.label}"
+        yield _headed(heading, [f"{quote(fact.loss)} is the time of loss", fact.reason])
+    if len(facts.model.indicator_of) == len(facts.censoring):
+        has_others = selection or facts.censoring
         yield Prose(
-            "No value in a row is missing." if selection else "Every variable is fully observed."
+            "No value in a row is missing." if has_others else "Every variable is fully observed."
         )
         return
-    each = list(facts.variables.values())
+    each = [one for name, one in facts.variables.items() if name not in facts.censoring]
     folded = [m for m in each if m.mar] if len(each) > _FEW_VARIABLES else []
     for mechanism in (facts.mechanism, *[m for m in each if not (folded and m.mar)]):
         subject = "The model" if mechanism.variable is None else quote(mechanism.variable)

@@ -1,10 +1,11 @@
 """`facts`: the mechanism of missingness, the separations, and the graph with its proxies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from recoverable.commands.facts.censoring import CensoringFact, censoring_fact
 from recoverable.commands.facts.mechanisms import (
     Mechanism,
     SelectionFact,
@@ -40,6 +41,11 @@ class Facts:
         return {name: found[name] for name in self.model.indicator_of}
 
     @cached_property
+    def censoring(self) -> dict[str, CensoringFact]:
+        """Whether each censored time's loss is independent of it."""
+        return {time: censoring_fact(self.model, time) for time in self.model.censored}
+
+    @cached_property
     def selection(self) -> SelectionFact | None:
         """What the sample has in common with everyone, if it is selected."""
         return selection_fact(compile_model(self.model)) if self.model.selection else None
@@ -49,12 +55,13 @@ class Facts:
 
         Those may be exponentially many.
         """
-        return (all_minimal if minimal else basis)(compile_model(in_any_order(self.model)))
+        found = (all_minimal if minimal else basis)(compile_model(in_any_order(self.model)))
+        return map(self._marked, found)
 
     def ask(self, text: str) -> Separation:
         """Return whether a separation such as `Y _||_ M_Y | X` holds, with an open path if not."""
         dag = compile_model(in_any_order(self.model))
-        return asked(dag, *map(dag.nodes, parse_separation(self.model, text)))
+        return self._marked(asked(dag, *map(dag.nodes, parse_separation(self.model, text))))
 
     def nodes(self) -> Iterator[NodeFact]:
         """Yield each node of the whole m-graph, proxies included."""
@@ -64,8 +71,18 @@ class Facts:
         """Yield the mechanisms and then the separations, as `--format json` prints them."""
         yield self.mechanism.to_dict()
         yield from (mechanism.to_dict() for mechanism in self.variables.values())
+        yield from (fact.to_dict() for fact in self.censoring.values())
         yield from [self.selection.to_dict()] if self.selection else ()
         yield from (separation.to_dict() for separation in self.separations(minimal=minimal))
+
+    def _marked(self, separation: Separation) -> Separation:
+        """No rows show a true time or a time of loss as they show a value that is not blank."""
+        if not (times := self.model.censored):
+            return separation
+        left, _, given = separation.nodes
+        unseen = separation.dag.nodes([*times, *[self.model.indicator_of[time] for time in times]])
+        testable = 0 if (left | given) & unseen else separation.testable_nodes & ~unseen
+        return replace(separation, testable_nodes=testable)
 
     def __repr__(self) -> str:
         labels = "".join(f", {name}: {m.label}" for name, m in self.variables.items())

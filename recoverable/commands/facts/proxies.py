@@ -43,9 +43,12 @@ class NodeFact:
 
 def whole_graph(model: Model) -> Iterator[NodeFact]:
     """Yield each node of the model, and then each proxy."""
+    kinds = dict.fromkeys(model.censored, "censored time")
+    kinds |= {model.indicator_of[time]: "time of loss" for time in model.censored}
     for name, parents in model.graph.pred.items():
-        yield NodeFact(name, str(model.kind(name)), tuple(parents), model.levels.get(name))
-    for name, indicator in model.indicator_of.items():
         yield NodeFact(
-            f"{name}*", "proxy", (name, indicator), model.levels.get(name, _STAND_IN_LEVELS)
+            name, kinds.get(name, str(model.kind(name))), tuple(parents), model.levels.get(name)
         )
+    for name, indicator in model.indicator_of.items():
+        levels = None if name in model.censored else model.levels.get(name, _STAND_IN_LEVELS)
+        yield NodeFact(f"{name}*", "proxy", (name, indicator), levels)

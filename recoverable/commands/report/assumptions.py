@@ -133,7 +133,7 @@ def _variable(model: Model, name: str) -> list[b.Text]:
     recorded = {Kind.OBSERVED: "always", Kind.PARTLY_OBSERVED: "sometimes", Kind.LATENT: "never"}
     label = _with_aside(name, "", model.levels.get(name, ()))
     causes = _causes(model, name) or "nothing else in the graph"
-    return [label, recorded[model.kind(name)], causes]
+    return [label, "censored" if name in model.censored else recorded[model.kind(name)], causes]
 
 
 def _missingness(model: Model) -> Iterator[b.Block]:
@@ -141,7 +141,8 @@ def _missingness(model: Model) -> Iterator[b.Block]:
     label = b.Span(_MECHANISMS[found.mechanism.label], b.Tone.STRONG)
     caveat = "That label does not say whether rows may be dropped; the advice on each query does."
     lead = "By the graph, the data as a whole are "
-    yield b.Prose((lead, label, f": {found.mechanism.reason}. {caveat}"))
+    if len(model.indicator_of) > len(model.censored):
+        yield b.Prose((lead, label, f": {found.mechanism.reason}. {caveat}"))
     if len(model.indicator_of) > _MOST_VARIABLES:
         return
     hidden_by = masked_groups(model)
@@ -150,6 +151,11 @@ def _missingness(model: Model) -> Iterator[b.Block]:
         indicator = model.indicator_of[name]
         others = [other for other in hidden_by[indicator] if other != name]
         why = b.Span(mechanism.label, b.Tone.STRONG), b.Span(f": {mechanism.reason}", b.Tone.MUTED)
+        if fact := found.censoring.get(name):
+            why = (
+                b.Span(f"{fact.label} censoring", b.Tone.STRONG),
+                b.Span(f": {fact.reason}", b.Tone.MUTED),
+            )
         causes = _causes(model, indicator, name) or "chance alone"
         rows.append([_with_aside(name, "always with ", others), causes, why])
     yield b.Table(["Variable", "Missingness may depend on", "Mechanism"], rows, most=_FEW_VARIABLES)

@@ -6,6 +6,7 @@ of a region. A cell is shown only if enough records stand in it.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from recoverable.commands.estimate.notes import gap_note, thin_note
-from recoverable.commands.estimate.results import Contrast, Estimate
+from recoverable.commands.estimate.ranges import in_classes
+from recoverable.commands.estimate.results import Contrast, Estimate, SurvivalCurve
+from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS
 from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.data.sample import Codes, Mask, Sample
 from recoverable.model.mgraph import Model
@@ -27,16 +30,18 @@ class _Common:
     """The settings that at least `min_cell` records show.
 
     A point on the curve of a number in `along` needs as many on each side of it, as a fit near an
-    end of the data follows the few who are there.
+    end of the data follows the few who are there. The censored `times` divide no cell.
     """
 
-    def __init__(self, sample: Sample, min_cell: int, along: tuple[str, ...] = ()) -> None:
-        self._sample, self._min_cell = sample, min_cell
+    def __init__(
+        self, sample: Sample, min_cell: int, along: tuple[str, ...] = (), times: Sequence[str] = ()
+    ) -> None:
+        self._sample, self._min_cell, self._times = sample, min_cell, times
         self._along = {name for name in along if is_number(sample.columns[name])}
         self._merged: dict[tuple[str, ...], dict[tuple[str, ...], Codes]] = {}
 
     def has(self, at: Mapping[str, str]) -> bool:
-        names = tuple([name for name in at if name not in self._along])
+        names = tuple([name for name in at if name not in (*self._along, *self._times)])
         sample, rows = self._sample, self._rows(names).get(tuple([at[n] for n in names]))
         if rows is None:
             return False
@@ -45,6 +50,14 @@ class _Common:
             values = sample.columns[name].values[rows]
             sides += [values <= float(at[name]), values >= float(at[name])]
         return all(sample.cases[rows][side].sum() >= self._min_cell for side in sides)
+
+    def last_time(self, at: Mapping[str, str]) -> float:
+        """Return the last time at which enough are at risk, in a setting that it `has`."""
+        rows = self._rows(tuple(at))[tuple(at.values())]
+        times = self._sample.columns[self._times[0]].values[rows]
+        order = np.argsort(-times)
+        enough = np.searchsorted(self._sample.cases[rows][order].cumsum(), self._min_cell)
+        return float(times[order[enough]])
 
     def has_both(self, contrast: Contrast) -> bool:
         return all(self.has(contrast.at | {contrast.variable: v}) for v in contrast.values)
@@ -70,10 +83,14 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
     if not min_cell:
         return result
     model, query = result.answer.model, result.answer.query
+    times = [name for name in query.of if name in model.censored]
+    _, classes = in_classes(query, sample, [name for name in query.ranges if name not in times])
     seen, complete = (
-        _Common(sample.where(sample.seen(needed)), min_cell, _along(result))
+        _Common(classes.where(sample.seen(needed)), min_cell, _along(result), times)
         for needed in (query.of, model.variables)
     )
+    if times:
+        result = _while_followed(result, seen, min_cell)
     result = _without_mention(result, [row.at for row in result.rows if not seen.has(row.at)])
     result = _without_extremes(_without_rare_strata(result, sample, min_cell), sample)
     shown = [row for row in result.rows if seen.has(row.at)]
@@ -111,7 +128,23 @@ def may_show(result: Sensitivity, sample: Sample, min_cell: int) -> bool:
 def _along(result: Estimate) -> tuple[str, ...]:
     """Only a regression smooths along a number."""
     query = result.answer.query
-    return query.do + query.given if result.method == "regressions" else ()
+    conditions = tuple([name for name in query.do + query.given if name not in query.ranges])
+    return conditions if result.method == "regressions" else ()
+
+
+def _while_followed(result: Estimate, seen: _Common, min_cell: int) -> Estimate:
+    """End each curve while enough people are at risk. The last time of all is one person's."""
+    curves = []
+    for curve in [curve for curve in result.survival if seen.has(curve.at)]:
+        end = min(curve.end, seen.last_time(curve.at))
+        kept = slice(bisect_right(curve.times, end))
+        values, low, high = curve.values and curve.values[kept], curve.low[kept], curve.high[kept]
+        at_risk = {time: count for time, count in curve.at_risk.items() if count >= min_cell}
+        curves.append(SurvivalCurve(curve.at, curve.times[kept], values, low, high, end, at_risk))
+    vague = "Past the follow-up there is no estimate."
+    notes = [vague if FOLLOW_UP_ENDS in note else note for note in result.notes]
+    notes += [f"Each curve ends while {min_cell} are still at risk."] * bool(curves)
+    return replace(result, survival=tuple(curves), notes=tuple(dict.fromkeys(notes)))
 
 
 def _without_mention(result: Estimate, cells: Sequence[Mapping[str, str]]) -> Estimate:
@@ -136,7 +169,7 @@ def _without_mention(result: Estimate, cells: Sequence[Mapping[str, str]]) -> Es
 def _without_extremes(result: Estimate, sample: Sample) -> Estimate:
     """Bounds on a mean may fall back on the least and the greatest value seen."""
     query = result.answer.query
-    if not query.mean:
+    if not query.mean or query.cap is not None:
         return result
     name, column = query.of[0], sample.require_numbers(query.of[0])
     if column.range or not is_number(column):

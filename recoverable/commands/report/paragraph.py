@@ -119,6 +119,8 @@ def _estimator(result: Estimate, options: Options) -> Iterator[str]:
     else:
         yield "The estimates are plain means, with no regression."
     yield f"The {intervals} came from the influence function."
+    if result.answer.query.quantile is not None:
+        yield "Quantiles inverted the estimated distribution function and its intervals."
 
 
 def _working_models(options: Options) -> str:

@@ -9,6 +9,8 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
 
+_AS_TRUTH = {"0": "false", "1": "true"}
+
 
 def check_times(model: Model, table: CodedTable) -> None:
     """Refuse columns that cannot be a follow-up, and a command that would take one for a number."""
@@ -75,4 +77,6 @@ def outcomes(
 
 def _has(column: Column, level: str) -> Mask:
     code = find_level(column, level)
+    if code is None and level in _AS_TRUTH:  # a column of events is often logical
+        code = find_level(column, _AS_TRUTH[level])
     return np.zeros(len(column.codes), bool) if code is None else column.codes == code

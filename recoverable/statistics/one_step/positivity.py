@@ -124,6 +124,8 @@ def regions_without_rows(
     in `cell` that are not conditions.
     """
     sample, predictors, divisors = values.sample, values.predictors, _divisors(function)
+    # A class of a number does not set the number, which the formula sums over.
+    cell = {n: v for n, v in cell.items() if not (n in outcomes and sample.columns[n].uncut)}
     for prediction, needed in demands:
         regression, at = prediction.regression, dict(prediction.at)
         seen, events, settings = values.rows(regression.weight) > 0, regression.weight, cell

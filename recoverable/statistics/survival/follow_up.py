@@ -17,6 +17,11 @@ class FollowUp(NamedTuple):
     def take(self, rows: Codes | Mask) -> "FollowUp":
         return FollowUp(*[part[rows] for part in self])  # type: ignore[arg-type]
 
+    def only_of(self, rows: Mask) -> "FollowUp":
+        """Return the follow-up had all other rows been lost just before it began."""
+        times = np.where(rows, self.times, np.nextafter(0, -1))
+        return FollowUp(times, self.has_event & rows, self.has_cause & rows)
+
     def at_best(self) -> "FollowUp":
         """Return the follow-up had those who were lost never had an event."""
         return self._replace(times=np.where(self.has_event, self.times, np.inf))

@@ -49,12 +49,19 @@ class Adjustments:
         fixed |= self._do * (not roles.treatment)
         return separated(dag, gates, (used | self._time | self._loss) & ~fixed, fixed & ~gates)
 
+    def allows_bounds(self) -> bool:
+        """Whether every row is there, and shows conditions that the treatment does not affect."""
+        dag = self._dag
+        return bool(self._do) and not (
+            dag.selection or self._given & (dag.partly | dag.descendants(self._do))
+        )
+
     def for_loss_alone(self) -> Roles | None:
         """Return fully observed covariates given which the loss is by chance, under any do()."""
         dag = self._dag
         causes = dag.parents_outside(self._loss)
         if causes & (dag.hidden | dag.partly) or not separated(
-            dag, self._loss, self._time, causes | self._do & ~dag.partly
+            dag, self._loss, self._time | dag.selection, causes | self._do & ~dag.partly
         ):
             return None
         predictors = dag.parents_outside(self._time) & ~(dag.hidden | dag.partly)
