@@ -118,7 +118,7 @@ class _LazyGroup(click.Group):
                 sys.stdout.flush()
         except click.UsageError as error:
             if "extra argument" in error.message and re.search(r"[( ]\w+=\S+\.", error.message):
-                error.message += "; only estimate and report take a table for each source"
+                ctx.fail("only estimate and report take a table for each source, as NAME=FILE")
             raise
         except (ModelError, DataError) as error:
             click.echo(str(error), err=True)
