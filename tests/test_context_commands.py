@@ -10,6 +10,7 @@ from recoverable import (
     advise,
     check,
     convert,
+    draw,
     estimate,
     facts,
     falsify,
@@ -174,3 +175,44 @@ def test_the_report_says_each_context_in_words():
 def test_dosearch_is_refused_what_it_cannot_hold(text):
     with pytest.raises(ModelError, match="dosearch"):
         convert(parse(text), "dosearch")
+
+
+def test_dosearch_labels_are_written_and_read_back():
+    model = parse(
+        "variable Z: no, yes; latent U; X -> Y unless Z=no; U -> X unless Z=yes; U -> Y; W -> X; "
+        "query P(Y | do(X))"
+    )
+    script = convert(model, "dosearch")
+    assert "U -> X : Z = 1; I_X = 1" in script and "P(Y | X, I_X = 1)" in script
+    again = parse(script)
+    assert set(again.ties) == set(model.ties) and again.queries == model.queries
+    assert set(again.graph.edges) == set(model.graph.edges) and again.latents == ("U",)
+
+
+@pytest.mark.parametrize(
+    ("graph", "words"),
+    [
+        ("x -> y : z = 1, w = 0", "cannot use the label z = 1, w = 0"),
+        ("x -> y : z = 1\n I_x -> x\n w -> x", "I_x does not cut the edge from w to x"),
+        ("x -> y : I_x = 1\n I_x -> x", "I_x does more than set x"),
+    ],
+)
+def test_a_label_that_is_not_one_context_is_named(graph, words):
+    with pytest.raises(ModelError, match=words):
+        parse(f'dosearch("P(x, y, z, w)", "P(y | x)", "{graph}")')
+
+
+def test_a_drawing_shows_each_context_on_its_edge_and_reads_back():
+    model = parse(f"{CHART}; G=no => A=none; X -> Y unless G=yes")
+    drawing = draw(model, blame=False)
+    for words in ("unless G=yes", "if no, then none", "as it was recorded"):
+        assert words in drawing.svg and words[-3:] in drawing.tikz
+    again = parse(drawing.dot)
+    assert (set(again.ties), again.rules) == (set(model.ties), model.rules)
+    assert set(again.graph.edges) == set(model.graph.edges)
+
+
+def test_at_random_is_drawn_as_one_note():
+    svg = draw(parse(AT_RANDOM), blame=False).svg
+    assert "missing at random" in svg and svg.count('class="edge') == 3
+    assert draw(parse(AT_RANDOM), blame=False, abridge=False).svg.count('class="edge') == 7

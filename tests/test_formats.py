@@ -193,7 +193,7 @@ def test_a_dosearch_script():
         ("p(x,y*,r_y)", "p(x,y,r_y)", "cannot use the distribution"),
         ("p(x,y*,r_y)", "p(x,y*|r_y=1)", "cannot use the distribution"),
         ("control =", 'transportability = "x", control =', "cannot use the distribution"),
-        ("u -> y", "u -> y : x = 1", "cannot read the edge"),
+        ("u -> y", "u -> y : x = 2", "cannot use the label x = 2"),
         ("out$formula", "if (out) {", "cannot read this R"),
     ]:
         assert message in refusal(script.replace(old, new)).message

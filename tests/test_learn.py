@@ -232,7 +232,13 @@ def test_columns_are_kept_or_left_out_and_the_file_says_so():
     found = learn(data)
     assert set(found.variables) == {"A", "B", "C", "age", "old"}
     assert found.graph.to_undirected().has_edge("age", "old")
-    for words in ("serial numbers", "remark", "only value is one", "marks the blanks", "values: age"):
+    for words in (
+        "serial numbers",
+        "remark",
+        "only value is one",
+        "marks the blanks",
+        "values: age",
+    ):
         assert words in found.text
     assert fit(found, data, cut=found.cuts).rows[0] == len(data)
     with pytest.raises(DataError, match="no column can be learned from"):

@@ -1,6 +1,7 @@
 """Reading dosearch's graph strings, and R scripts that call it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from recoverable.language.formats.dosearch_data import read_distributions
+from recoverable.language.formats.dosearch_labels import read_labels, with_interventions
 from recoverable.language.formats.foreign import (
     ForeignGraph,
     Roles,
@@ -16,15 +18,16 @@ from recoverable.language.formats.foreign import (
     written,
 )
 from recoverable.language.source import build_parser, place_at, span_of, unexpected_span
-from recoverable.language.statements import Item, QueryLine, Says, Statement
+from recoverable.language.statements import Item, Names, QueryLine, Says, Statement
 from recoverable.language.syntax import plain_question
 from recoverable.model.mgraph import Model
 from recoverable.model.names import QUOTED, split_names, unquote
 from recoverable.support import limits
 from recoverable.support.errors import ModelError
+from recoverable.support.frozen import FrozenDict
 
 _ARGUMENTS = ("data", "query", "graph", "transportability", "selection_bias", "missing_data")
-_EDGE = re.compile(r'\s*([^\s",;#]+)\s+(->|<->|--)\s+([^\s",;#]+)\s*')
+_EDGE = re.compile(r'\s*([^\s",;#]+)\s+(->|<->|--)\s+([^\s",;#:]+)\s*(?::(.*))?')
 # The comments in which `convert` keeps what dosearch cannot hold.
 _REAL_NAME = re.compile(rf"^# (\S+) stands for ({QUOTED})$", re.MULTILINE)
 _SOURCES = re.compile(r"^# The sources are (.+)$", re.MULTILINE)
@@ -63,23 +66,26 @@ def is_graph(text: str) -> bool:
     return all(_EDGE.fullmatch(line) for line in text.split("\n") if line.strip())
 
 
-def read_graph(text: str) -> ForeignGraph:
+def read_graph(text: str, levels: Mapping[str, Names] = FrozenDict()) -> ForeignGraph:
     """Read dosearch's graph, with one edge a line.
 
     For dosearch, `--` is another way to write `<->`.
     """
-    graph = ForeignGraph()
+    graph, labels = ForeignGraph(levels=dict(levels)), dict[tuple[str, str], str]()
     for line in filter(str.strip, text.split("\n")):
         edge = _EDGE.fullmatch(line)
-        if edge is None:
-            hint = "write one edge a line, such as x -> y or x <-> y, and no labels"
+        if edge is None or (edge[4] and edge[2] != "->"):
+            hint = "write one edge a line, such as x -> y, x <-> y or x -> y : z = 1"
             raise ModelError(f"cannot read the edge {line.strip()}", hint, word=line.strip())
-        tail, arrow, head = edge.groups()
+        tail, arrow, head, label = edge.groups()
+        labels |= {(tail, head): label} if label else {}
         graph.nodes[tail] = graph.nodes[head] = None
         says = Says.CAUSES if arrow == "->" else Says.CONFOUNDED
         graph.statements.append(Statement(says, (tail,), (head,)))
         if len(graph.statements) > limits.MAX_EDGES:
             raise limits.too_large(limits.MAX_EDGES, "edges")
+    if labels:
+        read_labels(graph, labels)
     return graph
 
 
@@ -147,9 +153,11 @@ def _model(calls: list[dict[str, Token]], text: str, roles: Roles, file: str | N
             hint = "keep each graph, with its data, in a file of its own"
             raise ModelError("the calls describe different models", hint, word=call["query"])
     roles = replace(roles, implied=read_missing_data(first.get("missing_data", "")) | roles.implied)
-    graph = read_graph(str(first["graph"]))
+    levels = {name: split_names(levels) for name, levels in _LEVELS.findall(text)}
+    graph = read_graph(str(first["graph"]), levels)
     graph.selected = list(split_names(first.get("selection_bias", "")))
-    graph.questions = [_question(call["query"], roles) for call in calls]
+    questions = [_question(call["query"], roles) for call in calls]
+    graph.questions = [with_interventions(each, tuple(graph.nodes)) for each in questions]
     asked = [name for each in graph.questions for name, _ in each.of + each.given + each.do]
     caveat = read_distributions(
         first["data"],
@@ -161,7 +169,6 @@ def _model(calls: list[dict[str, Token]], text: str, roles: Roles, file: str | N
     )
     graph.ordinary = set(graph.nodes)  # the data string has settled what each node is
     graph.spelling = {name: unquote(real) for name, real in _REAL_NAME.findall(text)}
-    graph.levels = {name: split_names(levels) for name, levels in _LEVELS.findall(text)}
     return replace(adopt(graph, roles, file), caveat=caveat)
 
 

@@ -15,6 +15,8 @@ from recoverable.language.syntax import plain_question
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import ModelError
 
+_ARROWS = (Says.CAUSES, Says.UNLESS)
+
 
 class Distribution(NamedTuple):
     """A line of `data`. `domains` are the transportability nodes among its conditions."""
@@ -48,6 +50,8 @@ def read_distributions(
         raise ModelError(f"the query names {quote(node)}, a transportability node", hint, word=node)
     changed = _take_out_domains(graph, domains)
     seen = dict.fromkeys([name for one in known for name in (*one.of, *one.given, *one.do)])
+    switches = [each.alias[0] for each in graph.statements if each.says is Says.UNLESS]
+    seen |= dict.fromkeys(switches)  # a latent cannot have a context, so it is only unmeasured
     partly = {name for group in groups.values() for name in group}
     sample = max(known, key=lambda one: (len(one.blank), len(one.selected), len(one.of)))
     others = [one for one in known if one != sample]
@@ -137,9 +141,7 @@ def _caveat(
     """dosearch has one table for a node unless a transportability node says otherwise, and our
     sources each have their own. Ours assume less, so only a "no" can differ.
     """
-    causes = nx.DiGraph(
-        [(s.names[0], s.others[0]) for s in graph.statements if s.says is Says.CAUSES]
-    )
+    causes = nx.DiGraph([(s.names[0], s.others[0]) for s in graph.statements if s.says in _ARROWS])
     causes.add_nodes_from([*graph.nodes, *asked])
     gates = {*groups, *graph.selected}
 
