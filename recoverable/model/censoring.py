@@ -75,5 +75,14 @@ def as_columns(model: Model, derived: Mapping[str, Sequence[str]] | None = None)
     return replace(recorded, graph=graph, recorded_times=model.censored)
 
 
+def without_statuses(model: Model) -> Model:
+    """Return a model of the columns in which each recorded time stands for its status again."""
+    if not model.recorded_times:
+        return model
+    graph = model.graph.copy()
+    graph.remove_nodes_from([one.status for one in model.recorded_times.values()])
+    return replace(model, graph=graph)
+
+
 def _is_intact(graph: "nx.DiGraph[str]", edges: Sequence[tuple[str, str]]) -> bool:
     return all(graph.has_edge(*edge) for edge in edges)

@@ -10,6 +10,7 @@ from recoverable.data.reading import Data, ReadingOptions, read_data
 from recoverable.data.sample import Sample
 from recoverable.decide import check
 from recoverable.language.parse import as_model
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import listed
 from recoverable.model.query import Query
@@ -56,7 +57,7 @@ def impute(
     """
     if not isinstance(m, int) or not 2 <= m <= MOST_TABLES:
         raise DataError(f"the number of tables is from 2 to {MOST_TABLES:,}, not {m!r}")
-    seed, model = checked_seed(seed), as_model(model)
+    seed, model = checked_seed(seed), as_columns(as_model(model))
     refuse_sources(model, "impute")
     read = read_data(
         data,

@@ -55,7 +55,8 @@ class Cells:
     """`values` has a column for each node, first filled at random, and some `derived` from those.
 
     A forced variable is derived from the value that it would have had unforced, which is the
-    column that is drawn. `unknown` marks the cells that change from draw to draw.
+    column that is drawn. `unknown` marks the cells that change from draw to draw. `statuses` has
+    the status of each recorded time, which goes wherever the time does.
     """
 
     def __init__(self, nodes: Sequence[Node], sample: Sample, rng: Generator) -> None:
@@ -69,8 +70,12 @@ class Cells:
         ] = {}  # seen cells of a forced variable, which draws must keep
         self.clusters = clusters_of(sample)
         design, found = self._add_design(), []
+        self.statuses = {node.name: node.status for node in nodes if node.status}
+        for status in self.statuses.values():
+            self._add(status, sample.columns[status].floats, False)
         for node in nodes:
             inputs = [self._input(p, node.ties.get(p, ())) for p in node.parents]
+            inputs += [self.statuses[p] for p in node.parents if p in self.statuses]
             inputs += [] if node.is_indicator else design
             varying = tuple([key for key in inputs if self.predictors[key].main_effects])
             found.append((node.name, self._add_node(node), varying))

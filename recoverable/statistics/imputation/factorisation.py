@@ -10,13 +10,17 @@ from recoverable.model.mgraph import Model, build_graph
 
 
 class Node(NamedTuple):
-    """A variable or an indicator. `ties` has the contexts in which a parent has no effect on it."""
+    """A variable or an indicator. `ties` has the contexts in which a parent has no effect on it.
+
+    A recorded time stands for its `status` too.
+    """
 
     name: str
     is_indicator: bool
     parents: tuple[str, ...]
     ties: Mapping[str, Sequence[Context]]
     rules: tuple[Rule, ...]
+    status: str | None
 
 
 def factorise(
@@ -58,7 +62,8 @@ def factorise(
         if bit & variables:
             parents |= widen(node, parents, earlier & variables)
         rules = [r for r in model.rules if r.then.node == name and dag.nodes([r.when.node]) & kept]
-        found.append(Node(name, not bit & variables, dag.named(parents), ties, tuple(rules)))
+        status = model.recorded_times[name].status if name in model.recorded_times else None
+        found.append(Node(name, not bit & variables, dag.named(parents), ties, (*rules,), status))
         earlier |= bit
     return found
 

@@ -14,6 +14,7 @@ from recoverable.data.sample import Column, Mask, Sample
 from recoverable.decide import check
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import compile_model
+from recoverable.model.censoring import without_statuses
 from recoverable.model.contexts import TRUTH
 from recoverable.model.edit import confounded_groups, directed_edges
 from recoverable.model.mgraph import Model, build_graph
@@ -52,7 +53,7 @@ class Licence:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return self.answer.model.variables
+        return (*self.answer.model.variables, *[node.status for node in self.nodes if node.status])
 
     @property
     def fillable(self) -> tuple[str, ...]:
@@ -72,6 +73,9 @@ def licence_for(
     `outcomes` are regressed on the others where the graph allows. Only the rows that show the
     variables in `shown` are imputed.
     """
+    time_of = {one.status: time for time, one in model.recorded_times.items()}
+    model, names = without_statuses(model), [time_of.get(name, name) for name in names]
+    outcomes = [*outcomes, *time_of.values()]
     dag = compile_model(model)
     held = dag.implying(dag.indicators_for(dag.nodes(shown))) | dag.selection
     if any(dag.nodes([when.node]) & held and when.value == "false" for when, _ in model.rules):

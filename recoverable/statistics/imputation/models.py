@@ -21,6 +21,7 @@ from recoverable.statistics.imputation.families import (
     is_discrete,
     needs_transforming,
 )
+from recoverable.statistics.imputation.hazards import Hazards
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
 from recoverable.statistics.learners.search import Residuals, Search, needless
@@ -145,6 +146,9 @@ class NodeModel:
             np.where(cells.unknown[self.key], np.nan, cells.values[self.key]), clusters
         ):
             clusters = None  # their effects would explain all of it, and leave none to its parents
+        if status := cells.statuses.get(self.key):
+            slopes = sum(len(cells.predictors[key].main_effects) for key in self.inputs)
+            return Hazards(cells.values[self.key], cells.values[status], slopes, clusters)
         if not isinstance(own, Numeric):
             return Classes(self._seen, self.active, clusters)
         regression = Posterior(Link.IDENTITY, clusters)
