@@ -288,7 +288,9 @@ def test_refused_evidence_is_reported_and_gives_no_verdict(monkeypatch):
     assert answer.verdict == "undecided"
 
 
-@pytest.mark.parametrize("case", ["bridge", "monotone_colluder", "case_control_sample"])
+@pytest.mark.parametrize(
+    "case", ["bridge", "monotone_colluder", "case_control_sample", "censoring_informative"]
+)
 def test_a_proof_keeps_to_one_notation(case):
     model = recoverable.load(CASES / f"{case}.mg")
     answers = [recoverable.check(model, query) for query in model.queries]

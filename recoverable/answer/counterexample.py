@@ -78,9 +78,8 @@ class CounterexampleView:
             for t in self.model.censored
             if self.model.indicator_of[t] in self.nodes
         ]:
-            yield b.Prose(
-                f"In them, {listed(losses)} is true for loss at the start, and false for none."
-            )
+            lost = ", ".join([f"{quote(name)}=true" for name in losses])
+            yield self._prose(f"In them, a person is lost at the start if {lost}, or else never.")
         if found.blame:
             edges = abridged(edges_in_words(self.model, found), _MOST_NAMED)
             yield self._prose(f"Edges to blame: {edges}")

@@ -6,7 +6,6 @@ import click
 
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
-from recoverable.show.blocks import Gap
 
 level_option = click.option(
     "--level",
@@ -63,6 +62,7 @@ estimate_options = common.stacked(*_OPTIONS)
     help="Write the rows with the weights that make the complete ones stand for everyone.",
 )
 @click.option("--plot", metavar="FILE", help="Draw the curves or the cells, as .svg, .png or .pdf.")
+@click.option("--explain", is_flag=True, help="Print the formula that was used, however long.")
 @common.timeout_option
 @common.format_option()
 @common.model_options
@@ -73,6 +73,7 @@ def command(
     output_format: str,
     save_weights: str | None,
     plot: str | None,
+    explain: bool,
     load_model: common.LoadModel,
     **options: Any,
 ) -> None:
@@ -113,7 +114,8 @@ def command(
             if output_format == "json":
                 common.echo_json(result.to_dict())
             else:
-                echo([*[Gap()] * bool(number), section(result)])
+                click.echo("\n" * bool(number), nl=False)
+                echo([section(result, explain)])
             results.append(result)
     if save_weights:
         note = write_weights(save_weights, model, results, sample, settings, inputs)

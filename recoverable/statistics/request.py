@@ -43,6 +43,7 @@ class Options:
 
 
 def contrast_option(contrast: Any, model: Model) -> tuple[str, str, str] | None:
+    """Return the variable and the two values that `--contrast` names, or None."""
     pairs = settings(contrast)
     if not pairs:
         return None
@@ -61,9 +62,11 @@ class Scale(NamedTuple):
     is_range: bool
 
     def shares(self, numbers: Floats) -> Floats:
+        """Return the numbers on a scale from 0 at `low` to 1 at `high`."""
         return (numbers - self.low) / (self.high - self.low)
 
     def numbers(self, shares: Floats) -> Floats:
+        """Return the numbers that these shares of the scale stand for."""
         return self.low + shares * (self.high - self.low)
 
 
@@ -121,10 +124,11 @@ class Request:
         self.require_few(self.count)
 
     def require_few(self, cells: int) -> None:
+        """Raise an error if the query has too many cells."""
         if cells > MOST_CELLS:
             raise DataError(
                 f"{self.query.text} has over {MOST_CELLS:,} cells\n"
-                '  help: ask about fewer variables, as with -q "P(Y | do(X))"'
+                '  help: ask about fewer variables, as with --query "P(Y | do(X))"'
             )
 
     @property
@@ -152,7 +156,9 @@ class Request:
         return (0, np.inf) if self.scale and self.scale.low >= 0 else None
 
     def narrowed(self, table: Any) -> Any:
-        """The flat list of the cells that are shown, of a table whose last axes are the query's."""
+        """Return the flat list of the cells that are shown, of a table whose last axes are the
+        query's.
+        """
         shown = table[(..., *np.ix_(*self.levels))]
         return shown.reshape(*shown.shape[: -len(self.levels)], -1)
 
@@ -200,7 +206,7 @@ class Request:
 
 
 def level_code(name: str, column: Column, value: str) -> int:
-    """The level that `value` spells, or whose number it is."""
+    """Return the code of the level that `value` spells, or whose number it is."""
     if column.labels:
         for spell in (str, folded):
             if spell(value) in (levels := [spell(level) for level in column.labels]):

@@ -36,7 +36,7 @@ def blocks(result: Estimate) -> Iterator[b.Block]:
 def _equation(result: Estimate, in_full: bool) -> Iterator[b.Block]:
     if result.used.formula is not None:
         equation = b.Equation(result.used.formula, result.used.query)
-        yield equation if in_full else folded_if_long(equation, "--format json")
+        yield equation if in_full else folded_if_long(equation, "--explain")
 
 
 def _numbers(result: Estimate) -> Iterator[b.Block]:

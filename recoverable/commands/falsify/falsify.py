@@ -16,10 +16,12 @@ from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 from recoverable.support.progress import Progress, silent
+from recoverable.support.signatures import lists_options
 
 SMALLEST_LEVEL = 0.001
 
 
+@lists_options()
 def falsify(
     model: Model | PathLike,
     data: Data,

@@ -99,24 +99,29 @@ class Design:
 
     @np.errstate(all="ignore")
     def response(self, arrays: Arrays) -> Floats:
+        """Return the left side of the formula, for these values of its variables."""
         return self._response(arrays)
 
     @np.errstate(all="ignore")
     def offset(self, arrays: Arrays) -> Floats | float:
+        """Return the sum of the formula's offsets."""
         return sum((offset(arrays) for offset in self._offsets), 0.0)
 
     def columns(self, arrays: Arrays) -> Floats:
+        """Return the design matrix, with a last axis for the coefficients."""
         found = np.empty((*_shape(arrays), len(self.names)))
         for term in self.terms:
             found[..., term.place] = term(arrays) if term.variables else 1
         return found
 
     def matrices(self, arrays: Arrays) -> Matrices:
+        """Return the response, the design matrix and the offset, for the same rows."""
         design = self.columns(arrays)
         zeros = np.zeros(design.shape[:-1])
         return Matrices(zeros + self.response(arrays), design, zeros + self.offset(arrays))
 
     def of_rows(self, sample: Sample, rows: Codes) -> Matrices:
+        """Return `matrices` for these rows of a sample."""
         names = self.specification.names
         return self.matrices(self.arrays({name: sample.columns[name].take(rows) for name in names}))
 

@@ -21,6 +21,7 @@ _MOST_MULTIPLIED = 8
 
 
 def with_distortion(data: Matrices, sample: Sample, rows: Codes, names: Sequence[str]) -> Matrices:
+    """Return the matrices with further columns that absorb any function of `names`."""
     predictors, lines, curves = Predictors(sample), [], []
     for name, coded in predictors.coded(names).items():
         encoding, codes = predictors.encoding(name), coded.codes[rows]

@@ -93,6 +93,7 @@ class Classes(NamedTuple):
 
 
 def function_name(call: ast.Call) -> str:
+    """Return the name of the function that is called, without any `np.` before it."""
     return spelled(call.func).removeprefix("np.")
 
 

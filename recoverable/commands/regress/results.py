@@ -12,6 +12,7 @@ from recoverable.commands.regress.glm import Family
 from recoverable.commands.regress.method import Method, Plan
 from recoverable.model.names import listed
 from recoverable.show import blocks as b
+from recoverable.show.folding import folded_if_long
 from recoverable.show.rounding import interval_title, p_value_text
 from recoverable.statistics.imputation.imputations import Imputed
 from recoverable.statistics.result import Result
@@ -80,6 +81,7 @@ class Coefficients:
         return self.plan.answer.verdict if self.plan.answer else Verdict.RECOVERABLE
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the coefficients as the command's JSON."""
         return {
             "formula": self.formula,
             "family": self.family.value,
@@ -96,6 +98,7 @@ class Coefficients:
         }
 
     def to_frame(self) -> pd.DataFrame:
+        """Return a row for each term, with the JSON's other keys in `attrs`."""
         frame = pd.DataFrame(
             [
                 (
@@ -115,6 +118,7 @@ class Coefficients:
         return frame
 
     def section(self) -> b.Section:
+        """Return the verdict over the table of coefficients."""
         answer = self.plan.answer
         badge = answer.badge if answer else b.Badge(self.verdict.value, b.Tone.GOOD)
         return b.Section(self.formula, list(self._blocks()), badge)
@@ -138,8 +142,11 @@ class Coefficients:
             f"From {self.rows:,.0f} rows; {self.rows_complete:,.0f} are complete.", b.Tone.MUTED
         )
         yield from (b.Prose(note, b.Tone.MUTED) for note in self._notes())
-        if answer and not self.imputed:
-            yield from answer.evidence()
+        for block in answer.evidence() if answer and not self.imputed else ():
+            if answer and isinstance(block, b.Equation):
+                yield folded_if_long(block, f'recoverable check -q "{answer.query.text}"')
+            else:
+                yield block
 
     def _notes(self) -> Iterator[str]:
         method, answer, _, no_weights, distorted = self.plan

@@ -44,6 +44,7 @@ def variable(name: str) -> ast.Name:
 
 
 def name_of(node: ast.Name) -> str:
+    """Return a variable's name without its backticks."""
     return node.id.strip("`")
 
 

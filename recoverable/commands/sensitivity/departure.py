@@ -23,14 +23,17 @@ _LARGEST = 1e100
 _USUAL_POINTS = 11
 ASSUMPTIONS = ("jump", "copy")
 
+# "Arm=drug", a list of those, or {"Arm": "drug"}.
+Levels = str | Iterable[str] | Mapping[str, str | float] | None
+
 
 class DepartureOptions(TypedDict, total=False):
     shift: str | Iterable[str] | None
-    odds: Any
+    odds: Levels
     by: str | float | Iterable[float] | None
-    only: Any
+    only: Levels
     each: str | None
-    reference: Any
+    reference: Levels
     assume: Literal["jump", "copy"] | None
     first_blank: bool
     null: float | None
@@ -202,7 +205,7 @@ def _tilted(name: str, sample: Sample, level: Any = None) -> Tilted:
     return Tilted(name, Subgroup(name, code, column.level(code)))
 
 
-def _group(option: str, given: Any, model: Model, sample: Sample) -> Subgroup | None:
+def _group(option: str, given: Levels, model: Model, sample: Sample) -> Subgroup | None:
     if not (pairs := settings(given or None)):
         return None
     name, level = pairs[0]

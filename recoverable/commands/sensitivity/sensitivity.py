@@ -196,5 +196,5 @@ def _check_query(model: Model, query: Query) -> None:
     if query.odds_ratio or asks_blanks or (len(query.of) > 1 and query.text in ("joint", "full")):
         raise DataError(
             f"a sensitivity analysis follows one mean or probability, and not {query.text}\n"
-            '  help: ask for one, as with -q "E[Y | do(X)]"'
+            '  help: ask for one, as with --query "E[Y | do(X)]"'
         )

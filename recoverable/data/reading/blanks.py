@@ -24,7 +24,9 @@ _TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), 1) | dict.fromkeys(
 
 
 def conform(model: Model, table: CodedTable, discard_returns: bool) -> None:
-    """Leaves in `table.columns` every node that the data show, in a state that the model allows."""
+    """Check the blanks against the model, and add to `table.columns` each node that the data
+    show.
+    """
     _require_values(model, table)
     check_times(model, table)
     full = [name for name in model.indicator_of if table.columns[name].codes.min() != MISSING]

@@ -12,7 +12,7 @@ from recoverable.support.errors import DataError
 
 
 def find_level(column: Column, value: str) -> int | None:
-    """The level that `value` spells, or whose number it is."""
+    """Return the code of the level that `value` spells, or whose number it is, or None."""
     for spell in (str, folded) if column.labels else ():
         if spell(value) in (levels := [spell(level) for level in column.levels]):
             return levels.index(spell(value))
@@ -22,7 +22,7 @@ def find_level(column: Column, value: str) -> int | None:
 
 
 def with_levels(column: Column, values: Sequence[str]) -> tuple[Column, Codes]:
-    """The column with a level for each of `values`, and their codes."""
+    """Return the column with a level for each of `values`, and their codes."""
     numbers = [as_number(value) for value in values]
     if column.is_measurement and None not in numbers:
         return with_numbers(column, np.array(numbers))
@@ -44,6 +44,7 @@ def with_levels(column: Column, values: Sequence[str]) -> tuple[Column, Codes]:
 
 
 def with_numbers(column: Column, numbers: Floats) -> tuple[Column, Codes]:
+    """Return the column with a level for each of `numbers`, and their codes."""
     assert column.numbers is not None
     distinct, codes = np.unique(np.append(column.numbers, numbers), return_inverse=True)
     codes = narrow(codes, len(distinct))
@@ -53,7 +54,7 @@ def with_numbers(column: Column, numbers: Floats) -> tuple[Column, Codes]:
 
 
 def recoded(column: Column, codes: Codes, like: Column) -> Column:
-    """The rows of `column` on the levels of `like`, given the new code of each old level."""
+    """Return the rows of `column` on the levels of `like`, given the new code of each old level."""
     return replace(like, codes=narrow(np.append(codes, MISSING), like.size)[column.codes])
 
 

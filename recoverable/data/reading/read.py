@@ -33,7 +33,7 @@ def read_data(
     progress: Progress = no_progress,
     **options: Unpack[ReadingOptions],
 ) -> Sample:
-    """The model's variables, indicators and selection node in `data`, a path or a DataFrame.
+    """Return the model's variables, indicators and selection node in `data`, a path or a DataFrame.
 
     Equal rows are merged, unless a measurement has so many values that few would be. Each number
     is a level: `Sample.require_classes` refuses those with too many. The columns in `keep_uncut`
@@ -62,7 +62,7 @@ def read_columns(
     progress: Progress = no_progress,
     **options: Unpack[ReadingOptions],
 ) -> Sample:
-    """These columns, or all but those of free text, with no model and so no indicators."""
+    """Return these columns, or all but those of free text, with no model and so no indicators."""
     check_options(options)
     if options.get("long") and not columns:
         raise DataError("--long needs the variables by name, such as Y_1 and Y_2")

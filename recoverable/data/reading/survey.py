@@ -39,6 +39,7 @@ def weighted_sample(table: CodedTable, options: ReadingOptions) -> Sample:
 
 
 def weights_of(option: str, name: str, table: CodedTable) -> Floats:
+    """Return each row's weight, or raise an error if one is negative or no number."""
     column = table.design["weights"]
     if column.numbers is None:
         raise DataError(

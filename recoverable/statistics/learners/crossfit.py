@@ -20,7 +20,9 @@ class Learners(NamedTuple):
 
     @classmethod
     def of(cls, learner: Any) -> "Learners":
-        """From a regressor, or a regressor and a classifier in either order."""
+        """Return the learners, given a regressor, or a regressor and a classifier in either
+        order.
+        """
         from sklearn.base import is_classifier, is_regressor
 
         given = list(learner) if isinstance(learner, tuple | list) else [learner]
@@ -76,6 +78,7 @@ class CrossFit:
             self._models.append(model.fit(matrix[rows], response[rows], **extra))
 
     def predict(self, at: Settings = (), predictors: Predictors | None = None) -> Floats:
+        """Return each row's prediction, from the fit that left its fold out."""
         matrix = self._matrix(at, predictors or self._predictors)
         found = np.zeros(len(matrix))
         for fold, model in enumerate(self._models):

@@ -19,11 +19,13 @@ class Link(Enum):
     LOG = "Log-linear regression"
 
     def mean(self, linear: Floats) -> Floats:
+        """Return the mean that a linear predictor gives: the inverse link."""
         if self is Link.LOGIT:
             return np.asarray(1 / (1 + np.exp(np.minimum(-linear, _LARGEST_LOG_ODDS))))
         return np.exp(np.minimum(linear, _LARGEST_LOG)) if self is Link.LOG else linear
 
     def linear(self, mean: float) -> float:
+        """Return the linear predictor that gives this mean."""
         if self is Link.IDENTITY:
             return mean
         return float(np.log(mean) if self is Link.LOG else scipy.special.logit(mean))

@@ -37,6 +37,7 @@ class StratumMeans:
         self.held_out: Floats = self.fitted - pulls / np.maximum(totals - own, totals / 5)
 
     def predict(self, at: Settings = (), predictors: Predictors | None = None) -> Floats:
+        """Return the mean of each row's stratum."""
         return self._means if self._is_constant else self.fitted
 
     def representer(self, derivative: Floats) -> Floats:

@@ -146,6 +146,7 @@ class Posterior:
 
 
 def chunks(length: int, size: int = _CHUNK) -> Iterator[slice]:
+    """Yield slices of at most `size` that cover `length` rows."""
     return (slice(start, start + size) for start in range(0, length, size))
 
 

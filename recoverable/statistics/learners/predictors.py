@@ -21,6 +21,7 @@ Settings = tuple[tuple[str, float], ...]  # for each name its class's code, or i
 
 
 def is_number(column: Column) -> bool:
+    """Say whether a regression takes the column as a number, and not as classes."""
     return column.is_measurement and column.size > MOST_CODES
 
 
@@ -31,6 +32,7 @@ class Coded(NamedTuple):
     line: NDArray[np.float32] | None = None
 
     def take(self, rows: Codes | slice) -> "Coded":
+        """Return the values at these rows. One value that all rows share stays as it is."""
         if len(self.codes) == 1:
             return self
         return Coded(
@@ -52,9 +54,11 @@ class Classes:
         return 2 * centred[:, 1:] if self.size <= 2 else centred
 
     def encode(self, column: Column) -> Coded:
+        """Return each row's class. A blank gets the first."""
         return Coded(np.maximum(column.codes, 0))
 
     def at(self, code: float) -> Coded:
+        """Return one class, for all rows alike."""
         return Coded(np.array([int(code)]))
 
 
@@ -89,13 +93,16 @@ class Spline:
         self.waves[:, 0] /= 3  # the straight line has nearly all of the first
 
     def number(self, bins: Codes | Floats) -> Floats:
+        """Return the numbers that lie at these bins."""
         found: Floats = np.interp(bins, self._places, self._knots)
         return found
 
     def encode(self, column: Column) -> Coded:
+        """Return each row's bin and its linear term. A blank gets the centre."""
         return self._coded(np.nan_to_num(column.values, nan=self.centre))
 
     def at(self, number: float) -> Coded:
+        """Return one number, encoded for all rows alike."""
         return self._coded(np.array([number]))
 
     def _coded(self, values: Floats) -> Coded:
@@ -131,9 +138,11 @@ class Predictors:
         self._coded: dict[str, Coded] = {}
 
     def column(self, name: str) -> Column:
+        """Return the column that a predictor is read from."""
         return _column(self.sample, name)
 
     def encoding(self, name: str) -> Classes | Spline:
+        """Return how the predictor is encoded: as classes, or as a spline."""
         if name not in self._encodings:
             column = _column(self._original, name)
             kind = (
@@ -143,7 +152,7 @@ class Predictors:
         return self._encodings[name]
 
     def coded(self, names: Iterable[str], at: Settings = ()) -> dict[str, Coded]:
-        """Each of `names` as the rows have it, or else as `at` sets it for them all."""
+        """Return each of `names` as the rows have it, or else as `at` sets it for them all."""
         settings, found = dict(at), {}
         for name in names:
             setting = settings.get(name.removesuffix(AS_CLASSES))
@@ -162,13 +171,13 @@ class Predictors:
         }
 
     def on(self, sample: Sample) -> Self:
-        """Other rows with the same variables and levels, encoded as these were."""
+        """Return other rows with the same variables and levels, encoded as these were."""
         other = type(self)(self._original)
         other.sample, other._encodings = sample, self._encodings
         return other
 
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
-        """Other values of some variables, encoded as these were."""
+        """Return the predictors with other values of some variables, encoded as these were."""
         other = self.on(self.sample.with_columns(columns))
         other._coded = {
             name: c for name, c in self._coded.items() if _variable(name) not in columns
@@ -177,7 +186,7 @@ class Predictors:
 
 
 def is_saturated(predictors: Predictors, names: Sequence[str]) -> bool:
-    """Whether main effects of these leave nothing out."""
+    """Say whether main effects of these leave nothing out."""
     return len(names) < 2 and not any(is_number(predictors.column(name)) for name in names)
 
 

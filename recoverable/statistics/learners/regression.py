@@ -120,7 +120,9 @@ class PenalisedFit:
         self.__dict__.pop("_search", None)
 
     def predict(self, at: Settings = (), predictors: Predictors | None = None) -> Floats:
-        """In every row, with the names in `at` set. It means nothing where a name is blank."""
+        """Return each row's prediction, with the names in `at` set. It means nothing where a name
+        is blank.
+        """
         found = self._scale * self.link.mean(self.linear(self.ridge.coefficients, at, predictors))
         return np.minimum(found, _BEYOND_SEEN * self._largest) if self.link is Link.LOG else found
 
@@ -147,7 +149,7 @@ class PenalisedFit:
         return self.basis.totals(self.predictors.coded(self.basis.names, at), weights)
 
     def slope(self, predicted: Floats) -> Floats | float:
-        """How fast a prediction moves with its linear predictor, in units of the mean."""
+        """Return how fast a prediction moves with its linear predictor, in units of the mean."""
         return self.link.slope(predicted / self._scale)
 
     def _learned(

@@ -74,7 +74,7 @@ class Compiler:
         self._pools = bool(dag.sources)
 
     def expectation(self, responses: Responses, fixed: Fixed) -> Function:
-        """The sum, over the variables of `responses`, of their product times the formula."""
+        """Return the sum, over the variables of `responses`, of their product times the formula."""
         try:
             whole = self._as_function(self._compile(self._formula, fixed, responses), fixed)
         except NeedsDensityError:
@@ -85,7 +85,9 @@ class Compiler:
         return setting(whole.response * whole.weight, fixed)
 
     def weights(self, names: Iterable[str]) -> Function:
-        """Under which the rows have the formula as their joint law of `names`, up to a constant."""
+        """Return weights under which the rows' joint law of `names` is the formula, up to a
+        constant.
+        """
         value, self._steps = self._compile(self._formula, {}, {}), 0
         for weight in self._weights(value, frozenset(names)):
             return weight

@@ -28,7 +28,10 @@ class Weighting(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample, weights: Floats) -> "Weighting":
-        """`weights` multiplies the sample's own."""
+        """Return the effective sample size and the largest weights.
+
+        `weights` multiplies the sample's own.
+        """
         weights = weights / (sample.counts @ weights or 1)
         each = np.abs(weights) * sample.counts / sample.cases
         heaviest = np.argpartition(-each, min(_LARGEST, len(each) - 1))[:_LARGEST]
@@ -39,6 +42,7 @@ class Weighting(NamedTuple):
         return cls(size, tuple(sorted(records.tolist(), reverse=True)[:_LARGEST]))
 
     def text(self, where: str = "") -> str:
+        """Return the figures as a sentence, with a warning if few rows decide the answer."""
         shares = ", ".join(f"{float(f'{100 * share:.2g}'):g}%" for share in self.largest[:3])
         is_shaky = self.effective_size < _FEW or self.largest[0] > _HEAVY
         warning = " So few rows decide the answer that the interval may be too narrow."
@@ -49,7 +53,9 @@ class Weighting(NamedTuple):
 
 
 def model_text(model: Model, regression: Regression, values: Values) -> str:
-    """Such as "Regression of Gain on Age, Quit, in 1,953 rows". A plain mean has none."""
+    """Return a line such as "Regression of Gain on Age, Quit, in 1,953 rows". A plain mean has
+    none.
+    """
     response, fit = regression.response, values.fit(regression)
     if not regression.given or not isinstance(fit, PenalisedFit):
         return ""
@@ -86,4 +92,5 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
 
 
 def weight_note(sample: Sample, weights: Floats) -> str:
+    """Return a sentence on the effective sample size and the largest of these weights."""
     return Weighting.of(sample, weights).text()

@@ -34,7 +34,9 @@ class Forms:
         self._dag, self._target = dag, target
 
     def chain(self, covariates: Nodes, has_blanks: bool = True) -> list[Stage] | None:
-        """Sequential regressions on some of `covariates`, the outcome's first (Robins 1986)."""
+        """Return sequential regressions on some of `covariates`, the outcome's first (Robins
+        1986).
+        """
         of, given, do = self._target[:3]
         covariates &= ~(of | given | do)
         if covariates.bit_count() > _MOST_VARIABLES:
@@ -46,7 +48,9 @@ class Forms:
         return None
 
     def formula(self, stages: list[Stage], law: Named | None = None, names: Nodes = 0) -> Expr:
-        """Of a chain: in the data's terms, or else in those of `law`, the joint of `names`."""
+        """Return a chain's formula: in the data's terms, or else in those of `law`, the joint of
+        `names`.
+        """
         parts: list[Expr] = []
         for head, given, treated, gates in stages:
             if law is None:
@@ -60,7 +64,7 @@ class Forms:
         return self._sum(parts[0] if len(parts) == 1 else Times(*parts), summed)
 
     def weighting(self, names: Nodes, helpful: Nodes = 0) -> Expr | None:
-        """The joint of `names`, as the rows that show them over each indicator's propensity.
+        """Return the joint of `names`, as the rows that show them over each indicator's propensity.
 
         A propensity also conditions on what it can of `helpful`, which sharpens the weights.
         """
@@ -169,7 +173,9 @@ class Forms:
 
 
 def markov_pillow(dag: Dag, node: int) -> Nodes:
-    """What parts a node from all earlier ones: its district among them, and its parents."""
+    """Return the nodes that separate this one from all earlier ones: its district among them, and
+    that district's parents.
+    """
     earlier = ~dag.descendants(1 << node)
     district = frontier = 1 << node
     while frontier:

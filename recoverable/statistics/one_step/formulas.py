@@ -26,7 +26,10 @@ from recoverable.statistics.one_step.sources import SourceTerms
 def formulas(
     answer: Answer, sample: Sample, sharpen: bool = True, timeout: float = 10
 ) -> Iterator[Answer]:
-    """`sharpen` adds the covariates that make the estimate more precise, and cost no rows."""
+    """Yield verified formulas for the query, the best for this sample first.
+
+    `sharpen` adds the covariates that make the estimate more precise, and cost no rows.
+    """
     model, found = answer.model, answer.formula
     assert found is not None
     if answer.query.odds_ratio:
@@ -90,7 +93,7 @@ def formulas(
 
 
 def joint_formulas(model: Model, names: Nodes, timeout: float) -> Iterator[Expr]:
-    """For the joint of `names`."""
+    """Yield formulas for the joint of `names`."""
     dag, target = compile_model(model), Target(names)
     law = Forms(dag, target).weighting(names, names)
     yield from _proved(model, target, iter([] if law is None else [law]))

@@ -166,21 +166,23 @@ ZERO, ONE = Constant(0), Constant(1)
 
 
 def mean(response: Function, weight: Function = ONE, given: Iterable[str] = ()) -> Function:
-    """E[response | given], among the rows as `weight` weighs them."""
+    """Return E[response | given], among the rows as `weight` weighs them."""
     if isinstance(response, Constant):
         return response
     return Prediction(Regression(response, weight, tuple(sorted(given)), False))
 
 
 def chance(event: Function, weight: Function = ONE, given: Iterable[str] = ()) -> Function:
-    """P(event | given), for use in weights."""
+    """Return P(event | given), for use in weights."""
     if isinstance(event, Constant):
         return event
     return Prediction(Regression(event, weight, tuple(sorted(given)), True))
 
 
 def density_ratio(above: Function, below: Function, given: Iterable[str]) -> Function:
-    """E[above | given] / E[below | given], by classifiers (Bayes' rule). Both are weights."""
+    """Return E[above | given] / E[below | given], by classifiers (Bayes' rule). Both are
+    weights.
+    """
     first, second = factors(above), factors(below)
     shared = {part: power for part, power in first.items() if second.get(part) == power}
     common, given = product(shared.items()), tuple(given)
@@ -203,12 +205,14 @@ def _chance_of_all(events: Iterable[Function], weight: Function, given: Iterable
 
 
 def factors(function: Function) -> dict[Function, int]:
+    """Return the factors of a function, each with its power."""
     if isinstance(function, Powers):
         return dict(function.powers)
     return {} if function == ONE else {function: 1}
 
 
 def product(powers: Iterable[tuple[Function, int]]) -> Function:
+    """Return the product of functions raised to powers, with like factors merged."""
     found: Counter[Function] = Counter()
     constant = 1.0
     for function, power in powers:
@@ -225,12 +229,13 @@ def product(powers: Iterable[tuple[Function, int]]) -> Function:
 
 
 def total(addends: Iterable[Function]) -> Function:
+    """Return the sum of the functions, without those that are zero."""
     kept = tuple([addend for addend in addends if addend != ZERO])
     return Addition(kept) if len(kept) > 1 else kept[0] if kept else ZERO
 
 
 def setting(function: Function, values: Mapping[str, float]) -> Function:
-    """The function as if every row had these classes or numbers."""
+    """Return the function as if every row had these classes or numbers."""
     names = function.arguments & values.keys()
     if not names:
         return function
@@ -245,7 +250,7 @@ def setting(function: Function, values: Mapping[str, float]) -> Function:
 
 
 def substituted(function: Function, others: Mapping[Function, Function]) -> Function:
-    """With some parts replaced wherever they stand, in regressions too."""
+    """Return the function with some parts replaced wherever they stand, in regressions too."""
     done = dict(others)
     for part in in_order(function):
         if part not in done:
@@ -254,7 +259,7 @@ def substituted(function: Function, others: Mapping[Function, Function]) -> Func
 
 
 def in_order(function: Function) -> list[Function]:
-    """All the parts, each after those that it is made of."""
+    """Return all the parts, each after those that it is made of."""
     order: dict[Function, None] = {}
     stack = [function]
     while stack:

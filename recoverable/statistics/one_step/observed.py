@@ -13,7 +13,9 @@ from recoverable.statistics.one_step.functional import TABLE as TABLE
 
 
 def stacked(dag: Dag, sample: Sample) -> Sample:
-    """The sample's rows, and then those of each population table, scaled to the same total."""
+    """Return the sample's rows, and then those of each population table, scaled to the same
+    total.
+    """
     if not dag.population:
         return sample
     tables = [sample, *(sample.populations or [sample.population(dag.named(dag.population[0]))])]
@@ -54,7 +56,7 @@ def table_of(dag: Dag, term: Term) -> int:
 
 
 def rows_of(dag: Dag, table: int = 0, gates: Nodes = 0) -> Function:
-    """1 in the rows of that table where these gates are open. Selection is open in all of them."""
+    """Return the function that is 1 in the rows of that table where these gates are open."""
     indicators = dag.named(dag.implying(gates & dag.indicators))
     source = Equals(TABLE, table) if dag.population else ONE
     return product([(source, 1), *[(Equals(name, 0), 1) for name in indicators]])

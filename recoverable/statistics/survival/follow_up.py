@@ -15,6 +15,7 @@ class FollowUp(NamedTuple):
     has_cause: Mask
 
     def take(self, rows: Codes | Mask) -> "FollowUp":
+        """Return the follow-up of these rows."""
         return FollowUp(*[part[rows] for part in self])  # type: ignore[arg-type]
 
     def only_of(self, rows: Mask) -> "FollowUp":

@@ -54,6 +54,7 @@ class Incidence:
         return Quantile(*[crossing(times, one, share, is_smooth) for one in (risks, high, low)])
 
     def nearest(self, time: float) -> LinearEstimate:
+        """Return the estimate at the point that is nearest to `time`."""
         return self.summaries[int(np.abs(self.points - time).argmin())]
 
 

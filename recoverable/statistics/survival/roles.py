@@ -33,6 +33,7 @@ class Adjustments:
         return None
 
     def roles(self, covariates: Nodes) -> Roles:
+        """Return which of the covariates each regression needs."""
         named, known = self._dag.named, covariates | self._given
         return Roles(
             named(self._do) + named(known),
@@ -42,7 +43,7 @@ class Adjustments:
         )
 
     def is_random_part(self, roles: Roles) -> bool:
-        """Whether the selected rows that show these covariates are as good as all the rows."""
+        """Say whether the selected rows that show these covariates are as good as all the rows."""
         dag, used = self._dag, self._dag.nodes(roles.events)
         gates = dag.implying(dag.indicators_for(used)) | dag.selection
         fixed = self._given & ~dag.nodes(self._query.subgroups)
