@@ -101,18 +101,23 @@ def compare(formula, model, sample, theirs):
     """Return the outcome for one formula."""
     try:
         design = Design(Specification(formula, model.variables), sample)
-    except (recoverable.ModelError, recoverable.DataError):
-        return "refused; R fits it" if len(theirs) else "refused by both"
+    except (recoverable.ModelError, recoverable.DataError) as error:
+        cause = " ".join(str(error).split("\n")[0].split(";")[0].split()[-4:])
+        return f"R fits it; refused here: ... {cause}" if len(theirs) else "refused by both"
     outcome, columns, offset = design.matrices(design.arrays(sample.columns))
     if not np.isfinite(columns).all() or not np.isfinite(outcome + offset).all():
         return "undefined here only" if len(theirs) else "refused by both"
     if not len(theirs):
         return "fitted; R refuses it"
     sizes = np.linalg.norm(columns, axis=0) + 1e-300
-    scaled, _, rank, _ = np.linalg.lstsq(columns / sizes, outcome - offset, rcond=1e-7)
-    fitted, coefficients = columns @ (scaled / sizes) + offset, theirs[len(outcome) :]
-    # The sample's rows are in another order than the file's.
-    if not np.allclose(np.sort(fitted), np.sort(theirs[: len(outcome)]), atol=1e-6 * outcome.std()):
+    expected, coefficients = np.sort(theirs[: len(outcome)]), theirs[len(outcome) :]
+    for tolerance in (1e-7, 1e-11):  # R finds the rank otherwise, so it may keep a faint column
+        scaled, _, rank, _ = np.linalg.lstsq(columns / sizes, outcome - offset, rcond=tolerance)
+        # The sample's rows are in another order than the file's.
+        fitted = np.sort(columns @ (scaled / sizes) + offset)
+        if np.allclose(fitted, expected, atol=1e-6 * outcome.std()):
+            break
+    else:
         return "WRONG fitted values"
     if rank < len(scaled):
         return "same fitted values, but refused as collinear; R prints NA"

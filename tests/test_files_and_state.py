@@ -95,6 +95,19 @@ def test_other_outputs_spare_the_user_s_files(study, tmp_path, command, message)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize("sizes", [1e25, 1e-25, [1e-200, 1e-200, 1], [1, 1, 1e25]])
+def test_extreme_numbers_give_finite_results_and_no_warning(sizes):
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    table = pd.DataFrame({"X": x, "Y": (x + noise) * np.resize(sizes, 60)})
+    table.loc[::4, "Y"] = np.nan
+    model = recoverable.parse("X -> Y; missing Y given X")
+    for found in (
+        recoverable.estimate(model, table, "E[Y]"),
+        recoverable.regress(model, table, "Y~X"),
+    ):
+        assert np.isfinite(found[["estimate", "low", "high"]]).all(axis=None)
+
+
 def test_overlapping_thread_limits_are_restored():
     def blas_threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
