@@ -71,3 +71,12 @@ def test_a_design_with_a_population_table(table):
     )
     assert fitted[0] == pytest.approx(means @ [0.6, 0.4], abs=0.01)
     assert counted == pytest.approx(fitted, abs=0.1)
+
+
+def test_one_weight_that_outweighs_all_others(table):
+    with pytest.raises(
+        recoverable.DataError, match=r"data row 3\), so the others count for nothing"
+    ):
+        recoverable.regress(
+            REGIONS, table.assign(w=table.w.mask(table.index == 2, 1e12)), "Y ~ Region", weights="w"
+        )

@@ -13,6 +13,7 @@ from recoverable.support.errors import DataError
 from recoverable.support.wording import abridged
 
 _LARGEST = 1e30  # fourth powers of weighted scores stay finite
+_OUTWEIGHED = 1e-4  # of one sampling weight; if all others add up to less, the sample is one row
 _NEGLIGIBLE = 1e-15  # of the largest weight, which is lost in any sum
 
 
@@ -33,6 +34,12 @@ def weighted_sample(table: CodedTable, options: ReadingOptions) -> Sample:
             )
             sample = Sample.counted(table.columns, weights)
         else:
+            if 0 < weights.sum() - weights.max() < _OUTWEIGHED * weights.max():
+                raise DataError(
+                    f"--weights: {quote(name)} is {weights.max():g} "
+                    f"{table.where(weights == weights.max())}, so the others count for nothing\n"
+                    "  help: correct that weight, or trim it"
+                )
             table.notes.append(f"{quote(name)} is read as sampling weights: each row is one record")
             sample = replace(sample, counts=weights, variances=weights**2)
     return replace(sample, survey=_survey(table, sample, options))

@@ -37,10 +37,12 @@ class Filler:
     def column(self, draws: Sequence[Floats]) -> Column:
         """Return a copy of the column for each draw, in a row. Codes keep their meaning."""
         whole, drawn = self._whole, np.concatenate(draws)
-        numbers, codes = whole.numbers, drawn.astype(np.intp)
+        numbers = whole.numbers
         if whole.labels is None:
             assert numbers is not None
             numbers, codes = _with_numbers(numbers, drawn)
+        else:
+            codes = drawn.astype(np.intp)
         filled = replace(whole, numbers=numbers)
         filled = replace(filled, codes=self._stacked(whole, codes, len(draws), filled.size))
         if self._column is whole:
