@@ -42,20 +42,24 @@ RARE_RULES = [
 
 
 class BruteForce:
-    """A random model as one full table, with an axis for each node."""
+    """A random model as one full table, with an axis for each node. Each source has its own."""
 
     def __init__(self, model, seed):
         rng = np.random.default_rng(seed)
         self.axis = {node: i for i, node in enumerate(model.graph)}
-        self.tables = {}
-        for node in model.graph:
-            family = {node, *model.graph.predecessors(node)}
-            cells = rng.uniform(0.1, 1, [2 if other in family else 1 for other in model.graph])
-            self.tables[node] = cells / cells.sum(self.axis[node], keepdims=True)
-        for cause, effect in model.implications:
-            forced = self.event(effect, True)
-            self.tables[effect] = np.where(self.event(cause, True), forced, self.tables[effect])
+        self.tables = {"": {node: self.table(model, node, rng) for node in model.graph}}
+        for source in model.sources:
+            own = source.differs + model.indicators + model.selections
+            self.tables[source.name] = self.tables[""] | {n: self.table(model, n, rng) for n in own}
         self.value = cache(self.value)
+
+    def table(self, model, node, rng):
+        family = {node, *model.graph.predecessors(node)}
+        cells = rng.uniform(0.1, 1, [2 if other in family else 1 for other in model.graph])
+        cells /= cells.sum(self.axis[node], keepdims=True)
+        for cause in [cause for cause, effect in model.implications if effect == node]:
+            cells = np.where(self.event(cause, True), self.event(node, True), cells)
+        return cells
 
     def event(self, name, value):
         return np.eye(2)[int(value)].reshape([2 if node == name else 1 for node in self.axis])
@@ -74,8 +78,8 @@ class BruteForce:
     def probability(self, term):
         of, given, do = ({e.name for e in side} for side in (term.head, term.given, term.do))
         law = np.ones([1] * len(self.axis))
-        for node in self.tables.keys() - do:
-            law = law * self.tables[node]
+        for node in self.axis.keys() - do:
+            law = law * self.tables[term.source][node]
         joint = self.total(law, self.axis.keys() - of - given - do)
         margin = self.total(joint, of)
         # A term whose condition cannot occur has no value, so any must serve.
@@ -113,7 +117,7 @@ class BruteForce:
 def cut_graph(model, dag, no_in=0, no_out=0):
     graph = nx.DiGraph(model.graph)
     graph.remove_edges_from(
-        [*graph.in_edges(dag.named(no_in)), *graph.out_edges(dag.named(no_out))]
+        [*graph.in_edges(dag.named(no_in | dag.held)), *graph.out_edges(dag.named(no_out))]
     )
     return graph
 
@@ -138,11 +142,11 @@ def is_in_the_drawing(model, fact):
         return set(dag.named(group))
 
     if isinstance(fact, facts.Separated):
-        graph = cut_graph(model, dag, fact.no_in, fact.no_out)
-        return nx.is_d_separator(graph, names(fact.left), names(fact.right), names(fact.given))
+        graph, given = cut_graph(model, dag, fact.no_in, fact.no_out), fact.given | dag.held
+        return nx.is_d_separator(graph, names(fact.left), names(fact.right), names(given))
     graph, is_fixing = cut_graph(model, dag, fact.cut), isinstance(fact, facts.Fixable)
     groups = (fact.district, fact.among ^ fact.district) if is_fixing else fact.groups
-    shown = names(sum(groups) | fact.cut)
+    shown = names(sum(groups) | fact.cut | dag.held)
     hidden = [causes(graph, names(group), shown) - shown for group in groups]
     if any(first & second for first, second in combinations(hidden, 2)):
         return False
@@ -181,7 +185,7 @@ def problems():
         if not model.censored:  # a table of two levels cannot hold a product limit
             yield from ((model, query) for query in model.queries)
     families = [islice(generators.whole_language(7), 120), islice(generators.confounded(7), 60)]
-    for name in ("trials", "implied_blanks", "selected_samples", "odds_ratios"):
+    for name in ("trials", "implied_blanks", "selected_samples", "odds_ratios", "several_sources"):
         families.append(islice(generators.FAMILIES[name](7), 40))
     yield from ((recoverable.parse(text), query) for text, query in RARE_RULES)
     for family in (*families, islice(generators.mechanisms3(), 3, None, 19)):
@@ -243,6 +247,16 @@ def test_the_full_law_under_dropout_needs_no_districts(case):
     steps = recoverable.check(CASES / f"{case}.mg", "full").derivation
     text = str([step.to_dict() for step in steps])
     assert steps[0].rule == "chain rule" and "district" not in text and "do(" not in text
+
+
+def test_a_transported_effect_needs_no_districts():
+    answer = recoverable.check(CASES / "transported_trial.mg", "P(Recovery | do(Drug))")
+    assert [step.rule for step in answer.derivation][:2] == ["total probability", "chain rule"]
+
+
+def test_a_fact_within_an_experiment_names_what_the_experiment_sets():
+    last = recoverable.check(CASES / "surrogate_experiment.mg").derivation[-1]
+    assert last.fact.startswith("Heart ⟂ Cholesterol | Diet, once the edges into Diet and out of")
 
 
 def test_a_rule_does_not_apply_where_its_fact_fails():

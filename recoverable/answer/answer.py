@@ -174,6 +174,8 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
         words += " The sign ⟂ is d-separation in the graph."
     if any(step.rule in ("go by cases", "use implications") for step in steps):
         words += " A statement in braces after a 1 stands for 1 where it holds, and 0 elsewhere."
+    if any(step.rule == "use a source" for step in steps):
+        words += " A subscript on P names the source whose distribution it is."
     if any(step.rule == "product limit" for step in steps):
         words += (
             " A censored time with a star is the time and the status as recorded, and its "

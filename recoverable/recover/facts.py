@@ -16,7 +16,7 @@ def _names(dag: Dag, nodes: Nodes) -> str:
 
 
 def _once_cut(dag: Dag, no_in: Nodes, no_out: Nodes = 0) -> str:
-    ways = (("into", no_in), ("out of", no_out))
+    ways = (("into", no_in | dag.held), ("out of", no_out))
     cuts = [f"{way} {_names(dag, cut)}" for way, cut in ways if cut]
     return f", once the edges {' and '.join(cuts)} are cut" if cuts else ""
 
@@ -62,7 +62,9 @@ class Separated(NamedTuple):
         return separated(dag, left, right, given, no_in | barren, no_out)
 
     def __str__(self) -> str:
-        left, right, given = (listed(self.dag.named(nodes)) for nodes in self[1:4])
+        # A source's own graph leaves out the nodes that it sets, but the reader's drawing has them.
+        sides = self.left, self.right, self.given | self.dag.held
+        left, right, given = (listed(self.dag.named(nodes)) for nodes in sides)
         return f"{left} ⟂ {right}{given and ' | '}{given}{_once_cut(self.dag, *self[4:])}"
 
 

@@ -15,7 +15,7 @@ from recoverable.kernel.pieces import piece_around
 from recoverable.model.names import quote
 from recoverable.recover.formulas import Finder
 from recoverable.recover.rewrite import districts, identities
-from recoverable.recover.rewrite.calculus import move, read_off
+from recoverable.recover.rewrite.calculus import approach, move, read_off
 from recoverable.recover.rewrite.derivation import Derivation, UnlicensedError
 from recoverable.recover.rewrite.elementary import elementary
 from recoverable.recover.rewrite.follow import by
@@ -32,7 +32,7 @@ from recoverable.recover.sources.plans import (
 )
 from recoverable.recover.sources.within import Wanted, Within
 from recoverable.support.deadline import Deadline
-from recoverable.support.wording import abridged
+from recoverable.support.wording import in_prose
 
 
 class SharedTables(NamedTuple):
@@ -45,14 +45,10 @@ class SharedTables(NamedTuple):
         return self.source.may_give(self.wanted)
 
     def __str__(self) -> str:
-        dag, held = self.source.dag, self.source.held
-        nodes, gone = (
-            abridged(map(quote, dag.named(group)), 12)
-            for group in (self.wanted.nodes & ~dag.confounders, held)
-        )
+        dag = self.source.dag
+        nodes = in_prose(map(quote, dag.named(self.wanted.nodes & ~dag.confounders)), 12)
         name = quote(self.source.source.name) if self.source.source.name else "the population"
-        fixed = f"; its steps hold at each value of {gone}, which they leave out" * bool(held)
-        return f"it rests on the tables of {nodes}, which {name} shares{fixed}"
+        return f"the term depends only on how {nodes} came about, and that is the same in {name}"
 
 
 class SourceFinder:
@@ -101,7 +97,8 @@ class SourceFinder:
 
     def _taken(self, term: Expr, wanted: Wanted, plan: Taken) -> Derivation:
         plan = (plan.term and self._best_term(wanted.target)) or plan
-        source, target = plan.source, plan.source.inside(wanted.target)
+        source, target = plan.source, plan.source.inside(self.terms.target[term])
+        target = target._replace(odds=wanted.target.odds)
         if plan.term:
             if source not in self._inner:
                 self._inner[source] = Terms(source.search.dag, self.target.do)
@@ -130,9 +127,37 @@ class SourceFinder:
             found = by(identities.total_probability(terms, term, kept ^ target.of))
             joint = parts_of(found.expr)[0]
         factors = by(districts.factorise(terms, joint, [piece & kept for piece in parts]))
+        links = dict(zip(parts_of(factors.expr), parts.values(), strict=False))
         pairs = zip(parts_of(factors.expr) or [factors.expr], parts.values(), strict=True)
         factors.inside(*[self._derived(factor, part) for factor, part in pairs])
-        return found.inside(_flattened(factors))
+        factors = _flattened(factors)
+        retold = Derivation.deferred(
+            joint, factors.expr, lambda: self._by_chain_rule(joint, links) or factors
+        )
+        return found.inside(retold)
+
+    def _by_chain_rule(self, joint: Expr, factors: dict[Expr, Joining]) -> Derivation | None:
+        """Derive the same factors as links of the chain rule, if each is one term of a source."""
+        terms, earlier, order = self.terms, 0, []
+        rest, whole = dict(factors), terms.target[joint].of
+        while rest:
+            ready = [factor for factor in rest if not terms.target[factor].do & whole & ~earlier]
+            if not ready or not isinstance(plan := rest.pop(ready[0]), Taken) or not plan.term:
+                return None
+            order.append((terms.target[ready[0]], plan))
+            earlier |= terms.target[ready[0]].of
+        if len(order) < 2:
+            return None
+        order.reverse()
+        found = by(identities.chain_rule(terms, joint, [p.of for p, _ in order]))
+        parts = []
+        for link, (p, plan) in zip(parts_of(found.expr), order, strict=True):
+            plain, wanted = p._replace(given=p.do & whole, do=p.do & ~whole), self.search.wanted(p)
+            part = Derivation(link)
+            if self.search.wanted(plain) != wanted or not approach(terms, part, plain):
+                return None
+            parts.append(part.then(self._taken(part.expr, wanted, plan)))
+        return found.inside(*parts)
 
     def _fewest_terms(self, wanted: Wanted, plan: Districts) -> tuple[Nodes, dict[Nodes, Joining]]:
         """Join the districts that make one term of a source, as a reader would write them."""
