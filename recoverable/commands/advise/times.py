@@ -27,6 +27,7 @@ class UsualSurvival:
         self._baseline &= ~dag.descendants(self._do | self._time)
 
     def kaplan_meier(self) -> Assessment:
+        """Return whether Kaplan and Meier's curves answer the query, with the reason."""
         # A range does not hold its variable fixed, but does condition on it.
         fault = self._fault(self._groups & ~self._subgroups) or self._fault(self._groups)
         if fault:
@@ -38,6 +39,7 @@ class UsualSurvival:
         return Assessment(KAPLAN_MEIER, Validity.VALID, reason)
 
     def cox(self) -> Assessment:
+        """Return whether some Cox model answers the query, and the covariates that it needs."""
         dag, groups = self._dag, self._groups
         cut = dag.with_parents([above & ~self._do for above in dag.parents])
         others = self._loss | self._rows & ~groups | self._do

@@ -57,7 +57,7 @@ def _drop_edges(figure: Figure, edges: Container[tuple[str, str]]) -> None:
 
 
 def drop_long_arrows(figure: Figure) -> None:
-    """Of a timeline's arrows to all later steps, keep those to the next."""
+    """Keep only those of a timeline's arrows that lead to the next step."""
     for steps in figure.timelines:
         step = {vertex: i for i, vertices in enumerate(steps) for vertex in vertices}
         long = [a for a in _plain(figure) if step.get(a.head, -1) > step.get(a.tail, len(step)) + 1]
@@ -66,7 +66,7 @@ def drop_long_arrows(figure: Figure) -> None:
 
 
 def drop_inherited_arrows(figure: Figure) -> None:
-    """In dropout, an indicator has the causes of the one that forces it. Keep its new ones."""
+    """Drop the causes that an indicator has, under dropout, from the one that forces it."""
     causes: dict[Vertex, set[Vertex]] = defaultdict(set)
     inherited: dict[Vertex, set[Vertex]] = defaultdict(set)
     for arrow in figure.arrows:
@@ -93,7 +93,7 @@ def _drop(figure: Figure, arrows: list[Arrow], what: str) -> None:
 
 
 def share_boxes(figure: Figure, kept_apart: Container[str]) -> None:
-    """Fully observed causes that have the same arrows, in and out, become one box."""
+    """Merge fully observed causes that have the same arrows, in and out, into one box."""
     ends: dict[Vertex, set[object]] = defaultdict(set)
     for a in figure.arrows:
         ends[a.tail].add(("to", a.head, a.stroke, a.marks))

@@ -26,7 +26,10 @@ Attributes = Mapping[str, object]
 
 
 def to_dot(figure: Figure, statements: Iterable[str] = (), model: Model | None = None) -> str:
-    """`statements` steer the layout. With `model`, the text says enough to read that back."""
+    """Return the figure as DOT.
+
+    `statements` steer the layout. With `model`, the text says enough to read that back.
+    """
     said = annotations(model, queries=True) if model else []
     lines = [
         f'node [fontname="Helvetica", fontsize={FONT_SIZE}, color="{INK}", fontcolor="{INK}", '
@@ -44,6 +47,7 @@ def to_dot(figure: Figure, statements: Iterable[str] = (), model: Model | None =
 
 
 def run(dot: str, program: str, file_type: str) -> bytes:
+    """Return the file that a Graphviz program makes of DOT text."""
     import pygraphviz  # type: ignore[import-untyped]
 
     with graphviz_messages():  # the wheel's fontconfig complains of any newer one's settings
@@ -51,12 +55,12 @@ def run(dot: str, program: str, file_type: str) -> bytes:
 
 
 def rendered(figure: Figure, file_type: str, dots_per_inch: float = 72) -> bytes:
-    """A figure that is placed already."""
+    """Return the file of a figure that has been placed already."""
     return run(to_dot(figure, [f"pad=0.08; dpi={dots_per_inch:.1f}"]), "nop2", file_type)
 
 
 def to_svg(figure: Figure) -> str:
-    """One element, with no ids, so that any number can share a page."""
+    """Return one SVG element, with no ids, so that any number can share a page."""
     svg = rendered(figure, "svg").decode()
     svg = re.sub(r'<!--.*?-->\n| id="\w+"', "", svg[svg.index("<svg") :])
     svg = svg.replace('baseline-shift="sub"', 'baseline-shift="-3"')  # browsers drop it too far
@@ -64,6 +68,7 @@ def to_svg(figure: Figure) -> str:
 
 
 def quoted(text: str) -> str:
+    """Return the text as a DOT string."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 

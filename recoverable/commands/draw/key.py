@@ -26,7 +26,7 @@ _NARROWEST = 230
 
 
 def add_key(figure: Figure, blamed_for: list[str]) -> None:
-    """Sets the key under a placed figure, which grows to hold it. `blamed_for` are queries."""
+    """Set the key under a placed figure, which grows to hold it. `blamed_for` are queries."""
     entries = list(_entries(figure, blamed_for))
     taken = {vertex.name for vertex in figure.vertices}
 

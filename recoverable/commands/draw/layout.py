@@ -40,6 +40,7 @@ Positions = Mapping[str, tuple[float, float]]
 
 
 def refuse_past(most: int, count: int, what: str) -> None:
+    """Raise an error if the picture has more than `most` of something."""
     if count > most:
         raise CannotDrawError(
             f"a picture holds at most {most} {what}, and this one has {count:,}", _NO_LIMIT
@@ -47,6 +48,7 @@ def refuse_past(most: int, count: int, what: str) -> None:
 
 
 def lay_out(figure: Figure, positions: Positions) -> None:
+    """Place every vertex and arrow of the figure, at the user's `positions` if there are any."""
     if not positions and _layers_crossed(figure) > MOST_LAYERS_CROSSED:
         raise CannotDrawError(
             f"the arrows of a picture may cross at most {MOST_LAYERS_CROSSED:,} layers in all",
@@ -61,7 +63,9 @@ def lay_out(figure: Figure, positions: Positions) -> None:
 
 
 def hints(figure: Figure, positions: Positions) -> list[str]:
-    """DOT statements for a figure with positions, which are set, a timeline, or few vertices."""
+    """Return dOT statements for a figure with positions, which are set, a timeline, or few
+    vertices.
+    """
     if pin(figure, positions):
         return list(pinned_hints(figure))
     if figure.steps:
@@ -70,11 +74,12 @@ def hints(figure: Figure, positions: Positions) -> list[str]:
 
 
 def is_small(figure: Figure) -> bool:
+    """Say whether the figure has few enough vertices to be laid out in rows."""
     return sum(not vertex.beneath for vertex in figure.vertices) <= _SMALL
 
 
 def row_hints(figure: Figure) -> Iterator[str]:
-    """As papers draw them: partly observed variables in a row, each over its indicator."""
+    """Yield DOT statements that put partly observed variables in a row, each over its indicator."""
     crowding = min(len(figure.arrows) / len(figure.vertices), 3)
     yield f"nodesep=0.45; ranksep={0.35 + 0.15 * crowding:.2f}; mclimit=5"
     causal = figure.causal_graph()
@@ -95,7 +100,7 @@ def row_hints(figure: Figure) -> Iterator[str]:
 
 
 def timeline_hints(figure: Figure, direction: str = "LR") -> Iterator[str]:
-    """Across or down, a step to a layer, with its indicators and proxies after its variables."""
+    """Yield DOT statements that give each step a layer, with its indicators and proxies last."""
     crowding = min(len(figure.arrows) / len(figure.vertices), 4)
     yield f"rankdir={direction}; nodesep=0.4; ranksep={0.3 + 0.12 * crowding:.2f}"
     columns = [list(column) for column in figure.steps]
@@ -114,7 +119,7 @@ def timeline_hints(figure: Figure, direction: str = "LR") -> Iterator[str]:
 
 
 def pinned_hints(figure: Figure) -> Iterator[str]:
-    """Each axis is stretched until nothing is crowded, as dagitty's canvas does."""
+    """Yield DOT statements that stretch each axis until nothing is crowded, as dagitty does."""
     yield 'layout=neato; inputscale=72; overlap=scalexy; sep="+14,12"; esep="+9"; splines=true'
     for above, below in _stacked(figure):
         if above.at is not None and below.at is None:
@@ -124,7 +129,7 @@ def pinned_hints(figure: Figure) -> Iterator[str]:
 
 
 def pin(figure: Figure, positions: Positions) -> bool:
-    """Sets the vertices that have positions, but not one that all but repeats another's."""
+    """Set the vertices that have positions, unless two nearly coincide. Say whether any was set."""
     # Halved, so that no difference of two overflows.
     given = {v: complex(*positions[v.name]) / 2 for v in figure.vertices if v.name in positions}
     if not given:
@@ -288,5 +293,6 @@ def _corners(box: str) -> tuple[complex, complex]:
 
 
 def point(text: str) -> complex:
+    """Return a Graphviz position, "x,y", as a complex number."""
     x, y = text.split(",")[-2:]
     return complex(float(x), float(y))

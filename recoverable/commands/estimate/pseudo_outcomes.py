@@ -55,6 +55,7 @@ class PseudoOutcomes:
         self._crude = Crude(pooled.grid.ends, pooled.values)
 
     def findings(self) -> Findings:
+        """Return the estimates at each time that is asked about, or the quantile."""
         question, request = self._question, self._question.request
         if (share := question.query.quantile) is None:
             found = Findings.interleaved(list(map(self._at, question.times.tolist())))

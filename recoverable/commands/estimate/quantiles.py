@@ -29,6 +29,7 @@ class Crude(NamedTuple):
     shares: Floats
 
     def at(self, thresholds: Floats) -> Floats:
+        """Return the unadjusted share at or below each threshold."""
         return np.append(0, self.shares)[np.searchsorted(self.values, thresholds, "right")]
 
 
@@ -46,6 +47,7 @@ class Inversion:
         self._runs: dict[float, Findings] = {}
 
     def findings(self) -> Findings:
+        """Return each cell's quantile with its interval, or else its bounds."""
         self._search()
         middle = self._runs[next(iter(self._runs))]
         found = Findings.unknown(self._request)

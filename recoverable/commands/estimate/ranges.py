@@ -40,6 +40,7 @@ def classes_of(name: str, sample: Sample, comparisons: Sequence[Comparison]) -> 
 
 
 def numbers_of(name: str, sample: Sample) -> Column:
+    """Return the column's numbers before any cut, or raise an error if its values have no order."""
     column = sample.columns[name].uncut or sample.columns[name]
     if column.numbers is None:
         raise DataError(

@@ -32,6 +32,7 @@ from recoverable.support.threads import one_thread
 def summarise(
     model: Model, query: Query, sample: Sample, options: Options, progress: Progress
 ) -> Estimate:
+    """Estimate a query that has a range, a quantile or a censored time."""
     answer = check(model, query, options.timeout)
     if options.contrast and options.contrast[0] in query.ranges:
         name = quote(options.contrast[0])

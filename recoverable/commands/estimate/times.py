@@ -45,6 +45,7 @@ class Survival:
         self._is_seen = [(group.members & group.treated).any() for group in self._groups]
 
     def findings(self) -> Findings:
+        """Return the estimates with their intervals, or bounds if there is no formula."""
         found = Findings.unknown(self._request)
         found.used, found.method = self._answer, "hazards" if self._is_adjusted else "product limit"
         if self._answer.formula is None:
@@ -58,6 +59,7 @@ class Survival:
         return found
 
     def curves(self) -> Iterator[SurvivalCurve]:
+        """Yield each group's whole curve, with its band."""
         question, sample = self._question, self._sample
         sides = self._bounding if self._answer.formula is None else [self._incidences]
         for place, group in enumerate(self._groups):

@@ -24,7 +24,8 @@ def write_weights(
     options: Options,
     inputs: Iterable[object],
 ) -> str:
-    """For as many variables as have weights: all, or those used, or those asked about.
+    """Write weights for as many variables as have them: all, or those used, or those asked about.
+    Return a note that says which.
 
     Returns a note that says which.
     """
