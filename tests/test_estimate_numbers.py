@@ -12,6 +12,7 @@ import recoverable
 from benchmarks.estimate_coverage import clustered, dose, errors, kang_and_schafer, rare_events
 from recoverable import DataError, parse
 from recoverable.cli import main
+from recoverable.commands.estimate import analysis
 from recoverable.statistics.one_step import influence
 
 CONFOUNDED = "Z -> X, Y; X -> Y; missing Y given Z, X"
@@ -20,6 +21,12 @@ CONFOUNDED = "Z -> X, Y; X -> Y; missing Y given Z, X"
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def formula_alone(monkeypatch):
+    """As where the graph allows no imputation."""
+    monkeypatch.setattr(analysis, "completion_for", lambda *arguments: None)
 
 
 def estimate(text, data, query=None, **options):
@@ -203,7 +210,7 @@ def test_a_population_table_brings_its_own_error(is_numeric, rng):
     assert (small.high - small.low).item() == approx(3.92 * 2 * x.std() / 300**0.5, rel=0.15)
 
 
-def test_an_outcome_that_hides_a_confounder(rng):
+def test_an_outcome_that_hides_a_confounder(rng, formula_alone):
     z, u = rng.normal(size=(2, 2000))
     x = (rng.random(2000) < expit(z + u)) * 1
     y = x + z + u + rng.normal(size=2000)
@@ -267,7 +274,7 @@ def test_the_weights_rescue_a_learner_that_is_wrong(rng):
         estimate("Z -> Y; missing Y given Z", data, "E[Y]", learner="forest")
 
 
-def test_a_formula_that_needs_a_density_is_refused(rng):
+def test_a_formula_that_needs_a_density_is_refused(rng, formula_alone):
     data = pd.DataFrame(rng.normal(size=(300, 3)), columns=["A", "B", "C"])
     model = "A -> B, C, M_B; B -> C, M_C; C -> M_A; M_A -> M_B; M_B -> M_C"
     with pytest.raises(DataError, match=r"(?s)no honest interval.*terms.*strata.*cut="):
@@ -306,7 +313,7 @@ def test_a_confounder_with_many_small_classes(rng):
     assert scattered.estimate.isna().all() and "too small to adjust for" in notes(scattered)
 
 
-def test_an_interval_wider_than_the_outcome_gives_no_estimate():
+def test_an_interval_wider_than_the_outcome_gives_no_estimate(formula_alone):
     rng = np.random.default_rng(2)
     x = rng.normal(size=20)
     y = x + rng.normal(size=20)

@@ -156,6 +156,11 @@ class Sample:
     def has_sampling_weights(self) -> bool:
         return self.cases is not self.counts and bool((self.cases != self.counts).any())
 
+    @cached_property
+    def copies(self) -> int:
+        """How many completed tables are stacked, one below another."""
+        return 1 if self.person is None else int(np.count_nonzero(self.person == self.person[0]))
+
     @property
     def dependent_rows(self) -> Codes | None:
         """A code that is shared by the rows of one cluster, or else by the copies of one person."""

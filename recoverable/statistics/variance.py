@@ -1,6 +1,7 @@
 """Variances from one score for each row, under the sample's design."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -13,8 +14,13 @@ def covariance(sample: Sample, scores: Floats) -> Floats:
 
     Clusters are taken as drawn with replacement within their strata. One that is alone in its
     stratum is compared with zero, as by the "adjust" rule of R's survey package (Lumley 2004).
+    Of stacked imputations it is the mean covariance within a table.
     """
-    survey = sample.survey
+    survey, copies = sample.survey, sample.copies
+    if survey is not None and copies > 1:
+        first = replace(sample, columns={}, person=None).where(np.arange(len(sample) // copies))
+        first = replace(first, counts=first.counts * copies, variances=first.variances * copies)
+        return np.asarray(np.mean([covariance(first, own) for own in np.split(scores, copies)], 0))
     if survey is None:
         found: Floats = scores.T * sample.variances @ scores
         return found
@@ -45,6 +51,16 @@ def degrees_of_freedom(sample: Sample, domain: Mapping[str, float] | None = None
     survey = sample.survey.take(rows)
     units = sample.cases @ rows if survey.cluster is None else _distinct(survey.cluster)
     return max(float(units) - _distinct(survey.stratum), 1) if units > 1 else nan
+
+
+def freedom_after_imputation(complete: Floats | float, share: Floats | float, count: int) -> Floats:
+    """Return the degrees of freedom of Barnard and Rubin (1999), from those with no blanks.
+
+    `share` is that of the variance which lies between the `count` imputations.
+    """
+    complete = np.minimum(complete, 1e12)
+    observed = (complete + 1) / (complete + 3) * complete * (1 - share)
+    return np.asarray(1 / (share**2 / (count - 1) + 1 / np.maximum(observed, 1)))
 
 
 def skewness_and_freedom(sample: Sample, scores: Floats) -> tuple[float, float]:

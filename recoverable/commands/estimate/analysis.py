@@ -11,7 +11,8 @@ from recoverable.answer.answer import Answer
 from recoverable.answer.remedies import remedy_text
 from recoverable.commands.estimate.findings import Findings, contrasts_of, rows_of
 from recoverable.commands.estimate.frequencies import Frequencies, is_countable
-from recoverable.commands.estimate.regressions import Regressions, UnsuitedError
+from recoverable.commands.estimate.imputed import ImputedRegressions
+from recoverable.commands.estimate.regressions import MOST_CELLS, Regressions, UnsuitedError
 from recoverable.commands.estimate.results import Estimate
 from recoverable.data.sample import Floats
 from recoverable.decide import check
@@ -19,13 +20,14 @@ from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import fully_observed, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.finders import has_formula
+from recoverable.statistics.imputation.completion import completion_for
 from recoverable.statistics.request import Request, Stages
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
 from recoverable.support.threads import one_thread
 from recoverable.tables.order import TooLargeError
 
-Method = Frequencies | Regressions
+Method = Frequencies | Regressions | ImputedRegressions
 
 _SEARCH_BUDGET = 2
 
@@ -94,19 +96,27 @@ def as_estimate(
         replicates=found.replicates,
         notes=tuple(found.notes),
         reading=sample.notes,
+        imputed=found.imputed,
     )
 
 
 def _method(answer: Answer, request: Request, progress: Stages) -> Method:
-    """By default, frequencies where the strata are well filled, and otherwise regressions."""
+    """By default, frequencies where the strata are well filled, and otherwise regressions.
+
+    Those are on imputed tables if the formula would leave out rows that inform it.
+    """
     options = request.options
     if options.terms == "strata":
         return Frequencies.with_fewest_gaps(answer, request, progress)
-    is_default = options.terms == "auto" and not (options.learner or request.model.sources)
-    if is_default and (counted := Frequencies.if_well_filled(answer, request, progress)):
-        return counted
+    counted = None
+    if options.terms == "auto" and not request.model.sources:
+        counted = None if options.learner else Frequencies.if_well_filled(answer, request, progress)
+        completion = completion_for(answer, request.sample, options.timeout, counted is not None)
+        if completion and request.count <= MOST_CELLS:
+            with suppress(UnsuitedError):
+                return ImputedRegressions(answer, request, completion, progress)
     try:
-        return Regressions(answer, request, progress)
+        return counted or Regressions(answer, request, progress)
     except UnsuitedError:
         if not is_countable(answer, request):
             raise

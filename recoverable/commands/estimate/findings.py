@@ -13,6 +13,7 @@ from recoverable.data.sample import Floats, Mask, Range
 from recoverable.model.names import quote
 from recoverable.statistics import quantiles
 from recoverable.statistics.bounds.results import Bound
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.one_step.diagnostics import Weighting
 from recoverable.statistics.quantiles import Quantile
 from recoverable.statistics.request import Request
@@ -43,6 +44,7 @@ class Findings:
     method: str | None = None
     rows_used: float = 0
     replicates: int = 0
+    imputed: Imputed | None = None
     weighting: Weighting | None = None
     models: tuple[str, ...] = ()
     gaps: Gaps | None = None

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recoverable.answer.answer import Answer
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.strata import Gaps
 
 Pair = tuple[float, float]
@@ -98,6 +99,7 @@ class Estimate:
     notes: tuple[str, ...]
     reading: tuple[str, ...] = field(default=())
     survival: tuple[SurvivalCurve, ...] = ()
+    imputed: Imputed | None = None
 
     @property
     def query(self) -> str:

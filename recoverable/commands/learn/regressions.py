@@ -15,7 +15,8 @@ from recoverable.commands.learn.constraints import Parents
 from recoverable.commands.learn.priors import Scoring, bde, edge_penalty
 from recoverable.data.networks.network import MOST_TABLE_CELLS, cell_numbers
 from recoverable.data.sample import MISSING, Codes, Column, Floats, Mask
-from recoverable.statistics.learners.ridge import Link, Penalty, RidgeFit, Training
+from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.ridge import Penalty, RidgeFit, Training
 
 _KNOTS = (-1.0, 0.0, 1.0)  # in normal scores; with a square, they follow a step or a U
 _MOST_STAGES = 5  # a child's rarer classes are told apart by their shares alone, for speed

@@ -17,8 +17,9 @@ from recoverable.commands.regress.results import Coefficient, Coefficients
 from recoverable.commands.regress.specification import Specification
 from recoverable.data.sample import Floats, Sample
 from recoverable.model.mgraph import Model
-from recoverable.statistics.imputation.imputations import Imputations, Imputed, people
+from recoverable.statistics.imputation.imputations import Imputations, people
 from recoverable.statistics.imputation.licence import Licence, completed_model
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.one_step.diagnostics import weight_note
 from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
 from recoverable.statistics.result import Result

@@ -35,7 +35,6 @@ class Estimand:
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
         self._request, self._signs = request, _chosen_cells(request, departure)
         fitted, counted = _methods(answer, request)
-        self._has_controls = counted is None
         self._estimator = estimator = fitted.estimator
         self.answer, self.sample, self.values = estimator.answer, estimator.sample, estimator.values
         self.dag = compile_model(answer.model)
@@ -87,15 +86,8 @@ class Estimand:
         )
 
     def function(self, indicators: Collection[str] = ()) -> Function:
-        """With these indicators' control variates, whose mean is zero only at no departure."""
-        estimator, parts = self._estimator, []
-        for place, sign in self._signs.items():
-            parts.append(estimator.functions[place] * sign)
-            controls = estimator.controls(place) if indicators and self._has_controls else ()
-            parts += [
-                c.function * (-sign * c.amount) for c in controls if c.indicator in indicators
-            ]
-        return total(parts)
+        functions = self._estimator.functions
+        return total([functions[place] * sign for place, sign in self._signs.items()])
 
     def plainly(self, function: Function) -> LinearEstimate:
         """With no control variates, and no allowance for unseen events: `baseline` has those."""

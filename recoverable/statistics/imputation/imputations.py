@@ -2,25 +2,23 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count as counter
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from recoverable.data.sample import MISSING, Floats, Sample
-from recoverable.model.names import quote
 from recoverable.statistics.imputation.cells import Cells
 from recoverable.statistics.imputation.chain import Chain
 from recoverable.statistics.imputation.columns import Filler
 from recoverable.statistics.imputation.licence import Licence
 from recoverable.statistics.imputation.models import Feature
-from recoverable.statistics.imputation.pooling import Pooled
+from recoverable.statistics.imputation.pooling import Imputed, Pooled
 from recoverable.statistics.imputation.sampler import Sampler
 from recoverable.statistics.learners.posterior import NotConvergedError
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress, silent
-from recoverable.support.wording import abridged, plural
 
 USUAL_COUNT = 20
 MOST_CELLS = 5 * 10**7  # people times variables; past it the tables would not fit in memory
@@ -35,23 +33,6 @@ _FIRST_REACH = 0.6
 
 
 Draw = Mapping[str, Floats]  # for each variable, the values in its blanks
-
-
-@dataclass(frozen=True)
-class Imputed:
-    """What an analysis imputed, and the largest fraction of missing information in its result."""
-
-    variables: tuple[str, ...]
-    values: int
-    imputations: int
-    missing_information: float
-
-    def __str__(self) -> str:
-        return (
-            f"Multiple imputation filled {plural(self.values, 'blank')} in "
-            f"{abridged(list(map(quote, self.variables)))}, {self.imputations} times; the fraction "
-            f"of missing information is at most {self.missing_information:.2f}."
-        )
 
 
 class Analysis(Protocol):
@@ -146,6 +127,8 @@ class Imputations:
 
     def stacked(self, draws: Sequence[Draw], names: Collection[str]) -> Sample:
         """Return the completed tables one below another. A person's copies share the weight."""
+        if len(draws) == 1:
+            return self.table(draws[0], names)
         count, person = len(draws), np.tile(np.arange(len(self.sample)), len(draws))
         stack = self.sample.where(person).with_columns(
             {

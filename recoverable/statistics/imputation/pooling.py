@@ -6,7 +6,10 @@ from math import ceil, inf
 import numpy as np
 
 from recoverable.data.sample import Floats
+from recoverable.model.names import quote
 from recoverable.statistics.result import Result
+from recoverable.statistics.variance import freedom_after_imputation
+from recoverable.support.wording import abridged, plural
 
 # Of an estimate's standard error. Users are promised 0.15, and this is itself only estimated.
 _MONTE_CARLO_ERROR = 0.12
@@ -37,10 +40,8 @@ class Pooled:
 
     @property
     def result(self) -> Result:
-        """With the degrees of freedom of Barnard and Rubin (1999)."""
-        share, complete = self.missing_information, np.minimum(self.complete_freedom, 1e12)
-        observed = (complete + 1) / (complete + 3) * complete * (1 - share)
-        freedom = 1 / (share**2 / (len(self.estimates) - 1) + 1 / np.maximum(observed, 1))
+        share, count = self.missing_information, len(self.estimates)
+        freedom = freedom_after_imputation(self.complete_freedom, share, count)
         return Result(self.estimates.mean(0), self.within + self.between, freedom)
 
     @property
@@ -52,3 +53,20 @@ class Pooled:
         correlation = float(np.clip(lagged @ shares / (shares.sum() + 1e-300), 0, 0.8))
         inflation = (1 + correlation) / (1 - correlation)
         return ceil(float(shares.max(initial=0)) * inflation / _MONTE_CARLO_ERROR**2)
+
+
+@dataclass(frozen=True)
+class Imputed:
+    """What an analysis imputed, and the largest fraction of missing information in its result."""
+
+    variables: tuple[str, ...]
+    values: int
+    imputations: int
+    missing_information: float
+
+    def __str__(self) -> str:
+        return (
+            f"Multiple imputation filled {plural(self.values, 'blank')} in "
+            f"{abridged(list(map(quote, self.variables)))}, {self.imputations} times; the fraction "
+            f"of missing information is at most {self.missing_information:.2f}."
+        )

@@ -9,11 +9,10 @@ import numpy as np
 from sympy import Expr
 
 from recoverable.answer.answer import Answer
-from recoverable.data.sample import Range, Sample
+from recoverable.data.sample import Floats, Range, Sample
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
 from recoverable.statistics.learners.predictors import AS_CUT, is_number, is_saturated
-from recoverable.statistics.one_step.augment import Augmentation, ControlVariate
 from recoverable.statistics.one_step.compiler import Compiler, NeedsDensityError
 from recoverable.statistics.one_step.diagnostics import Weighting
 from recoverable.statistics.one_step.formulas import formulas
@@ -28,25 +27,25 @@ from recoverable.statistics.one_step.functional import (
     product,
     substituted,
 )
-from recoverable.statistics.one_step.influence import Influence, influence
+from recoverable.statistics.one_step.influence import Influence, influence, scores_elsewhere
 from recoverable.statistics.one_step.observed import stacked
 from recoverable.statistics.one_step.positivity import Region, regions_without_rows
 from recoverable.statistics.one_step.values import Fits, NoRowsError, Values
-from recoverable.statistics.scores import LinearEstimate
+from recoverable.statistics.scores import LinearEstimate, by_copy
 from recoverable.statistics.variance import degrees_of_freedom
 
 # A class's code for each name of the query but a mean's; for a numeric condition, its number.
 Cell = Mapping[str, float]
 
 _MOST_FITTED = 3
-_MANY_CELLS = 32  # with more, other formulas and control variates are not worth their time
+_MANY_CELLS = 32  # with more, other formulas are not worth their time
 
 
 @dataclass(frozen=True)
 class Choices:
     """`within` has variables of the query's `of` that are conditions, such as a number's class.
     `mean_of` then says whose mean is asked. Each class of the `arms` gets regressions of its own.
-    To `sharpen` is to use further covariates and incomplete rows, for precision alone.
+    To `sharpen` is to use further covariates, for precision alone.
     """
 
     within: Collection[str] = ()
@@ -69,7 +68,7 @@ class Estimator:
         choices: Choices = Choices(),
     ) -> None:
         self.answer, self.sample, self.cells = answer, sample, cells
-        self.functions, self.values, self._sharpen = functions, values, choices.sharpen
+        self.functions, self.values = functions, values
         self._conditions = [*answer.query.given, *choices.within]
 
     @cached_property
@@ -143,7 +142,7 @@ class Estimator:
         return [
             None
             if regions or isinstance(one, NoRowsError)
-            else self._in_domain(self._augmentation(one).of(self.sample), cell)
+            else self._in_domain(one.of(self.sample), cell)
             for one, regions, cell in zip(self.influences, self.regions, self.cells, strict=True)
         ]
 
@@ -153,14 +152,21 @@ class Estimator:
         domain = {name: cell[name] for name in classes if name in cell}
         return replace(estimate, domain_freedom=degrees_of_freedom(self.sample, domain))
 
-    def estimate(self, function: Function) -> LinearEstimate:
-        """Of any function of the same variables, reusing the regressions that it shares."""
-        return self._augmentation(influence(function, self.values)).of(self.sample)
+    def on_copies(self, other: Sample) -> Floats:
+        """Return the cells' estimates by the same fits, for each completed table in `other`.
 
-    def controls(self, cell: int) -> list[ControlVariate]:
-        """What the cell's estimate has taken off that of its function."""
-        plain = self.influences[cell]
-        return self._augmentation.controls(plain) if isinstance(plain, Influence) else []
+        That is a stack like the estimator's own sample. A cell with no estimate has zeros.
+        """
+        model, own, length = self.answer.model, self.values, len(other)
+        rows = stacked(compile_model(model), other)
+        values = own.with_columns({name: rows.columns[name] for name in model.variables})
+        found = np.zeros((other.copies, len(self.cells)))
+        for place, one in enumerate(self.influences):
+            if isinstance(one, Influence) and not self.regions[place]:
+                before, after = (scores_elsewhere(one.representers, at) for at in (own, values))
+                base = one.value - other.counts @ before[:length]
+                found[:, place] = base + by_copy(other, after[:length])
+        return found
 
     def bounds(self, cell: int, ends: Range) -> tuple[LinearEstimate, LinearEstimate] | None:
         """With the outcome's mean at each of `ends` in the empty regions; not for weights."""
@@ -182,10 +188,6 @@ class Estimator:
             )
         low, high = sorted(found, key=lambda one: one.value)
         return low, high
-
-    @cached_property
-    def _augmentation(self) -> Augmentation:
-        return Augmentation(self.answer.model, self.values, self.functions[0], self._sharpen)
 
 
 def best_estimator(
@@ -231,8 +233,7 @@ def _estimators(
             ]
         except NeedsDensityError:
             continue
-        own = replace(choices, sharpen=sharpen and len(cells) <= _MANY_CELLS)
-        yield Estimator(used, sample, cells, functions, values, own)
+        yield Estimator(used, sample, cells, functions, values, choices)
 
 
 def _function(
