@@ -1,23 +1,28 @@
 """Estimates from a table for each source: exact on exact laws, and clear about bad input."""
 
+import json
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import recoverable
 from benchmarks import sources
 from benchmarks.generators import several_sources, sources_with_every_statement
 from benchmarks.studies import analyse
 from recoverable import DataError, ModelError, estimate, parse, simulate
+from recoverable.cli import main
 from recoverable.commands.simulate.build import choose_network
 from recoverable.commands.simulate.sources import source_networks
 from recoverable.commands.simulate.truth import true_values
 from recoverable.statistics.counting import bootstrap
 from recoverable.tables.network import margin
 
+CASES = Path(__file__).parent.parent / "cases"
 TRANSPORT = """Age, Drug -> Y; missing Y given Age
 source trial: P(Age, Y* | do(Drug)) differs in Age
 source registry: P(Age)
@@ -177,3 +182,61 @@ def test_the_two_worlds_of_a_no_give_each_source_the_same_law():
 def test_other_commands_refuse_sources(command, tables):
     with pytest.raises(ModelError, match=f"{command} takes one table"):
         getattr(recoverable, command)(parse(TRANSPORT), tables)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
+def test_from_simulated_files_to_a_report(tmp_path, monkeypatch):
+    """No row of these two has both the treatment and the outcome."""
+    monkeypatch.chdir(tmp_path)
+    model, files = CASES / "short_trial_long_cohort.mg", ["trial=a.csv", "cohort=b.csv"]
+    query = ["-q", "P(Stroke=1 | do(Drug))"]
+    assert "-o trial=FILE -o cohort=FILE" in run("simulate", model).output
+    assert run("simulate", model, "-o", files[0], "-o", files[1]).exit_code == 0
+    assert pd.read_csv("a.csv").equals(simulate(model)["trial"])
+    found = json.loads(run("estimate", model, *files, *query, "--format", "json").stdout)
+    assert run("report", model, *files, *query, "-o", "page.html").exit_code == 0
+    page = Path("page.html").read_text("utf-8")
+    assert f"{found['rows'][1]['estimate']:.4f}" in page
+    assert "Drug assigned at random" in page
+    assert "cohort: P(Age, Pressure, Stroke*)" in page
+    for arguments, message in [
+        (["estimate", model, files[0]], "the source cohort has no table"),
+        (["estimate", model, "a.csv", "b.csv"], "write trial=FILE cohort=FILE"),
+        (["estimate", model, *files, "--save-weights", "w.csv"], "takes one table"),
+        (["falsify", model, *files], "only estimate and report take"),
+        (["fit", model, *files], "fit takes one table"),
+        (["advise", model], "advise takes one table"),
+        (["impute", model, "a.csv", "-o", "c.csv"], "impute takes one table"),
+        (["regress", model, "a.csv", "Pressure ~ Drug"], "regress takes one table"),
+    ]:
+        refused = run(*arguments)
+        assert (refused.exit_code, message in refused.stderr) == (2, True), refused.output
+
+
+def test_blanks_are_at_random_only_where_their_causes_are_measured():
+    model = parse("X -> Y; missing Y given X; source a: P(X, Y*); source b: P(Y*); source c: P(Y)")
+    found = [record.get("mechanism") for record in recoverable.facts(model).records()]
+    assert found[:3] == ["MAR", "MNAR", None]
+
+
+def test_a_drawing_has_a_node_for_a_source_that_differs():
+    drawing = recoverable.draw(parse(TRANSPORT))
+    assert ">trial<" in drawing.svg
+    assert "source/.style" in drawing.tikz
+    assert parse(drawing.dot).sources == drawing.model.sources
+
+
+def test_dosearch_scripts_keep_the_sources():
+    for problem in several_sources(0, 25):
+        model = parse(f"{problem.text}query {problem.query}")
+        again = parse(recoverable.convert(model, "dosearch"))
+        assert (again.sources, again.caveat) == (model.sources, "")
+
+
+def test_a_no_says_where_dosearch_assumes_more():
+    script = r"""dosearch("p(y*, r_y)\np(x, y*, r_y | do(z))", "p(y)", "y -> r_y\nz -> x",
+                 missing_data = "r_y : y")"""
+    assert "share the table of r_y" in recoverable.check(parse(script)).note

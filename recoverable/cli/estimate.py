@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from recoverable.cli import common
-from recoverable.cli.data_options import reading_options
+from recoverable.cli.data_options import reading_options, tables_argument, tables_of
 
 level_option = click.option(
     "--level",
@@ -47,11 +47,12 @@ estimate_options = common.stacked(*_OPTIONS)
         'estimate cohort.mg cohort.xlsx -q "E[gain | do(quit)]" --contrast quit=1,0 --na hbp=2',
         "estimate trial.mg visits.csv --long patient,visit --contrast arm=drug,placebo",
         "estimate survey.mg survey.dta --weights w --weights-are sampling --cluster psu",
+        "estimate transport.mg trial=trial.csv registry=registry.csv --contrast Drug=1,0",
         'estimate dropout.mg cohort.csv -q "E[gain]" --range gain=-45:50',
     ),
 )
 @click.argument("path", metavar="MODEL")
-@click.argument("data", metavar="DATA")
+@tables_argument
 @common.query_option
 @reading_options
 @estimate_options
@@ -68,7 +69,7 @@ estimate_options = common.stacked(*_OPTIONS)
 @common.model_options
 def command(
     path: str,
-    data: str,
+    tables: tuple[str, ...],
     query_texts: tuple[str, ...],
     output_format: str,
     save_weights: str | None,
@@ -81,7 +82,7 @@ def command(
 
     Beside each stands what the complete rows alone would give. Where there is no formula,
     or a region in which nobody is seen, you get bounds. DATA is CSV or TSV, Excel, Parquet,
-    Stata, SPSS or SAS.
+    Stata, SPSS or SAS. For a model with `source` lines, give NAME=FILE for each.
     """
     from recoverable.commands.estimate.estimate import estimate_query, prepare
     from recoverable.commands.estimate.text import section, write_plot
@@ -91,10 +92,11 @@ def command(
     from recoverable.show.terminal import echo
     from recoverable.support.files import input_files
 
+    model = load_model(path)
+    data = tables_of(model, tables)
     inputs = input_files(path, data, options)
     if save_weights:
         check_weights_path(save_weights, inputs)
-    model = load_model(path)
     queries = common.queries_of(model, query_texts)
     if plot:
         check_plot_path(plot, inputs)

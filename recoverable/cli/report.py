@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from recoverable.cli import common
-from recoverable.cli.data_options import reading_options
+from recoverable.cli.data_options import reading_options, tables_of
 from recoverable.cli.estimate import estimate_options, level_option
 from recoverable.cli.sensitivity import departure_options
 from recoverable.commands.report.report import MIN_CELL, make_report
@@ -23,7 +23,7 @@ from recoverable.support.wording import visible
     ),
 )
 @click.argument("model_path", metavar="MODEL")
-@click.argument("data", metavar="[DATA]", required=False)
+@click.argument("tables", metavar="[DATA...]", nargs=-1)
 @click.option(
     "-o", "--output", required=True, metavar="FILE.html", help="The page; - is standard output."
 )
@@ -46,7 +46,7 @@ from recoverable.support.wording import visible
 @common.model_options
 def command(
     model_path: str,
-    data: str | None,
+    tables: tuple[str, ...],
     output: str,
     query_texts: tuple[str, ...],
     output_format: str,
@@ -67,6 +67,7 @@ def command(
     source = click.get_current_context().get_parameter_source
     given = {name: v for name, v in options.items() if source(name) is not ParameterSource.DEFAULT}
     model = load_model(model_path)
+    data = tables_of(model, tables) if tables else None
     queries = common.queries_of(model, query_texts)
     with common.StageBars() as bars:
         path = None if output == "-" else output

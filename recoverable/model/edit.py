@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import product
 
+import networkx as nx
+
 from recoverable.model.at_random import expand_at_random
 from recoverable.model.cycles import refuse_cycles
 from recoverable.model.mgraph import Edge, Kind, Model, build_graph, timeline_edges
+from recoverable.model.sources import Source
 
 
 def directed_edges(model: Model) -> list[Edge]:
@@ -90,6 +93,34 @@ def fully_observed(model: Model, variables: Iterable[str]) -> Model:
 def with_population(model: Model, variables: Iterable[str]) -> Model:
     """Let the joint of these variables be known for everyone."""
     return replace(model, population=(*model.population, tuple(variables)))
+
+
+def within_source(model: Model, source: Source) -> Model:
+    """Return the model of this source's table alone, in which all that it lacks is latent."""
+    indicator_of = {name: model.indicator_of[name] for name in source.blank}
+    shown = {*source.columns, *indicator_of.values()}
+    graph = model.graph.copy()
+    graph.remove_edges_from(model.graph.in_edges(source.do))
+    graph.remove_nodes_from(set(model.selections) - set(source.selected))
+    graph.add_nodes_from(set(model.variables + model.indicators) - shown, kind=Kind.LATENT)
+    graph.add_nodes_from(set(source.columns) - set(source.blank), kind=Kind.OBSERVED)
+    implied = nx.transitive_closure(nx.DiGraph(model.implications)).subgraph(shown)
+    implications = tuple(sorted(nx.transitive_reduction(implied).edges))
+    graph.add_edges_from(implications)
+
+    def is_shown(edges: Iterable[Edge]) -> bool:
+        return all(graph.has_edge(*edge) and shown.issuperset(edge) for edge in edges)
+
+    return Model(
+        graph,
+        indicator_of,
+        model.levels,
+        implications=implications,
+        selection=next(iter(source.selected), None),
+        skips=tuple([s for s in model.skips if s.variable in indicator_of and s.question in shown]),
+        forced=tuple([rule for rule in model.forced if is_shown([rule.edge])]),
+        ties=tuple([tie for tie in model.ties if is_shown(tie.edges)]),
+    )
 
 
 def _rebuilt(

@@ -19,7 +19,13 @@ from recoverable.commands.draw.abridge import (
     share_boxes,
 )
 from recoverable.commands.draw.dot import rendered, to_dot, to_svg
-from recoverable.commands.draw.figure import CannotDrawError, EdgeSupport, Figure, figure_of
+from recoverable.commands.draw.figure import (
+    CannotDrawError,
+    EdgeSupport,
+    Figure,
+    add_sources,
+    figure_of,
+)
 from recoverable.commands.draw.frames import with_frames
 from recoverable.commands.draw.key import add_key
 from recoverable.commands.draw.tikz import to_document, to_tikz
@@ -115,6 +121,7 @@ class Drawing:
         nodes = len(model.graph) - len(model.confounders) + self.proxies * len(model.indicator_of)
         layout.refuse_past(layout.MOST_NODES, nodes, "nodes")
         figure = self._unplaced()
+        add_sources(figure, model)
         if self.abridge and self.key:
             drop_at_random(figure, model)
         if self.key or self.proxies:

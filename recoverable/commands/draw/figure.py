@@ -52,10 +52,13 @@ SELECTION = Look(
 SHARED = Look(
     "shared", "several, each with all these arrows", "box3d", "filled", "#f1f2f4", margin=20
 )
+SOURCE = Look(
+    "source", "a source, and what differs there", "box", "filled,dashed", "#e3f1df", margin=18
+)
 FRAME = Look("frame", "an arrow at a frame is one at each node inside", "box", "solid", "#ffffff")
 WORDS = Look("words", "", "plaintext", "solid", "#ffffff")
 CONTEXT = Look("context", "", "plaintext", "solid", "#ffffff")  # the words beside an arrow
-LOOKS = (OBSERVED, SHARED, PARTLY, INDICATOR, SELECTION, LATENT, PROXY, FRAME)
+LOOKS = (OBSERVED, SHARED, PARTLY, INDICATOR, SELECTION, LATENT, PROXY, SOURCE, FRAME)
 
 _LOOK_OF = {
     Kind.OBSERVED: OBSERVED,
@@ -235,6 +238,22 @@ def figure_of(
     timelines = [[[drawn[name] for name in step] for step in steps] for steps in whole]
     notes = [f"known for everyone: the joint of {abridged(table, 5)}" for table in model.population]
     return Figure(list(drawn.values()), arrows, timelines, notes)
+
+
+def add_sources(figure: Figure, model: Model) -> None:
+    """Add each source's line, and its node of a selection diagram (Pearl and Bareinboim 2014)."""
+    drawn = {vertex.name: vertex for vertex in figure.vertices}
+    for source in model.sources:
+        starred = [name + "*" * (name in source.blank) for name in source.of]
+        given = [f"do({abridged(source.do, 5)})"] * bool(source.do)
+        given += [abridged(source.given, 5)] * bool(source.given)
+        given += [f"{node}=true" for node in source.selected]
+        law = " | ".join(filter(None, [abridged(starred, 6), ", ".join(given)]))
+        figure.notes.append(f"{source.name}: P({law})")
+        if source.differs:
+            vertex = labelled(unused(source.name, drawn), SOURCE, source.name)
+            figure.vertices.append(drawn.setdefault(vertex.name, vertex))
+            figure.arrows += [Arrow(vertex, drawn[name], dashed=True) for name in source.differs]
 
 
 def _contexts(model: Model) -> dict[Edge, list[str]]:

@@ -14,6 +14,7 @@ from recoverable.commands.draw.figure import (
     SELECTION,
     SHARED,
     SMALL_SIZE,
+    SOURCE,
     WORDS,
     Arrow,
     CannotDrawError,
@@ -33,6 +34,7 @@ _SHAPES = {
     PARTLY: "rounded rectangle",
     INDICATOR: "signal, signal to=east and west, signal pointer angle=106",
     LATENT: "ellipse, densely dashed",
+    SOURCE: "rectangle, densely dashed",
     SHARED: "rectangle, double, align=center, inner sep=3pt",
     SELECTION: "trapezium, trapezium angle=110, trapezium stretches body",
     PROXY: "trapezium, trapezium left angle=70, trapezium right angle=110, "

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from recoverable.commands.facts.facts import Facts
 from recoverable.commands.facts.proxies import NodeFact
 from recoverable.commands.facts.separations import Separation
+from recoverable.commands.facts.sources import SourceFact
 from recoverable.model.names import always_quote, listed, quote
 from recoverable.show.blocks import Block, Prose, Section, Table, Verbatim
 
@@ -14,6 +15,9 @@ _FEW_VARIABLES = 6  # of more, only those that are not MAR get their reasons
 
 def mechanism_blocks(facts: Facts) -> Iterator[Block]:
     """Yield the mechanism of missingness, for the model and for each variable, with the reasons."""
+    if facts.sources:
+        yield from map(_source_block, facts.sources.values())
+        return
     if selection := facts.selection:
         heading = f"The sample holds only the rows where {quote(selection.node)} is true"
         yield _headed(heading, selection.reasons)
@@ -38,6 +42,15 @@ def mechanism_blocks(facts: Facts) -> Iterator[Block]:
     yield Prose("These labels do not say whether rows may be dropped: ask `check` or `advise`.")
 
 
+def _source_block(fact: SourceFact) -> Block:
+    lines = [fact.design]
+    if fact.source.differs:
+        lines.append(f"differs from the target population in {fact.differences}")
+    if mechanism := fact.mechanism:
+        lines.append(f"its blanks are {mechanism.label}: {mechanism.reason}")
+    return _headed(f"Source {quote(fact.source.name)}: {fact.source.law}", lines)
+
+
 def _headed(heading: str, reasons: Iterable[str]) -> Block:
     return Verbatim([heading, *[f"  {reason}" for reason in reasons]])
 
@@ -56,6 +69,8 @@ def separation_block(facts: Facts, minimal: bool) -> Block:
     blocks: list[Block] = [Verbatim(lines())]
     if facts.model.written_ties or facts.model.forced or facts.model.skips:
         blocks.append(Prose("These hold in every context. Within one of the model's, more may."))
+    if facts.sources:
+        blocks.append(Prose("These hold in the target population."))
     return Section(title, blocks)
 
 

@@ -15,6 +15,7 @@ from recoverable.commands.facts.mechanisms import (
 )
 from recoverable.commands.facts.proxies import NodeFact, whole_graph
 from recoverable.commands.facts.separations import Separation, all_minimal, asked, basis
+from recoverable.commands.facts.sources import SourceFact, source_fact
 from recoverable.kernel.dag import compile_model
 from recoverable.language.native import parse_separation
 from recoverable.language.parse import as_model
@@ -48,7 +49,13 @@ class Facts:
     @cached_property
     def selection(self) -> SelectionFact | None:
         """What the sample has in common with everyone, if it is selected."""
-        return selection_fact(compile_model(self.model)) if self.model.selection else None
+        is_selected = self.model.selection and not self.model.sources
+        return selection_fact(compile_model(self.model)) if is_selected else None
+
+    @cached_property
+    def sources(self) -> dict[str, SourceFact]:
+        """Each source's design, and the mechanism of its own blanks."""
+        return {source.name: source_fact(self.model, source) for source in self.model.sources}
 
     def separations(self, *, minimal: bool = False) -> Iterator[Separation]:
         """Yield a basis of the separations, or all the minimal ones of two nodes.
@@ -69,14 +76,18 @@ class Facts:
 
     def records(self, *, minimal: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the mechanisms and then the separations, as `--format json` prints them."""
-        yield self.mechanism.to_dict()
-        yield from (mechanism.to_dict() for mechanism in self.variables.values())
+        yield from (fact.to_dict() for fact in self.sources.values())
+        if not self.sources:
+            yield self.mechanism.to_dict()
+            yield from (mechanism.to_dict() for mechanism in self.variables.values())
         yield from (fact.to_dict() for fact in self.censoring.values())
         yield from [self.selection.to_dict()] if self.selection else ()
         yield from (separation.to_dict() for separation in self.separations(minimal=minimal))
 
     def _marked(self, separation: Separation) -> Separation:
         """No rows show a true time or a time of loss as they show a value that is not blank."""
+        if self.model.sources:  # the marks are about one table of all the variables
+            return replace(separation, testable_nodes=0)
         if not (times := self.model.censored):
             return separation
         left, _, given = separation.nodes

@@ -37,7 +37,9 @@ def assumptions(model: Model) -> Iterator[b.Block]:
         f"Every combination of values, and every pattern of blanks{patterns}, is taken to be "
         "possible (positivity). No shape of any effect is assumed."
     )
-    if model.indicators:
+    if model.sources:
+        yield b.Section("The sources", _sources(model))
+    elif model.indicators:
         yield b.Section("Why values are missing", _missingness(model))
     else:
         yield b.Prose("No variable has a blank.")
@@ -65,11 +67,23 @@ def assumptions_for_a_paper(model: Model) -> Iterator[str]:
             yield f"Whether {subject} missing could depend on {listed}."
     if model.implications:
         yield "Some patterns of missing values were ruled out by design, as under dropout."
-    if by_causes and not model.censored:
+    for name, fact in facts(model).sources.items():
+        others = f" It could differ from the target population in {fact.differences}."
+        yield (
+            f"The source {quote(name)} ({fact.design}) measured {fact.measures}."
+            + others * bool(fact.source.differs)
+        )
+    if model.sources:
+        yield (
+            "Each other variable had the same distribution, given its causes, in the sources and "
+            "in the target population."
+        )
+    if by_causes and not (model.censored or model.sources):
         yield f"The data were thus taken to be {_MECHANISMS[facts(model).mechanism.label]}."
-    if model.selection is not None:
-        selecting = in_prose(_list_of_causes(model, model.selection)) or "chance alone"
-        yield f"Selection into the sample could depend on {selecting}."
+    for node in model.selections:
+        selecting = in_prose(_list_of_causes(model, node)) or "chance alone"
+        sample = f"by {quote(node)}" if model.sources else "into the sample"
+        yield f"Selection {sample} could depend on {selecting}."
     for table in model.population:
         yield f"The population distribution of {in_prose(map(quote, table))} was taken as known."
 
@@ -100,9 +114,9 @@ def _statements(model: Model) -> Iterator[str]:
             yield f"Where {_holds(model, tie.unless)}, {cause} has no direct effect on {effect}."
     for statement in model.at_random:
         yield f"Whether {_blanks(statement.names)} depends only on what was recorded."
-    if model.selection is not None:
-        causes = _causes(model, model.selection) or "chance alone"
-        yield f"Being in the data at all ({model.selection}) may depend on {causes}."
+    for node in model.selections:
+        causes = _causes(model, node) or "chance alone"
+        yield f"Being in the data at all ({node}) may depend on {causes}."
     for table in model.population:
         yield f"The distribution of {_some(table)} is known for everyone."
 
@@ -133,7 +147,30 @@ def _variable(model: Model, name: str) -> list[b.Text]:
     recorded = {Kind.OBSERVED: "always", Kind.PARTLY_OBSERVED: "sometimes", Kind.LATENT: "never"}
     label = _with_aside(name, "", model.levels.get(name, ()))
     causes = _causes(model, name) or "nothing else in the graph"
+    if model.sources:
+        places = [
+            s.name + " (with blanks)" * (name in s.blank)
+            for s in model.sources
+            if name in s.columns
+        ]
+        return [label, ", ".join(places) or "never", causes]
     return [label, "censored" if name in model.censored else recorded[model.kind(name)], causes]
+
+
+def _sources(model: Model) -> Iterator[b.Block]:
+    yield b.Prose(
+        "Each source is of people of its own. Given its causes, a variable has the same "
+        "distribution in a source as in the target population, unless it is assigned or said to "
+        "differ there. The chances of a blank and of selection may differ in every source."
+    )
+    rows: list[list[b.Text]] = []
+    for name, fact in facts(model).sources.items():
+        blanks = _MECHANISMS[fact.mechanism.label] if fact.mechanism else "none"
+        rows.append([name, fact.design, fact.measures, fact.differences, blanks])
+    yield b.Table(["Source", "Design", "Measures", "Differs in", "Blanks"], rows)
+    for indicator, names in masked_groups(model).items():
+        causes = _causes(model, indicator, None if names[1:] else names[0]) or "chance alone"
+        yield b.Prose(f"Whether {_blanks(names)} may depend on {causes}.")
 
 
 def _missingness(model: Model) -> Iterator[b.Block]:

@@ -21,6 +21,7 @@ from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.data.sample import Codes, Mask, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.bounds.notes import needs_range
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.strata import Gaps, Stratum
@@ -76,6 +77,22 @@ class _Common:
         return self._merged[names]
 
 
+class _CommonInSources(_Common):
+    """No row need show a whole cell, so each source is held to the part that it measures."""
+
+    def __init__(self, result: Estimate, sample: Sample, min_cell: int) -> None:
+        super().__init__(sample, min_cell)
+        self._parts = []
+        for place, source in enumerate(result.answer.model.sources):
+            outcomes = set(result.answer.query.of) & set(source.columns)
+            rows = sample.where((sample.codes(SOURCE) == place) & sample.seen(outcomes))
+            self._parts.append((source.columns, _Common(rows, min_cell, _along(result))))
+
+    def has(self, at: Mapping[str, str]) -> bool:
+        parts = [({n: at[n] for n in at if n in names}, rows) for names, rows in self._parts]
+        return all(rows.has(part) for part, rows in parts if part)
+
+
 def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
     """Return the estimate without the cells, contrasts and strata of fewer than `min_cell`
     records.
@@ -86,7 +103,9 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
     times = [name for name in query.of if name in model.censored]
     _, classes = in_classes(query, sample, [name for name in query.ranges if name not in times])
     seen, complete = (
-        _Common(classes.where(sample.seen(needed)), min_cell, _along(result), times)
+        _CommonInSources(result, classes, min_cell)
+        if model.sources
+        else _Common(classes.where(sample.seen(needed)), min_cell, _along(result), times)
         for needed in (query.of, model.variables)
     )
     if times:

@@ -6,7 +6,7 @@ from typing import Unpack
 from recoverable.commands.estimate.estimate import prepare
 from recoverable.commands.report.report import MIN_CELL, Report, make_report
 from recoverable.commands.sensitivity.sensitivity import SensitivityOptions
-from recoverable.data.reading import Data
+from recoverable.data.reading import Tables
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.support.files import PathLike
@@ -17,7 +17,7 @@ from recoverable.support.signatures import lists_options
 @lists_options(prepare)
 def report(
     model: Model | PathLike,
-    data: Data | None = None,
+    data: Tables | None = None,
     path: PathLike | None = None,
     *,
     query: str | Query | Iterable[str | Query] | None = None,

@@ -8,15 +8,16 @@ from recoverable.commands.estimate import text
 from recoverable.commands.estimate.estimate import estimate_query, prepare
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.falsify import falsify_on
+from recoverable.commands.falsify.findings import Falsification
 from recoverable.commands.report.disclosure import disclosable, may_show
 from recoverable.commands.report.paragraph import methods_paragraph
-from recoverable.commands.report.patterns import patterns_of_blanks
+from recoverable.commands.report.patterns import patterns_by_source, patterns_of_blanks
 from recoverable.commands.sensitivity.departure import split_options
 from recoverable.commands.sensitivity.estimand import usual_contrast
 from recoverable.commands.sensitivity.sensitivity import sensitivity_on
-from recoverable.data.reading import Data
+from recoverable.data.reading import Sample, Tables
 from recoverable.model.censoring import as_columns
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.show import blocks as b
@@ -47,7 +48,7 @@ class DataSections:
 
 def numbers_from(
     model: Model,
-    data: Data,
+    data: Tables,
     queries: Sequence[Query],
     min_cell: int,
     progress: Progress,
@@ -59,6 +60,8 @@ def numbers_from(
     if min_cell < 0:
         raise DataError(f"the least number of rows in a cell cannot be {min_cell}")
     departure, others = split_options(options)
+    if departure:
+        refuse_sources(model, "a sensitivity analysis")
     sample, settings = prepare(
         model, data, queries, keep_uncut=model.variables, progress=progress, **others
     )
@@ -76,6 +79,8 @@ def numbers_from(
             shown, headline = _left_out("No estimate was made", "estimate"), ""
         headlines.append(headline)
         by_query.append(list(shown))
+        if model.sources:
+            continue
         try:
             moved = sensitivity_on(model, query, sample, settings, departure)
         except DataError as error:
@@ -84,17 +89,10 @@ def numbers_from(
         if may_show(moved, sample, min_cell) and (moved.departures or departure):
             by_query[-1].append(b.Section("If the missing differ from the seen", moved.blocks()))
             departures += [moved.departure] if moved.departures else []
-    model = as_columns(model)
-    nodes = replace(sample, columns={n: c for n, c in sample.columns.items() if n in model.graph})
-    try:
-        found = falsify_on(model, nodes, seed=settings.seed, progress=progress)
-        found = replace(found, notes=tuple(n for n in found.notes if n not in sample.notes))
-        tests, contradiction = found.blocks(), found.summary if found.rejected else ""
-    except DataError as error:
-        notes.append(f"the graph was not tested: {error}")
-        found, tests, contradiction = None, _left_out("This was not tested", "falsify"), ""
-    tested = b.Section("Do the data contradict the graph?", tests)
-    about_data = [*patterns_of_blanks(model, sample, min_cell), tested]
+    found, about_data = None, list(patterns_by_source(model, sample, min_cell))
+    if not model.sources:
+        found, about_data = _one_table(model, sample, min_cell, settings.seed, progress, notes)
+    contradiction = found.summary if found and found.rejected else ""
     paragraph = list(methods_paragraph(sample, settings, estimates, departures, found))
     return DataSections(
         about_data,
@@ -106,6 +104,23 @@ def numbers_from(
         _method(options),
         notes,
     )
+
+
+def _one_table(
+    model: Model, sample: Sample, min_cell: int, seed: int, progress: Progress, notes: list[str]
+) -> tuple[Falsification | None, list[b.Block]]:
+    """Return the tests of the graph, and the part of the page that has them and the blanks."""
+    model = as_columns(model)
+    nodes = replace(sample, columns={n: c for n, c in sample.columns.items() if n in model.graph})
+    try:
+        found = falsify_on(model, nodes, seed=seed, progress=progress)
+        found = replace(found, notes=tuple(n for n in found.notes if n not in sample.notes))
+        tests = found.blocks()
+    except DataError as error:
+        notes.append(f"the graph was not tested: {error}")
+        found, tests = None, _left_out("This was not tested", "falsify")
+    tested = b.Section("Do the data contradict the graph?", tests)
+    return found, [*patterns_of_blanks(model, sample, min_cell), tested]
 
 
 def _estimates(result: Estimate) -> Iterator[b.Block]:

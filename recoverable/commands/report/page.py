@@ -49,10 +49,9 @@ def page(
     body.append(b.Section("What the graph assumes", graph))
     if numbers:
         body.append(b.Section("The data", numbers.about_data))
-    for i, each in enumerate(advice):
+    for i, answer in enumerate(drawing.answers):
         parts = list(_evidence(drawing, i, with_drawing=not problems, is_brief=bool(numbers)))
-        parts += each.blocks()
-        answer = each.answer
+        parts += advice[i].blocks() if advice else ()
         heading = f"The evidence on {answer.query.text}" if numbers else answer.query.text
         body.append(b.Section(heading, parts, answer.badge, f"query-{i + 1}"))
     return html.page(title, body, _footer(drawing, numbers)), problems
@@ -65,12 +64,13 @@ def _summary(
     size = (
         f"{plural(len(model.variables), 'variable')}, {len(model.indicator_of):,} partly observed"
     )
+    size += f", in {plural(len(model.sources), 'source')}" * bool(model.sources)
     yield b.Prose(f"What can be learned from these incomplete data? {size}.", b.Tone.MUTED)
     rows: list[list[b.Text]] = []
-    for i, each in enumerate(advice, 1):
-        link = b.Span(each.answer.query.text, anchor=f"{'result' if numbers else 'query'}-{i}")
-        rows.append([link, each.answer.badge, _valid_methods(each)])
-    header = ["Query", "Verdict", "Usual methods that are valid"]
+    for i, answer in enumerate(drawing.answers):
+        link = b.Span(answer.query.text, anchor=f"{'result' if numbers else 'query'}-{i + 1}")
+        rows.append([link, answer.badge, *map(_valid_methods, advice[i : i + 1])])
+    header = ["Query", "Verdict", *["Usual methods that are valid"] * bool(advice)]
     if numbers and any(numbers.headlines):
         header.insert(1, f"Result ({interval_title(numbers.level)})")
         for row, headline in zip(rows, numbers.headlines, strict=True):
@@ -95,7 +95,8 @@ def _valid_methods(advice: Advice) -> str:
 
 def _results(answers: Sequence[Answer], numbers: DataSections) -> Iterator[b.Section]:
     for i, (answer, parts) in enumerate(zip(answers, numbers.by_query, strict=True), 1):
-        proof = b.Prose(b.Span("The proof, and how the usual methods fare", anchor=f"query-{i}"))
+        link = "The proof" + ", and how the usual methods fare" * (not answer.model.sources)
+        proof = b.Prose(b.Span(link, anchor=f"query-{i}"))
         yield b.Section(answer.query.text, [*parts, proof], answer.badge, f"result-{i}")
     if numbers.paragraph:
         yield b.Section("Methods, to paste into a paper", numbers.paragraph)

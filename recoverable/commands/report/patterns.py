@@ -5,13 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from recoverable.data.sample import Sample
+from recoverable.model.edit import within_source
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed
+from recoverable.model.sources import SOURCE
 from recoverable.show import blocks as b
 from recoverable.support.wording import plural
 
 _MOST_PATTERNS = 15
 _FEW_VARIABLES = 12
+
+
+def patterns_by_source(model: Model, sample: Sample, min_cell: int) -> Iterator[b.Block]:
+    """Yield a section on the blanks of each source."""
+    for place, source in enumerate(model.sources):
+        rows = sample.where(sample.codes(SOURCE) == place)
+        yield b.Section(
+            source.name, patterns_of_blanks(within_source(model, source), rows, min_cell)
+        )
 
 
 def patterns_of_blanks(model: Model, sample: Sample, min_cell: int) -> Iterator[b.Block]:
@@ -23,7 +34,7 @@ def patterns_of_blanks(model: Model, sample: Sample, min_cell: int) -> Iterator[
     complete = sample.cases[sample.seen(partly)].sum()
     yield b.Prose(
         f"The table has {plural(total, 'row')}, of which {complete:,.0f} "
-        f"({complete / total:.1%}) show every variable of the graph."
+        f"({complete / total:.1%}) show every variable."
     )
     if complete == total:
         return

@@ -21,7 +21,7 @@ from recoverable.support.files import PathLike, input_files, refuse_overwriting,
 from recoverable.support.progress import Progress
 
 if TYPE_CHECKING:
-    from recoverable.data.reading import Data
+    from recoverable.data.reading import Tables
 
 MIN_CELL = 5
 
@@ -54,7 +54,7 @@ class Report:
 
 def make_report(
     model: Model | PathLike,
-    data: Data | None,
+    data: Tables | None,
     path: PathLike | None,
     query: str | Query | Iterable[str | Query] | None,
     title: str | None,
@@ -78,7 +78,8 @@ def make_report(
         queries = [answer.query for answer in answers]
         options = {**options, "timeout": timeout}
         numbers = numbers_from(model, data, queries, min_cell, progress, options)
-    advice = [advise_on(answer, timeout, progress) for answer in answers]
+    # The usual methods are for one table.
+    advice = [] if model.sources else [advise_on(one, timeout, progress) for one in answers]
     html, notes = page(title or _title(model), Drawing(model, answers), advice, numbers)
     notes = [*numbers.notes, *notes] if numbers else notes
     made = Report(html, answers, tuple(notes), inputs)

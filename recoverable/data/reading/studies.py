@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack, cast
 
-import networkx as nx
 import numpy as np
 
 from recoverable.data.reading.blanks import conform
@@ -28,7 +27,8 @@ from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
 from recoverable.data.reading.where import conditions_of, conditions_text
 from recoverable.data.sample import MISSING, Codes, Column, Sample, Survey, narrow
-from recoverable.model.mgraph import Model, build_graph
+from recoverable.model.edit import within_source
+from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.model.sources import SOURCE, Source
 from recoverable.support.errors import DataError, ModelError
@@ -183,14 +183,14 @@ def _read(
     progress: Progress,
 ) -> _Study:
     own = _own_options(source, header, options) | _sheet(file, options)
-    alone = _alone(model, source)
+    alone = within_source(model, source)
     flags = [*alone.indicators, *source.selected]
     wanted = Wanted(source.columns, model.levels, flags, len(source.blank) == len(source.columns))
     try:
         with blamed_on(file):
             table = read_table(file, wanted, own, progress)
             _refuse_blanks(source, table)
-            conform(replace(alone, forced=()), table, options.get("returns") == "discard")
+            conform(replace(alone, forced=(), ties=()), table, options.get("returns") == "discard")
             if broken := broken_rule(alone, table.columns):
                 raise DataError(f"the table has {broken.text}, {table.where(broken.rows)}")
             sample = weighted_sample(table, own)
@@ -200,25 +200,6 @@ def _read(
     if others := {name: values for name, values in conditions.items() if name not in own["where"]}:
         table.notes.append(f"taken to describe only those for whom {conditions_text(others)}")
     return _Study(source, sample.where(sample.counts > 0).select(sample.columns), table)
-
-
-def _alone(model: Model, source: Source) -> Model:
-    """Return the model of this source's table: its columns, and the rules that hold among them."""
-    indicator_of = {name: model.indicator_of[name] for name in source.blank}
-    nodes = {*source.columns, *indicator_of.values()}
-    implied = nx.transitive_closure(nx.DiGraph(model.implications)).subgraph(nodes)
-    edges = [*model.graph.subgraph(nodes).edges, *implied.edges]
-    return Model(
-        build_graph(source.columns, (), indicator_of, edges, (), source.selected),
-        indicator_of,
-        {name: levels for name, levels in model.levels.items() if name in nodes},
-        implications=tuple(sorted(nx.transitive_reduction(implied).edges)),
-        selection=source.selected[0] if source.selected else None,
-        skips=tuple([s for s in model.skips if s.variable in source.blank and s.question in nodes]),
-        forced=tuple(
-            [r for r in model.forced if nodes >= set(r.edge) and r.then.node not in source.do]
-        ),
-    )
 
 
 def _refuse_blanks(source: Source, table: CodedTable) -> None:
