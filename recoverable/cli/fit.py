@@ -11,7 +11,7 @@ import click
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.support.errors import ModelError
-from recoverable.support.files import refuse_overwriting, write_atomically
+from recoverable.support.files import input_files, refuse_overwriting, write_atomically
 from recoverable.support.wording import visible
 
 
@@ -73,7 +73,7 @@ def command(
     if Path(data).suffix.lower() == ".mg":
         raise ModelError(f"{data} is a model", "name the data last: fit MODEL... DATA")
     if output is not None:
-        refuse_overwriting(output, [*paths, data, *reading["population"]])
+        refuse_overwriting(output, input_files(paths, data, reading))
         if Path(output).suffix.lower() != ".bif":
             raise ModelError("fit writes BIF", "end the name in .bif", file=output)
     from recoverable.model.mgraph import refuse_sources
@@ -107,4 +107,4 @@ def command(
     else:
         echo(ranking_blocks(fits, {"best": fits[:1], "all": fits, "none": []}[show]))
     if output is not None:
-        write_atomically(output, fits[0].tables.to_bif(), [*paths, data])
+        write_atomically(output, fits[0].tables.to_bif())
