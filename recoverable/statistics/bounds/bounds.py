@@ -68,7 +68,7 @@ def _from_graph(
     question: Question, reduction: Reduction, worst: WorstCase, seed: int
 ) -> Bounds | None:
     """None if a part of the graph does no better than the worst case."""
-    if not reduction.is_whole and (worst.is_sharp or worst.course.covariates & ~reduction.kept):
+    if not reduction.is_whole and (worst.is_sharp or worst.coarsening.covariates & ~reduction.kept):
         return None
     found = FromGraph(question, reduction, seed)
     if not reduction.is_whole and not found.improves_on(worst):

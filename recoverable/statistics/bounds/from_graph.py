@@ -38,7 +38,7 @@ class FromGraph:
 
     def improves_on(self, worst: WorstCase) -> bool:
         """Say whether these bounds are clearly narrower than the worst case."""
-        proved = self._to_goals(np.array([bound.proved for bound in worst.bounds], float))
+        proved = self._to_goals(np.array([bound.bounds for bound in worst.bounds], float))
         return bool(np.ptp(self.found, axis=1).sum() < _WORTH * np.ptp(proved, axis=1).sum())
 
     def within(self, worst: WorstCase) -> tuple[list[Bound], bool]:
@@ -48,7 +48,7 @@ class FromGraph:
         fallback = np.array([bound.interval for bound in worst.bounds], float)
         if self.reduction.is_whole:
             worst = WorstCase(self._on_fitted_law(), by_frequencies=True)
-        proved = np.array([bound.proved for bound in worst.bounds], float)
+        proved = np.array([bound.bounds for bound in worst.bounds], float)
         meets = np.abs(self.found - self._to_goals(proved)) < _MEETS
         ends = np.where(meets | np.isinf(self.found), proved, self.on_own_scale(self.found))
         can_widen = (ends != np.array(self._question.limits)).any()

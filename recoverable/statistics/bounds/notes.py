@@ -52,23 +52,27 @@ def on_worst_case(question: Question, found: WorstCase) -> Iterator[str]:
         return
     blanks = gather(dag.masked_by, filled)
     parts = [f"the blanks of {_names(question, blanks)}"] * bool(blanks)
-    if treatments := filled & found.course.target.do:
+    if treatments := filled & found.coarsening.target.do:
         parts.append(f"those who had another {_names(question, treatments)}")
     if found.means.has_gaps:
         parts.append("those who are unlike anyone seen")
     text = (
         f"The bounds take the worst and the best case for {', and for '.join(parts) or 'nobody'}."
     )
-    if adjusted := found.course.ignorable:
+    if adjusted := found.coarsening.ignorable:
         adjusted_blanks = gather(dag.masked_by, adjusted)
         parts = ["selection"] * bool(adjusted & dag.selection)
         parts += [f"the blanks of {_names(question, adjusted_blanks)}"] * bool(adjusted_blanks)
-        if treatments := adjusted & found.course.target.do:
+        if treatments := adjusted & found.coarsening.target.do:
             parts.append(f"the confounding of {_names(question, treatments)}")
-        how = ", by smooth regressions" * found.means.is_modelled
+        how = ", by regressions" * found.means.is_modelled
         text += f" They adjust for {', and for '.join(parts)}{how}."
     yield text
-    yield SHARP if found.is_sharp else "The bounds are proved, but not known to be sharp."
+    if found.means.is_modelled:
+        sharp = "sharp" if found.is_sharp else "not known to be sharp"
+        yield f"The bounds hold if those regressions or their weights are right, and are {sharp}."
+    else:
+        yield SHARP if found.is_sharp else "The bounds are proved, but not known to be sharp."
 
 
 def on_graph(

@@ -12,7 +12,7 @@ Method = Literal["graph", "worst case"]
 class Bound:
     """`interval` is a confidence interval around `bounds`.
 
-    Bounds that a search found lie within those that are `proved`. Otherwise the two are the same.
+    Bounds that a search found lie within those that are `proved`. So do those that rest on regressions.
     """
 
     bounds: Range

@@ -14,11 +14,11 @@ from recoverable.data.sample import MISSING, Floats, Mask
 from recoverable.graph.separation import separated
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.observable import gates
-from recoverable.statistics.bounds.hurdles import lay_out
+from recoverable.statistics.bounds.coarsening import coarsening_of
 from recoverable.statistics.bounds.intervals import around
 from recoverable.statistics.bounds.question import Codebook, Question
 from recoverable.statistics.bounds.results import Bound
-from recoverable.statistics.bounds.standing_in import StandingIn
+from recoverable.statistics.bounds.sequential import SequentialMeans
 from recoverable.statistics.scores import LinearEstimate, combined, interval
 
 _MOST_TRIMMINGS = 20
@@ -39,14 +39,16 @@ class WorstCase:
             return float(sample.counts @ sample.codes(dag.names[node])) if is_gate else inf
 
         tables = [dag.nodes(table.columns) for table in sample.populations]
-        self.course = course = lay_out(dag, question.target, tables, cost)
-        opened = dag.named(course.opened & dag.indicators)
-        used = sum([hurdle.nodes for hurdle in course.hurdles]) & ~dag.selection | course.covariates
+        self.coarsening = coarsening = coarsening_of(dag, question.target, tables, cost)
+        opened = dag.named(coarsening.opened & dag.indicators)
+        used = (
+            sum([step.nodes for step in coarsening.steps]) & ~dag.selection | coarsening.covariates
+        )
         rows = sample.select(dict.fromkeys([*question.names, *opened, *dag.named(used)]))
         for name in opened:
             rows = rows.where(rows.codes(name) == 0)
-        self.is_blind = bool(dag.selection & ~course.opened) and course.table is None
-        self.means = StandingIn(dag, course, rows, by_frequencies)
+        self.is_blind = bool(dag.selection & ~coarsening.opened) and coarsening.table is None
+        self.means = SequentialMeans(dag, coarsening, rows, by_frequencies)
         if self.is_blind or not len(rows):
             self.bounds = [Bound(ends, ends, ends) for ends in question.limits]
         elif question.query.odds_ratio:
@@ -54,16 +56,17 @@ class WorstCase:
             self.bounds += [Bound(ends, ends, ends) for ends in question.limits[len(self.bounds) :]]
         else:
             self.bounds = self._means()
+        if self.means.is_modelled:  # a regression proves nothing
+            pairs = zip(self.bounds, question.limits, strict=True)
+            self.bounds = [replace(one, proved=limits) for one, limits in pairs]
 
     @property
     def filled(self) -> Nodes:
         """The gates and treatments that are taken at their worst."""
-        course, dag = self.course, self._question.dag
-        of, given, do = course.target[:3]
-        hurdles = (
-            gates(dag, of | given | do) | do | sum([hurdle.nodes for hurdle in course.hurdles])
-        )
-        return hurdles & ~(course.opened | course.ignorable)
+        coarsening, dag = self.coarsening, self._question.dag
+        of, given, do = coarsening.target[:3]
+        steps = gates(dag, of | given | do) | do | sum([step.nodes for step in coarsening.steps])
+        return steps & ~(coarsening.opened | coarsening.ignorable)
 
     @property
     def is_sharp(self) -> bool:
@@ -109,7 +112,7 @@ class WorstCase:
 
     def _are_equal(self, first: Codebook, second: Codebook) -> bool:
         """Whether the graph shows that what tells the two cells apart has no bearing on them."""
-        dag, (of, given, do) = self._question.dag, self.course.target[:3]
+        dag, (of, given, do) = self._question.dag, self.coarsening.target[:3]
         differing = dag.nodes(name for name in first if first[name] != second[name])
         rest = (given | do) & ~differing
         return not differing & (of | do) and separated(dag, of, differing & given, rest, no_in=do)
@@ -121,7 +124,7 @@ class WorstCase:
         question, dag, means = self._question, self._question.dag, self.means
         worst, best = question.ends[::sign]
         outcome, span = self._outcome(cell, worst, sign), abs(best - worst)
-        if not (given := dag.named(self.course.target.given)):
+        if not (given := dag.named(self.coarsening.target.given)):
             return means.mean(outcome, cell, span)
         sure, may = self._meets(cell, given)
         found = LinearEstimate(worst, np.zeros(len(means.sample)))
@@ -161,12 +164,12 @@ class WorstCase:
     def _is_shown(self, name: str, cell: Codebook) -> Mask:
         dag, rows = self._question.dag, self.means.rows
         found: Mask = rows.codes(name) != MISSING
-        for treatment in dag.named(dag.lineage[dag.index[name]] & self.course.target.do):
+        for treatment in dag.named(dag.lineage[dag.index[name]] & self.coarsening.target.do):
             found &= rows.codes(treatment) == cell[treatment]
         return found
 
     def _odds_ratio(self, cell: Codebook) -> Bound:
-        question, target = self._question, self.course.target
+        question, target = self._question, self.coarsening.target
         if not all(cell[name] for name in question.query.of):
             return Bound((1, 1), (1, 1), (1, 1))
         names = question.dag.named(target.of | target.given)

@@ -132,6 +132,11 @@ class Values:
     def rows(self, function: Function) -> Floats:
         return np.broadcast_to(self[function], len(self.sample))
 
+    def forget(self) -> None:
+        """Free the fits and their values, and keep only what other responses can share."""
+        self._known.clear()
+        self.fits.models.clear()
+
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """The same fits, at other values of some variables."""
         other = type(self)(self.sample.with_columns(columns), self.fits)
