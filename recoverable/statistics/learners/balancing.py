@@ -20,14 +20,22 @@ _EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS]
 _LEAST_VARIANCE = 0.05
 # Any other prior variance is raised by this many of its standard errors, up to a limit.
 _UNDETECTED, _MOST_UNDETECTED = 0.65, 0.16
+_CONCENTRATION = 10  # all of a curve's bends may lie in the tenth of its range that is asked about
+_ROUGHEST = 30.0  # a prior variance with which every wave is balanced all but exactly
 
 
 class Balance:
     """`unit` turns the sample's weights into the fit's. `dispersion` is in the response's units."""
 
     def __init__(
-        self, ridge: RidgeFit, unit: float, dispersion: float, is_transported: bool
+        self,
+        ridge: RidgeFit,
+        unit: float,
+        dispersion: float,
+        is_transported: bool,
+        asked_found: list[int],
     ) -> None:
+        self._asked_found = asked_found
         self._floored = [Penalty.CONFOUNDERS, Penalty.ASKED_CURVES]
         self._floored += [Penalty.ASKED_SLOPES] * is_transported
         self._ridge, self._unit, self._dispersion = ridge, unit, dispersion
@@ -58,7 +66,24 @@ class Balance:
             taken = ridge.root[:, own].T @ (ridge.root @ ridge.gram[:, own])
             information = np.sum((ridge.penalties[own, None] * taken) ** 2) / 2
             variances[own] += min(_UNDETECTED * (information + 1e-12) ** -0.5, _MOST_UNDETECTED)
-        return np.asarray(np.maximum(variances, _LEAST_VARIANCE * np.isin(kinds, self._floored)))
+        floors = _LEAST_VARIANCE * np.isin(kinds, self._floored)
+        floors[kinds == Penalty.ASKED_CURVES] += self._roughness()
+        return np.asarray(np.maximum(variances, floors))
+
+    def _roughness(self) -> float:
+        """Return the prior variance that the asked curves' splines would need to follow the terms
+        that were found there. A curve that bends so much may also bend where nothing was found.
+        """
+        ridge, found = self._ridge, self._asked_found
+        is_curve = ridge.kinds == Penalty.ASKED_CURVES
+        if not found or not is_curve.any():
+            return 0
+        kept = np.setdiff1d(np.arange(len(is_curve)), found)
+        penalties = np.where(is_curve, 1 / _ROUGHEST, ridge.penalties)
+        root = inverse_root(ridge.gram[np.ix_(kept, kept)], penalties[kept])
+        taken = root.T @ (root @ (ridge.gram[np.ix_(kept, found)] @ ridge.coefficients[found]))
+        variance = float(np.mean(taken[is_curve[kept]] ** 2)) / ridge.dispersion
+        return min(_CONCENTRATION * variance, _ROUGHEST)
 
     @cached_property
     def _cautious_root(self) -> Floats:

@@ -27,6 +27,9 @@ _MOST_PRODUCTS = 300
 _MOST_FINE_PRODUCTS = 110
 _MOST_BY_CLASS = 600
 _ROWS_A_CELL = 10  # with fewer, comparing within each class costs more variance than bias
+_FEW_WAVES = 9  # of a covariate, whose finer shapes are left to the search
+_ROWS_A_WAVE = 40  # of a number that is asked about, where the estimate must be local
+_MOST_WAVES_BY_CELL = 48  # for speed
 _CHUNK = 2**13  # rows, so that their columns stay in the cache
 
 Values = Mapping[str, Coded]
@@ -62,7 +65,7 @@ class Basis:
             )
         asked = [*cells[0]] if cells and bends else []
         self.names, self.found = tuple(dict.fromkeys([*names, *asked])), tuple(found)
-        self._predictors = predictors
+        self._predictors, self._asked_names = predictors, asked
         few = {n: e for n, e in classes.items() if e.size <= MOST_FIXED_CLASSES or not bends}
         lines = [Term((Factor(name, Shape.LINE, -e.origin),)) for name, e in splines.items()]
         blocks: list[_Lookup | _Products | _Terms] = [_Terms([Term(), *lines], Penalty.NONE)]
@@ -74,11 +77,11 @@ class Basis:
         if bends and not splines and len(names) > 1 and strata <= min(_MOST_CELLS, rows / 10):
             blocks.append(_Lookup(sizes, np.eye(strata), Penalty.PRODUCTS))
         elif bends:
-            waves = max(min(_MOST_PRODUCTS // 2 // max(len(splines), 1), 9), 4)
+            waves = max(min(_MOST_PRODUCTS // 2 // max(len(splines), 1), _FEW_WAVES), 4)
             for name, spline in splines.items():
                 kind = Penalty.ASKED_CURVES if name in asked else Penalty.CURVES
-                table = spline.waves if name in asked else spline.waves[:, :waves]
-                blocks.append(_Lookup({name: spline.size}, table, kind))
+                count = max(int(rows / _ROWS_A_WAVE), _FEW_WAVES) if name in asked else waves
+                blocks.append(_Lookup({name: spline.size}, spline.waves[:, :count], kind))
             margins = sorted(_margins(few, splines), key=lambda one: self.names.index(one.name))
             blocks.append(_Products(margins, rows))
         if bends:
@@ -121,12 +124,26 @@ class Basis:
         slopes = [term for term in modifiers if sizes.keys().isdisjoint(term.names)]
         yield _Terms([Term()], Penalty.ASKED_CELLS, sizes, keys)
         yield _Terms(slopes[: _MOST_PRODUCTS // len(keys)], Penalty.ASKED_SLOPES, sizes, keys)
+        if prod(sizes.values()) <= _MOST_CELLS:
+            inside = np.eye(prod(sizes.values()))[:, keys]
+            count = min(max(int(rows / 2 / _ROWS_A_WAVE), 4), _MOST_WAVES_BY_CELL // len(keys))
+            for dose in doses:
+                spline = self._predictors.encoding(dose.name)
+                assert isinstance(spline, Spline)
+                table = np.kron(inside, spline.waves[:, :count])
+                yield _Lookup(sizes | {dose.name: spline.size}, table, Penalty.ASKED_CURVES)
         for name in sorted(many.keys() - sizes.keys()):
             if (count := many[name] * prod(sizes.values())) <= _MOST_BY_CLASS:
                 kind = (
                     Penalty.ASKED_CELLS if rows >= _ROWS_A_CELL * count else Penalty.ASKED_BY_CLASS
                 )
                 yield _Lookup(sizes | {name: many[name]}, np.eye(count), kind)
+
+    @property
+    def asked_found(self) -> list[int]:
+        """The columns of the terms that were found in the asked variables alone."""
+        places = enumerate(self.found, len(self) - len(self.found))
+        return [place for place, term in places if {*term.names} <= {*self._asked_names}]
 
     def __len__(self) -> int:
         return len(self.penalties)

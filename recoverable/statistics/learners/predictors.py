@@ -12,7 +12,7 @@ MOST_CODES = 5  # numbers with no more values than this are codes for classes
 AS_CLASSES = "=classes"
 AS_CUT = "=cut"
 _BINS = 256
-_WAVES = np.arange(1, 9)
+_WAVES = np.arange(1, 33)  # sixteen bins to the shortest cycle
 _SHARES = np.linspace(0.001, 0.999, 41)
 _BEYOND_KNOTS = 5  # rows at each end, at most
 _MOST_LOOKED_AT = 100_000

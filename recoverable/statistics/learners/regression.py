@@ -90,6 +90,7 @@ class PenalisedFit:
             sample.variances[rows],
             weight[rows] / chances,
         )
+        variances = variances * _design_effect(predictors, names, rows, response, scaled)
         total = float(scaled @ counts)
         self.size = total**2 / max(float(scaled**2 @ variances), total**2 * 1e-12)
         unit = self.size / total  # with it the weights add up to the effective size
@@ -114,7 +115,11 @@ class PenalisedFit:
         self.link = self.ridge.link
         self._optimism = (self.ridge.fitted - self.ridge.held_out) * self._scale
         self.balance = Balance(
-            self.ridge, unit, self.ridge.dispersion * self._scale**2, purpose.is_transported
+            self.ridge,
+            unit,
+            self.ridge.dispersion * self._scale**2,
+            purpose.is_transported,
+            self.basis.asked_found,
         )
         del self.ridge.matrix
         self.__dict__.pop("_search", None)
@@ -256,10 +261,12 @@ class PenalisedFit:
         found, room = [], MOST_COLUMNS - len(basis) - _MOST_CODES
         for name, column in whole.items():
             codes = column.codes[self.rows] + 1
-            totals, spreads = np.bincount(codes, scores), np.bincount(codes, variances) * dispersion
-            statistic = float(np.sum(totals[spreads > 0] ** 2 / spreads[spreads > 0]))
+            spreads = np.bincount(codes, variances) * dispersion
+            standard = np.bincount(codes, scores)[spreads > 0] / np.sqrt(spreads[spreads > 0])
+            # What neighbouring values share is a rough curve, which the search can follow.
+            statistic = float(standard @ standard - 2 * max(standard[1:] @ standard[:-1], 0))
             used = 2 + curve / len(numbers) + 2 * [t.names for t in basis.found].count((name,))
-            chance = scipy.special.chdtrc(max(np.count_nonzero(spreads) - used, 1), statistic)
+            chance = scipy.special.chdtrc(max(len(standard) - used, 1), max(statistic, 0))
             if chance < _LACK_OF_FIT / len(whole) and room > 0:
                 found.append(name)
                 room -= column.size
@@ -274,6 +281,27 @@ class PenalisedFit:
         codes = codes // 32 if isinstance(self.predictors.encoding(name), Spline) else codes
         totals = np.bincount(codes, weights * (self._training.response - self.mean / self._scale))
         return float(np.sum(totals**2 / (np.bincount(codes, weights) + 1)))
+
+
+def _design_effect(
+    predictors: Predictors, names: Sequence[str], rows: Codes, response: Floats, weights: Floats
+) -> float:
+    """Return how many times clusters raise the variance of a slope, in the median over `names`.
+
+    Taken for independent, the rows of a cluster would vouch for each other's noise.
+    """
+    sample = predictors.sample
+    if sample.survey is None or sample.survey.cluster is None or not names:
+        return 1
+    counts, effects = weights * sample.counts[rows], []
+    for coded in predictors.coded(names).values():
+        each = weights
+        for values in (response, coded.codes[rows]):
+            each = each * (values - np.average(values, weights=counts))
+        each = each - weights * (each @ sample.counts[rows] / counts.sum())
+        totals = np.bincount(sample.survey.cluster[rows], each * sample.counts[rows])
+        effects.append(totals @ totals / (sample.variances[rows] @ each**2 + 1e-300))
+    return max(float(np.median(effects)), 1)
 
 
 def _subsample(

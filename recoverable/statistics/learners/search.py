@@ -31,7 +31,7 @@ _MOST_MARGINS = 160  # the scan of pairs costs their square
 _MOST_IN_TRIPLES = 12  # with more margins, a product of three must extend a pair that was found
 _MOST_EXTENDED = 3  # factors, whose products with every curve are scanned
 # About as many independent rivals as a number's overlapping curves of one shape amount to.
-_KNOTS = {Shape.HINGE: 6, Shape.SIGMOID: 8, Shape.STEP: 50}
+_KNOTS = {Shape.HINGE: 6, Shape.SIGMOID: 8, Shape.STEP: 50, Shape.PEAK: 50}
 _WAVE_BINS = 512
 _MOST_CYCLES = 128  # four bins to a cycle
 _OVERSAMPLING = 8  # frequencies for each cycle, to find a period closely

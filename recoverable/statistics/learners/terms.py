@@ -28,6 +28,7 @@ class Shape(StrEnum):
     HINGE = "hinge"
     SIGMOID = "sigmoid"
     STEP = "step"
+    PEAK = "peak"
     WAVE = "wave"
     CLASS = "class"
 
@@ -39,6 +40,7 @@ _FUNCTIONS: dict[Shape, Callable[[Floats], Floats]] = {
     Shape.HINGE: np.abs,  # beside the line it spans max(u, 0), and is alike on both sides
     Shape.SIGMOID: np.tanh,
     Shape.STEP: lambda u: np.asarray(u > 0, float),
+    Shape.PEAK: lambda u: np.exp(-u * u / 2),
     Shape.WAVE: np.cos,
 }
 
@@ -147,6 +149,8 @@ class Numeric:
             (Shape.SIGMOID, edges[3:-3:3], half or spread),
             (Shape.SIGMOID, edges[3:-3:3], (half or spread) / 3),
             (Shape.STEP, edges, spread),
+            (Shape.PEAK, edges[2:-2:2], (half or spread) / 4),
+            (Shape.PEAK, edges[2:-2], (half or spread) / 12),
         ]
         if self.limits[0] >= 0 and np.mean(self.line(self._sorted) ** 3) > _SKEWED:
             least = self._sorted[np.searchsorted(self._sorted, 0, "right")]

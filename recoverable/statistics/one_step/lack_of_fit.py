@@ -36,11 +36,10 @@ def missed_bias(
     """
     sample, own = fit.predictors.sample, _thinned(fit, weights > 0, _MOST_ROWS)
     names = [name for name in fit.names if isinstance(fit.predictors.encoding(name), Spline)]
-    if not names or len(own) < 10 * _NEIGHBOURS:
+    # A demand at one point has too few neighbours for a test.
+    if not names or len(own) < 10 * _NEIGHBOURS or any(len(d) == 1 for _, d in demands):
         return 0
-    # A demand at one point has one entry, which the rows share.
-    masses = [(at, np.broadcast_to(d * len(d) / len(sample), len(sample))) for at, d in demands]
-    masses.append(((), -weights * alpha))
+    masses = [*demands, ((), -weights * alpha)]
     places = [*[_thinned(fit, mass != 0, 3 * len(own)) for _, mass in masses[:-1]], own]
     if not all(map(len, places)):
         return 0
