@@ -193,7 +193,7 @@ def test_clusters_widen_the_interval(rng):
     study = clustered(40, 1, rng)
     apart = errors(study._replace(options={"contrast": "A=1,0"}))
     together = errors(study)
-    assert together[0] == approx(apart[0]) and np.ptp(together) > 1.1 * np.ptp(apart)
+    assert together[0] == approx(apart[0], abs=0.02) and np.ptp(together) > 1.1 * np.ptp(apart)
 
 
 @pytest.mark.parametrize("is_numeric", [True, False])

@@ -12,7 +12,7 @@ Method = Literal["graph", "worst case"]
 class Bound:
     """`interval` is a confidence interval around `bounds`.
 
-    Bounds that a search found lie within those that are `proved`. So do those that rest on regressions.
+    Bounds that rest on a search or on regressions lie within those that are `proved`.
     """
 
     bounds: Range
