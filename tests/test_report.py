@@ -252,6 +252,20 @@ def test_the_methods_paragraph_says_what_was_done_and_lists_what_it_cites(
     assert cited and sorted(cited) == sorted(re.findall(r"\((\d{4})\)", references))
 
 
+def test_the_methods_paragraph_says_what_was_imputed():
+    model = parse("Z -> X, Y; X -> Y; missing Z given X; query E[Y | do(X)]")
+    rng = Random(0)
+    rows = [
+        (z := rng.gauss(), x := int(z > rng.gauss(0, 2)), z + x + rng.gauss()) for _ in range(200)
+    ]
+    data = pd.DataFrame(rows, columns=["Z", "X", "Y"])
+    data.loc[:39, "Z"] = None
+    count = estimate(model, data).attrs["imputed"]["imputations"]
+    text = text_of(model, data)
+    assert f"40 missing values of Z by multiple imputation (Rubin 1987), drawing {count} " in text
+    assert "Rubin's rules" in text and "Rubin DB (1987)" in text
+
+
 def test_a_slight_bias_is_given_with_its_size():
     model = load(CASES / "odds_ratio.mg")
     found = advise(model, "joint")

@@ -53,6 +53,7 @@ class Inversion:
         found = Findings.unknown(self._request)
         for name in ("used", "method", "rows_used", "weighting", "models", "gaps", "thin_regions"):
             setattr(found, name, getattr(middle, name))
+        found.imputed = middle.imputed
         found.notes = [*middle.notes, "The quantile inverts that distribution and its intervals."]
         cells = range(len(self._crude))
         high, upper, lower, low = ([self._root(c, line) for c in cells] for line in range(4))

@@ -12,6 +12,7 @@ from recoverable.commands.sensitivity.departure import Departure
 from recoverable.data.sample import Sample
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.request import Options
 from recoverable.support.wording import in_prose, plural
 
@@ -81,6 +82,8 @@ def _analyses(estimates: Sequence[Estimate], options: Options) -> Iterator[str]:
         verb = "are" if estimands[1:] else "is"
         yield f"Under the graph, {in_prose(estimands)} {verb} {_VERDICTS[verdict]}."
         yield from sentences
+    if any(result.answer.query.quantile is not None for result in estimates):
+        yield "Quantiles inverted the estimated distribution function and its intervals."
 
 
 def _estimand(result: Estimate) -> str:
@@ -102,6 +105,8 @@ def _estimator(result: Estimate, options: Options) -> Iterator[str]:
             "Bayesian bootstrap (Rubin 1981)."
         )
         return
+    if result.imputed:
+        yield from _imputation(result.imputed)
     if result.method == "product limit" and result.answer.query.cause is None:
         yield "We used the Kaplan–Meier estimator (Kaplan and Meier 1958)."
     elif result.method == "product limit":
@@ -118,9 +123,19 @@ def _estimator(result: Estimate, options: Options) -> Iterator[str]:
         )
     else:
         yield "The estimates are plain means, with no regression."
-    yield f"The {intervals} came from the influence function."
-    if result.answer.query.quantile is not None:
-        yield "Quantiles inverted the estimated distribution function and its intervals."
+    pooled = ", pooled over the imputations by Rubin's rules" * bool(result.imputed)
+    yield f"The {intervals} came from the influence function{pooled}."
+
+
+def _imputation(imputed: Imputed) -> Iterator[str]:
+    yield (
+        f"We filled in {plural(imputed.values, 'missing value')} of "
+        f"{in_prose(map(quote, imputed.variables))} by multiple imputation (Rubin 1987), drawing "
+        f"{imputed.imputations} times from a Bayesian model of the graph with a regression for "
+        "each variable."
+    )
+    most = max(imputed.missing_information, 0.01)  # two decimals must not round it to nothing
+    yield f"The fraction of missing information was at most {most:.2f}."
 
 
 def _working_models(options: Options) -> str:
