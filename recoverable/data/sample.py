@@ -49,6 +49,7 @@ class Column:
 
     @classmethod
     def indicator(cls, is_true: Mask) -> Column:
+        """Return the column of a missingness indicator."""
         return cls(is_true.view(np.int8), INDICATOR_LEVELS)
 
     @property
@@ -87,9 +88,11 @@ class Column:
         return np.where(column.codes == MISSING, np.nan, column.codes)
 
     def level(self, code: int) -> str:
+        """Return the text of the level that has this code."""
         return self.levels[code] if self.numbers is None or self.labels else self._number(code)
 
     def take(self, rows: Codes | Mask) -> Column:
+        """Return the column at these rows."""
         return replace(self, codes=self.codes[rows], uncut=self.uncut and self.uncut.take(rows))
 
     def _number(self, code: int) -> str:
@@ -111,6 +114,7 @@ class Survey:
     is_stratified: bool = False
 
     def take(self, rows: Codes | Mask) -> Survey:
+        """Return the design at these rows. Each stratum keeps its count of sampled units."""
         cluster = None if self.cluster is None else self.cluster[rows]
         return replace(self, stratum=self.stratum[rows], cluster=cluster)
 
@@ -149,7 +153,7 @@ class Sample:
 
     @classmethod
     def counted(cls, columns: Mapping[str, Column], counts: Floats) -> Sample:
-        """Rows that each stand for `counts` independent records."""
+        """Return rows that each stand for `counts` independent records."""
         return cls(columns, counts, counts, counts)
 
     @property
@@ -171,40 +175,46 @@ class Sample:
         return len(self.counts)
 
     def codes(self, name: str) -> Codes:
+        """Return each row's code for the variable, which is `MISSING` at a blank."""
         return self.columns[name].codes
 
     def levels(self, name: str) -> tuple[str, ...]:
+        """Return the variable's levels, in the order of their codes."""
         return self.columns[name].levels
 
     def size(self, name: str) -> int:
+        """Return how many levels the variable has."""
         return self.columns[name].size
 
     def seen(self, names: Iterable[str]) -> Mask:
-        """The rows in which none of these is missing."""
+        """Return the rows in which none of these variables is missing."""
         found = np.ones(len(self), bool)
         for name in names:
             found &= self.codes(name) != MISSING
         return found
 
     def with_columns(self, columns: Mapping[str, Column]) -> Sample:
-        """The same rows, with these columns added or put in place of their namesakes."""
+        """Return the same rows, with these columns added or put in place of their namesakes."""
         return replace(self, columns={**self.columns, **columns})
 
     def where(self, rows: Codes | Mask) -> Sample:
+        """Return the sample of these rows alone."""
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         found = self._on(rows, columns, (self.counts[rows], self.variances[rows], self.cases[rows]))
         return found if self.person is None else replace(found, person=self.person[rows])
 
     def groups(self, names: Iterable[str]) -> tuple[Codes, Codes]:
-        """Each row's group among those that agree on `names`, and one row of each group."""
+        """Return each row's group among those that agree on `names`, and one row of each group."""
         return group([(self.codes(name), self.size(name)) for name in names], len(self))
 
     def select(self, names: Iterable[str]) -> Sample:
-        """The distinct rows of these columns alone, in order of their levels."""
+        """Return the distinct rows of these columns alone, in order of their levels."""
         return self.merged(names)[0]
 
     def merged(self, names: Iterable[str]) -> tuple[Sample, Codes]:
-        """As `select`, with each row's place there. Clusters and strata stay apart."""
+        """Return what `select` does, with each row's place there. Clusters and strata stay
+        apart.
+        """
         columns = {name: self.columns[name] for name in names}
         keys = [((c.uncut or c).codes, (c.uncut or c).size) for c in columns.values()]
         if self.survey:
@@ -224,7 +234,7 @@ class Sample:
         return Sample(columns, *totals, self.notes, survey, self.populations)
 
     def population(self, names: Iterable[str]) -> Sample:
-        """The table of the population that has all of these."""
+        """Return the population table that has all of these variables, or raise an error."""
         wanted = list(names)
         for table in self.populations:
             if table.columns.keys() >= set(wanted):
@@ -236,7 +246,7 @@ class Sample:
         )
 
     def totals(self, member: Codes) -> tuple[Floats, Floats, Floats]:
-        """The counts, variances and cases of each group."""
+        """Return the counts, variances and cases of each group."""
         counts = np.bincount(member, self.counts).astype(float, copy=False)
         variances, cases = (
             counts if other is self.counts else np.bincount(member, other).astype(float)
@@ -245,7 +255,7 @@ class Sample:
         return counts, variances, cases
 
     def require_numbers(self, name: str) -> Column:
-        """The column before any cut, if its numbers can be averaged."""
+        """Return the column before any cut, or raise an error if it cannot be averaged."""
         column = self.columns[name].uncut or self.columns[name]
         if column.doubt:
             raise DataError(column.doubt)
@@ -312,10 +322,10 @@ def _ranks(keys: Codes, span: int) -> tuple[Codes, int]:
 
 
 def narrow(codes: Codes, size: int) -> Codes:
-    """The same codes in the smallest type that holds `size` levels and `MISSING`."""
+    """Return the same codes in the smallest type that holds `size` levels and `MISSING`."""
     return codes.astype(np.min_scalar_type(-size - 1), copy=False)
 
 
 def number_text(number: float) -> str:
-    """One spelling for each number, so that 1 and 1.0 are one level."""
+    """Return one spelling for each number, so that 1 and 1.0 are one level."""
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
