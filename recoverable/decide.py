@@ -21,7 +21,7 @@ from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
-from recoverable.recover.finders import finder_for
+from recoverable.recover.finders import formulas_for
 from recoverable.recover.product_limit import Derived, with_times
 from recoverable.recover.rewrite.derivation import UnlicensedError
 from recoverable.recover.sources.remedies import remedies
@@ -131,12 +131,7 @@ class _Attempt:
         self.model, self.query, self.deadline = model, query, deadline
         self.dag = compile_model(model)
         self.target = self.dag.target(query)
-        if acted := self.dag.named(self.target.do & self.dag.coupled):
-            raise ModelError(
-                f"do() cannot set {acted[0]}, which `=>` ties to another indicator",
-                "ask about the variables: their law is already the one with no blanks",
-            )
-        self.finder = finder_for(self.dag, self.target, deadline, self.dag.nodes(query.of[:1]))
+        self.formulas = formulas_for(self.dag, self.target, query, deadline)
         self.other_levels = ""
         self.budget = self.effort = -1  # the most that was tried to the end
 
@@ -157,7 +152,7 @@ class _Attempt:
 
     def recover(self, budget: int) -> Answer | None:
         try:
-            for found in () if self.other_levels else self.finder.formulas(budget):
+            for found in () if self.other_levels else self.formulas(budget):
                 if self._proves(found.formula):
                     verdict = Verdict.RECOVERABLE
                     return Answer(

@@ -180,6 +180,8 @@ def test_a_long_chain_has_a_short_term_for_each_link(query):
     assert max(len(term.head + term.given) for term in terms) == 4
 
 
-def test_an_action_on_an_implied_blank_is_refused():
-    with pytest.raises(recoverable.ModelError, match="cannot set M_Y2"):
-        recoverable.check(recoverable.parse(TRIAL), "P(Y3 | do(M_Y2=false))")
+def test_an_action_on_a_blank_that_causes_nothing_changes_nothing():
+    acted, plain = (
+        recoverable.check(recoverable.parse(TRIAL), q) for q in ("P(Y3 | do(M_Y2=false))", "P(Y3)")
+    )
+    assert acted.formula == plain.formula is not None

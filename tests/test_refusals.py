@@ -10,7 +10,7 @@ import pytest
 
 import recoverable
 from recoverable.commands.verify import trials
-from recoverable.kernel import claims, integers, reading
+from recoverable.kernel import claims, context_proof, integers, reading
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.saved import claim_from_json
 from recoverable.tables.order import Merge
@@ -65,6 +65,16 @@ def without_return(query="P(B)", at=None, **tables):
     tables = {"M_B": table("M_A", "1/2 1/2", "0 1")} | tables
     worlds = [{node: t for node, t in (world | tables).items() if t} for world in worlds]
     return refuted(f"{NO_RETURN}; B -> M_A", query, *worlds, **at or {})
+
+
+def charted(over="Lab*", body=("Y | A Lab*", "Lab*"), witness="Y Lab*", model="Lab* -> A"):
+    """A true adjustment for the chart, until it is changed."""
+    total = summed(over, *body) | ({"witness": term(witness) | {"do": ["A"]}} if witness else {})
+    return claimed(total, f"Lab -> Y, M_Lab; A -> Y; {model}", "P(Y | do(A))")
+
+
+def followed(body, query="P(Y)"):
+    return claimed(body, "latent U; U -> F; Y -> M_Y unless F=1", query)
 
 
 THREE_WAYS = "variable G: a, b, c; G=a => A=0; G=b => B=0; G=c => C=0; A, B, C -> Y"
@@ -175,7 +185,7 @@ REFUSALS = [
         "which solution",
     ),
     (claimed("A* | M_B=false", NO_RETURN.replace("=>", "->"), "P(A)"), "do not show"),
-    (claimed("B* | M_A=false", NO_RETURN, "P(B)"), "do not show"),
+    (claimed("B* | M_A=false", NO_RETURN, "P(B)"), "outside a sum"),
     (claimed("B* | M_A M_B=false", NO_RETURN, "P(B)"), "does not make"),
     (claimed(ratio("B* M_A M_B=false", "M_A M_B=false"), NO_RETURN, "P(B)"), "denominator"),
     (claimed(product(number("0"), ratio("M_A", "M_A M_B")), NO_RETURN, "P(B)"), "denominator"),
@@ -200,6 +210,20 @@ REFUSALS = [
     (claimed("Y | A B C", THREE_WAYS, "P(Y | A, B, C)"), "too entangled"),
     (volunteers("X=0 => V=0"), "leave out V"),
     (volunteers("X -> S unless Z=0", edge="selection S; X -> Y"), "where it has no effect"),
+    (charted(model="Lab, M_Lab -> A; A=0 => W=0"), "does not make"),
+    (charted(body=("Y | A Lab* M_Lab=false", "Lab*")), "mixes a column as recorded"),
+    (charted(witness=""), "does not say which probability"),
+    (charted(witness="Y"), "head of its witness"),
+    (charted(witness="Y M_Lab | Lab*"), "where its indicator cannot"),
+    (charted(body=("Y | A Lab*", "Lab")), "do not show P(Lab)"),
+    (followed("Y* | F=0 M_Y=false"), "no context names F=0"),
+    (followed("Y* | F=1 U M_Y=false"), "which the data lack"),
+    (followed("Y* | F=1 F M_Y=false"), "stands twice"),
+    (followed("Y*=1 | F=1"), "not a column with blanks"),
+    (followed(product("F=1", number("2"))), "no rule proves"),
+    (claimed(product({"is": "F=1"}, {"is": "S=true"}), "F=1 => Y=0; selection S"), "must test"),
+    (claimed("V | G=0", "G=0 => V=0", "OR(V, G)"), "cell of the odds ratio"),
+    (claimed("M_B", NO_RETURN, "P(M_B | do(M_A))"), "both sides of a do()"),
     (forced(levels=""), "which level of G"),
     (forced(query="OR(Y, V | G)"), "has no value"),
 ]
@@ -240,6 +264,11 @@ def of_too_many_cases():
         return of_the_kernel(claimed("B* | M_A M_B=false", NO_RETURN, "P(B)"))
 
 
+def of_too_many_contexts():
+    with patch.object(context_proof, "MOST_CASES", 0):
+        return of_the_kernel(followed({"is": "F=1"}))
+
+
 def of_an_impossible_condition():
     """The parser refuses such a query, but a program can build one."""
     claim = claim_from_json(claimed("A* | M_B=false", NO_RETURN, "P(A | M_A, M_B)"))
@@ -252,6 +281,7 @@ def of_an_impossible_condition():
     [
         *[RECOVERED, REFUTED, weighted(), without_return()],
         *[volunteers(), volunteers("population Y")],
+        *[charted(), followed("Y* | F=1 M_Y=false")],
         claimed("A* | M_B=false", NO_RETURN, "P(A)"),
         claimed(STANDARDISED, f"{SELECTED}; population X"),
         claimed("Y", "Y -> M_Y; population Y"),
@@ -275,7 +305,12 @@ def test_random_models_refuse(answer, reason):
 def test_every_refusal_is_triggered_here():
     errors = [of_the_kernel(answer) for answer, _ in REFUSALS]
     errors += [of_random_models(answer) for answer, _ in SECOND_OPINIONS]
-    errors += [of_a_bad_order(), of_too_many_cases(), of_an_impossible_condition()]
+    errors += [
+        of_a_bad_order(),
+        of_too_many_cases(),
+        of_too_many_contexts(),
+        of_an_impossible_condition(),
+    ]
     frames = [traceback.extract_tb(error.__traceback__)[-1] for error in errors]
     refusing = {kind.__name__ for kind in (Refused, *Refused.__subclasses__())}
     written = {

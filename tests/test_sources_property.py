@@ -49,7 +49,7 @@ def judged(text, query, rng, timeout=0.25):
         return None
     answer = check(model, timeout=timeout)
     if answer.counterexample:
-        judge_counterexample(model, answer.counterexample)
+        judge_counterexample(model, answer.query, answer.counterexample)
     elif answer.formula is not None:
         with suppress(NotImplementedError):
             judge_formula(model, answer.query, answer.to_dict()["formula"], rng)

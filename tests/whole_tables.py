@@ -1,97 +1,143 @@
-"""Judge answers about sources by listing every cell of a small model. It shares no product code."""
+"""Judge answers by listing every cell of a small model. It shares no product code."""
 
-from itertools import product
+from functools import reduce
 
 import numpy as np
 
+from recoverable.model.sources import Source
+
 TRUTH = ("false", "true")
+NO_VALUE = 7.0  # for a ratio to zero, which must not matter
 
 
 class Judge:
-    """Every array has an axis for each node, perhaps of length 1."""
+    """Every array has an axis for each node and each recorded column, perhaps of length 1."""
 
-    def __init__(self, model, sizes):
-        self.model, self.sizes = model, sizes
-        self.axis = {node: place for place, node in enumerate(sizes)}
+    def __init__(self, model, levels):
+        self.model, self.levels = model, levels
+        self.sizes = {node: len(names) for node, names in levels.items()}
+        self.sizes |= {f"{name}*": self.sizes[name] + 1 for name in model.indicator_of}
+        self.axis = {node: place for place, node in enumerate(self.sizes)}
 
     def spread(self, family, cells):
         cells = np.reshape(cells, [self.sizes[node] for node in family])
         cells = cells.transpose(np.argsort([self.axis[node] for node in family]))
         return cells.reshape([size if n in family else 1 for n, size in self.sizes.items()])
 
-    def level(self, node, value):
-        return (self.model.levels.get(node) or TRUTH).index(value)
-
     def only(self, node, value):
-        return self.spread([node], np.eye(self.sizes[node])[self.level(node, value)])
+        return self.spread([node], np.eye(self.sizes[node])[self.levels[node].index(value)])
 
     def total(self, cells, nodes):
         for node in nodes:
-            cells = cells * self.spread([node], np.ones(self.sizes[node]))
-            cells = cells.sum(self.axis[node], keepdims=True)
+            times = self.sizes[node] // cells.shape[self.axis[node]]
+            cells = cells.sum(self.axis[node], keepdims=True) * times
         return cells
 
-    def margin(self, tables, kept, do=(), held=None):
-        """Return the law of `kept` and of the values `held`, under `do`."""
-        held, cells = held or {}, self.spread([], 1.0)
-        for node, table in tables.items():
-            cells = cells if node in do else cells * table
-        for node, value in held.items():
-            cells = cells * self.only(node, value)
-        return self.total(cells, [n for n in self.sizes if n in held or n not in (*kept, *do)])
+    def at(self, cells, values):
+        for node, value in values.items():
+            cells = self.total(cells * self.only(node, value), [node])
+        return cells
 
-    def random_table(self, node, rng):
-        family = [*self.model.graph.pred[node], node]
-        cells = self.spread(family, rng.uniform(0.05, 1, [self.sizes[n] for n in family]) ** 2)
+    def margin(self, tables, kept, do=()):
+        """Return the law of the nodes and recorded columns in `kept`, under `do`."""
+        factors = [table for node, table in tables.items() if node not in do]
+        cells = reduce(np.multiply, factors, self.spread([], 1.0))
+        columns = [name[:-1] for name in kept if name.endswith("*")]
+        behind = [*columns, *[self.model.indicator_of[name] for name in columns]]
+        cells = self.total(cells, [n for n in tables if n not in (*kept, *do, *behind)])
+        for name in columns:
+            size = self.sizes[name]
+            rows = [np.eye(size, size + 1), np.eye(size + 1)[[size] * size]]
+            cells = cells * self.spread([self.model.indicator_of[name], name, f"{name}*"], rows)
+            cells = self.total(cells, [name])
+        return self.total(cells, set(behind) - {*kept, *do, *columns})
+
+    def keeping_to_contexts(self, node, cells):
         ties = [tie for tie in self.model.ties if tie.head == node]
         for tie in ties * len(ties):
-            same = cells.take([0], self.axis[tie.tail])
-            cells = np.where(self.only(*tie.unless), same, cells)
+            cells = np.where(self.only(*tie.unless), cells.take([0], self.axis[tie.tail]), cells)
         for when, then in self.model.rules:
             if then.node == node:
                 cells = np.where(self.only(*when), self.only(*then), cells)
         return cells / cells.sum(self.axis[node], keepdims=True)
 
+    def random_table(self, node, rng):
+        family = [*self.model.graph.pred[node], node]
+        cells = rng.uniform(0.2, 1, [self.sizes[n] for n in family]) ** 2
+        return self.keeping_to_contexts(node, self.spread(family, cells))
+
+    def valid_table(self, node, parents, rows):
+        """Return a world's table, once it is seen to be one that the model allows."""
+        model, cells = self.model, self.spread([*parents, node], np.array(rows, float))
+        assert set(parents) <= set(model.graph.pred[node])
+        forced = disputed = self.spread([], 0.0)
+        rules = [rule for rule in model.rules if rule.then.node == node]
+        for when, then in rules:
+            forced = forced + self.only(*when)
+            for other in rules:
+                disputed = disputed + self.only(*when) * self.only(*other.when) * (
+                    other.then != then
+                )
+        assert np.all(np.isclose(self.keeping_to_contexts(node, cells), cells) | (disputed > 0))
+        assert node in model.latents + model.confounders or np.all(cells + forced > 0)
+        return cells
+
+
+def known_laws(model):
+    rows = Source("", model.variables, blank=tuple(model.indicator_of), selected=model.selections)
+    return [*(model.sources or [rows]), *[Source("", table) for table in model.population]]
+
 
 def own_nodes(model, source):
-    return [*source.differs, *model.indicators, *model.selections]
+    return [*source.differs, *model.indicators, *model.selections] if source.name else []
+
+
+def level_names(model, sizes, named):
+    """Name each node's levels: as declared, or as `named`, or else by number."""
+    numbers = {node: tuple(map(str, range(sizes.get(node, 2)))) for node in model.graph}
+    return (
+        numbers
+        | {**named, **model.levels}
+        | dict.fromkeys(model.indicators + model.selections, TRUTH)
+    )
+
+
+def divided(above, below):
+    return np.where(below > 0, above / np.where(below > 0, below, 1), NO_VALUE)
 
 
 def judge_formula(model, query, formula, rng):
-    sizes = {node: len(model.levels.get(node, TRUTH)) for node in model.graph}
-    sizes[rng.choice([n for n in model.variables if n not in model.levels] or ["?"])] = 3
-    sizes.pop("?", None)
-    judge = Judge(model, sizes)
-    target = {node: judge.random_table(node, rng) for node in sizes}
-    tables = {"": target} | {
+    """The formula must equal the query in a random model, wherever its condition can occur."""
+    sizes = {name: rng.integers(2, 4) for name in model.variables}
+    judge = Judge(model, level_names(model, sizes, {}))
+    target = {node: judge.random_table(node, rng) for node in model.graph}
+    tables = {
         source.name: target | {n: judge.random_table(n, rng) for n in own_nodes(model, source)}
-        for source in model.sources
+        for source in known_laws(model)
     }
 
-    def divided(above, below):  # what has no value gets an arbitrary one
-        return np.where(below > 0, above / np.where(below > 0, below, 1), 7.0)
-
-    def law(atoms, do, source):
-        pairs = [atom.partition("=") for atom in atoms]
-        held = {name.rstrip("*"): value for name, _, value in pairs if value}
-        return judge.margin(tables[source], [n.rstrip("*") for n, _, _ in pairs], do, held)
-
-    def at(cells, values):
-        for node, value in values.items():
-            cells = judge.total(cells * judge.only(node, value), [node])
-        return cells
+    def term(part):
+        assert any(is_shown(model, source, part) for source in known_laws(model)), part
+        head, given = (
+            axes(model, part["p"], part["p"] + part["given"]),
+            axes(model, part["given"], part["given"]),
+        )
+        do = axes(model, part.get("do", ()), ())
+        above, below = (
+            judge.margin(tables[part.get("source", "")], side, do) for side in (head | given, given)
+        )
+        held = {name: level for name, level in (head | given | do).items() if level}
+        return judge.at(divided(above, below), held)
 
     def value(part):
         if "p" in part:
-            assert is_shown(model, part), part
-            place = part.get("do", ()), part.get("source", "")
-            return divided(law(part["p"] + part["given"], *place), law(part["given"], *place))
+            return term(part)
         if "sum" in part:
             return judge.total(value(part["sum"]), part["over"])
         if "ratio" in part:
             return divided(*map(value, part["ratio"]))
         if "ref" in part:
-            return at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
+            return judge.at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
         if "solve" in part:
             raise NotImplementedError
         if "is" in part:
@@ -106,65 +152,85 @@ def judge_formula(model, query, formula, rng):
         judge.margin(target, n, query.do) for n in (query.of + query.given, query.given)
     )
     if query.odds_ratio:
+        exists = np.all(above > 0, tuple([judge.axis[n] for n in query.of]), keepdims=True)
         above, claimed = (odds_ratios(judge, cells, query.of) for cells in (above, claimed))
-        below = 1.0
-    assert np.allclose(at(claimed * below, query.values), at(above, query.values))
+        above, below = above * exists, exists
+    assert np.allclose(judge.at(claimed * below - above, query.values), 0, atol=1e-10)
+
+
+def axes(model, atoms, beside):
+    """Return each atom's axis and value. A proxy is its variable where it is known to be seen."""
+    false = {atom.removesuffix("=false") for atom in beside if atom.endswith("=false")}
+    for _ in model.implications:
+        false |= {tail for tail, head in model.implications if head in false}
+    pairs = [atom.partition("=")[::2] for atom in atoms]
+    return {
+        name.rstrip("*") if model.indicator_of.get(name.rstrip("*")) in false else name: value
+        for name, value in pairs
+    }
 
 
 def odds_ratios(judge, cells, pair):
     first, second = (judge.axis[node] for node in pair)
     corner = cells.take([0], first).take([0], second)
-    return cells * corner / cells.take([0], first) / cells.take([0], second)
+    return divided(cells * corner, cells.take([0], first) * cells.take([0], second))
 
 
-def is_shown(model, term):
-    head, given = ([atom.partition("=")[0] for atom in term[side]] for side in ("p", "given"))
-    if "source" not in term:
-        return "do" not in term and any({*head, *given} <= set(t) for t in model.population)
-    (source,) = [source for source in model.sources if source.name == term["source"]]
-    columns = [name + "*" * (name in source.blank) for name in source.of + source.given]
-    columns += [*[model.indicator_of[name] for name in source.blank], *source.selected]
-    conditions = [*source.given, *[f"{node}=true" for node in source.selected]]
+def columns(model, source):
+    shown = [name + "*" * (name in source.blank) for name in source.of + source.given]
+    return shown + [model.indicator_of[name] for name in source.blank]
+
+
+def is_shown(model, source, term):
+    head, given, do = (
+        {atom.partition("=")[0] for atom in term.get(side, ())} for side in ("p", "given", "do")
+    )
     return (
-        {*head, *given} <= set(columns)
-        and set(conditions) <= set(term["given"])
-        and set(term["do"]) == set(source.do)
+        term.get("source", "") == source.name
+        and head | given <= {*columns(model, source), *source.selected}
+        and set(source.given) <= given
+        and {f"{node}=true" for node in source.selected} <= set(term["given"])
+        and do == set(source.do)
     )
 
 
-def judge_counterexample(model, counterexample):
-    """Both worlds must give each source the same law. The kernel's tests cover the rest."""
-    laws = []
+def judge_counterexample(model, query, counterexample):
+    """Completed with uniform nodes, the worlds must agree on every source and not on the query."""
+    laws, answers = [], []
     for world, own in zip(counterexample.worlds, counterexample.own, strict=True):
-        sizes = {node: len(table.rows[0]) for node, table in world.items()}
-        judge, found = Judge(model, sizes), []
-        for source in model.sources:
-            assert own.get(source.name, {}).keys() <= set(own_nodes(model, source))
-            tables = {
-                node: judge.spread([*parents, node], np.array(rows, float))
-                for node, (parents, rows) in {**world, **own.get(source.name, {})}.items()
-            }
-            found += source_law(judge, tables, source)
-        laws.append(found)
-    assert np.allclose(*laws, rtol=0, atol=1e-12)
+        sizes = dict.fromkeys(model.latents + model.confounders, 1)
+        sizes |= {name: 3 for name in model.variables if name in model.exclusions.of}
+        sizes |= {node: len(table.rows[0]) for node, table in world.items()}
+        judge = Judge(model, level_names(model, sizes, counterexample.levels))
+        tables = {
+            node: judge.valid_table(node, *world[node])
+            if node in world
+            else judge.keeping_to_contexts(node, judge.spread([node], np.ones(judge.sizes[node])))
+            for node in model.graph
+        }
+        laws.append([])
+        for source in known_laws(model):
+            changed = own.get(source.name, {})
+            assert changed.keys() <= set(own_nodes(model, source))
+            there = tables | {n: judge.valid_table(n, *table) for n, table in changed.items()}
+            given = [*source.given, *source.selected]
+            above, below = (
+                judge.margin(there, names, source.do)
+                for names in (columns(model, source) + given, given)
+            )
+            laws[-1].append(judge.at(divided(above, below), dict.fromkeys(source.selected, "true")))
+        answers.append(answer_in(judge, tables, query))
+    assert all(np.allclose(*pair, rtol=0, atol=1e-13) for pair in zip(*laws, strict=True))
+    assert not np.allclose(*answers, rtol=0, atol=1e-13)
 
 
-def source_law(judge, tables, source):
-    """Return the chance of every row that the source can show, given its conditions."""
-    indicator_of, sizes = judge.model.indicator_of, judge.sizes
-    do, given = ([n for n in nodes if n in sizes] for nodes in (source.do, source.given))
-    selected = {node: "true" for node in source.selected if node in sizes}
-    indicators = sorted({indicator_of[name] for name in source.blank} & sizes.keys())
-    cells = []
-    for pattern in product(TRUTH, repeat=len(indicators)):
-        held = dict(zip(indicators, pattern, strict=True))
-        blank = [name for name in source.blank if held.get(indicator_of[name]) == "true"]
-        seen = [name for name in source.of if name in sizes and name not in blank]
-        law = judge.margin(tables, seen + given, do, selected | held)
-        law = law / judge.margin(tables, given, do, selected)
-        shown = sorted(seen + given + do)
-        law = law * judge.spread(shown, np.ones([sizes[node] for node in shown]))
-        cells += (
-            np.moveaxis(law, [judge.axis[n] for n in shown], range(len(shown))).ravel().tolist()
-        )
-    return cells
+def answer_in(judge, tables, query):
+    above, below = (
+        judge.margin(tables, n, query.do) for n in (query.of + query.given, query.given)
+    )
+    answer = odds_ratios(judge, above, query.of) if query.odds_ratio else divided(above, below)
+    if query.mean:
+        names = judge.levels[query.of[0]]
+        numbers = names if all(map(str.isdigit, names)) else range(len(names))
+        answer = judge.total(answer * judge.spread(query.of, list(map(int, numbers))), query.of)
+    return judge.at(answer, query.values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from fractions import Fraction
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ from recoverable.tables.potential import FLOAT, Potential
 from recoverable.tables.solve import solve
 
 Levels = Mapping[str, int]
+LevelNames = Mapping[str, Sequence[str]]
+
+_NO_NAMES: LevelNames = MappingProxyType({})
 
 # The factors of a term, over its events that have no value. The names in the second argument are
 # wanted at that level only, which a source may use to keep its tables small, or may ignore.
@@ -41,14 +45,20 @@ def evaluate(
     sizes: Levels,
     at: Levels | None = None,
     dtype: np.dtype[Any] = FLOAT,
+    levels: LevelNames = _NO_NAMES,
+    undefined: int | None = None,
 ) -> Potential:
     """Return the formula's table over those of its free names that `at` does not hold.
 
     `sizes` has the number of levels of each name that is summed; an indicator's level 1 is true.
     An axis that is no name, such as REPLICATE, passes through. A name on which the value turns
     out not to depend may have no axis: `Potential.spread` adds it.
+
+    `levels` names the levels of each variable to which the formula gives a value. A column as
+    recorded is the axis `X*`, whose last level is the blank. A denominator of zero counts as
+    `undefined`, if that is given.
     """
-    factors = evaluate_factors(formula, term_tables, sizes, at, dtype)
+    factors = evaluate_factors(formula, term_tables, sizes, at, dtype, levels, undefined)
     return multiply(factors or [Potential.number(1, dtype)])
 
 
@@ -58,9 +68,11 @@ def evaluate_factors(
     sizes: Levels,
     at: Levels | None = None,
     dtype: np.dtype[Any] = FLOAT,
+    levels: LevelNames = _NO_NAMES,
+    undefined: int | None = None,
 ) -> list[Potential]:
     """Return what `evaluate` does, as factors that are not multiplied out."""
-    evaluator = _Evaluator(formula, term_tables, sizes, dtype)
+    evaluator = _Evaluator(formula, term_tables, sizes, dtype, levels, undefined)
     stack = [evaluator.work(formula, at or {})]
     factors: Any = None
     while stack:
@@ -73,7 +85,22 @@ def evaluate_factors(
     return list(factors)
 
 
-def network_terms(network: Network, undefined: int | None = None) -> TermTables:
+def with_recorded(network: Network, indicator_of: Mapping[str, str]) -> Network:
+    """Return the network with a node `X*` for each of these variables as it is recorded."""
+    tables = dict(network)
+    for name, indicator in indicator_of.items():
+        own = network[name]
+        size = own.cells.shape[own.axes.index(name)]
+        rows = [np.eye(size, size + 1, dtype=int).tolist(), [[0] * size + [1]] * size]
+        tables[f"{name}*"] = Potential(
+            (indicator, name, f"{name}*"), np.array(rows, own.cells.dtype)
+        )
+    return tables
+
+
+def network_terms(
+    network: Network, undefined: int | None = None, levels: LevelNames = _NO_NAMES
+) -> TermTables:
     """Return the terms' true tables in a known network, whose nodes include the indicators.
 
     Where a condition cannot occur, a term is `undefined`. Without that, it may have any value, be
@@ -83,11 +110,11 @@ def network_terms(network: Network, undefined: int | None = None) -> TermTables:
 
     def tables(term: Term, at: Levels) -> list[Potential]:
         head, given, do = ([e.name for e in part] for part in (term.head, term.given, term.do))
-        held = {**at, **_held((*term.head, *term.given, *term.do))}
+        held = {**at, **_held((*term.head, *term.given, *term.do), levels)}
         if undefined is None or with_zeros.isdisjoint(given):
             return conditional(network, head, given, do, held)
         above, below = (margin(network, keep, do, held) for keep in (head + given, given))
-        gaps = Potential(below.axes, np.array(below.cells == 0, int).astype(below.cells.dtype))
+        gaps = _zeros_of(below)
         filled = multiply([gaps, Potential.number(undefined, gaps.cells.dtype)])
         return divide([add([above, filled])], [add([below, gaps])])
 
@@ -96,8 +123,15 @@ def network_terms(network: Network, undefined: int | None = None) -> TermTables:
 
 class _Evaluator:
     def __init__(
-        self, formula: Expr, term_tables: TermTables, sizes: Levels, dtype: np.dtype[Any]
+        self,
+        formula: Expr,
+        term_tables: TermTables,
+        sizes: Levels,
+        dtype: np.dtype[Any],
+        levels: LevelNames,
+        undefined: int | None,
     ) -> None:
+        self.levels, self.undefined = levels, undefined
         self.term_tables, self.sizes, self.dtype = term_tables, sizes, dtype
         self.arguments = arguments(definitions(formula))
         self.known: dict[tuple[Term | str, tuple[tuple[str, int], ...]], list[Potential]] = {}
@@ -111,7 +145,7 @@ class _Evaluator:
                 factors += yield part, at
             return factors
         if isinstance(expr, Ratio):
-            return divide((yield expr.above, at), (yield expr.below, at))
+            return divide((yield expr.above, at), self._filled((yield expr.below, at)))
         if isinstance(expr, Plus):
             addends = [Potential.number(0, self.dtype)]
             for part in expr.parts:
@@ -120,10 +154,13 @@ class _Evaluator:
         if isinstance(expr, SumOver):
             return (yield from self._sum(expr, at))
         if isinstance(expr, Named):
-            return (yield from self._named(expr, {**at, **_held(expr.at)} if expr.at else at))
+            held = {**at, **_held(expr.at, self.levels)} if expr.at else at
+            return (yield from self._named(expr, held))
         if isinstance(expr, Is):
-            cells = np.array([0, 1] if expr.event.value else [1, 0], self.dtype)
-            return [Potential((expr.event.name,), cells).at(at)]
+            ((name, level),) = _held([expr.event], self.levels).items()
+            size = self.sizes[name] if isinstance(expr.event.value, str) else 2
+            cells = np.array([int(one == level) for one in range(size)], self.dtype)
+            return [Potential((name,), cells).at(at)]
         if isinstance(expr, Rational):
             return [Potential.number(Fraction(expr.p, expr.q), self.dtype)]
         raise TypeError(f"{type(expr).__name__} cannot be evaluated here")
@@ -166,9 +203,23 @@ class _Evaluator:
     def _whole(self, factors: list[Potential]) -> Potential:
         return multiply(factors or [Potential.number(1, self.dtype)])
 
+    def _filled(self, factors: list[Potential]) -> list[Potential]:
+        if self.undefined is None:
+            return factors
+        number = Potential.number(self.undefined, self.dtype)
+        return [add([table, multiply([_zeros_of(table), number])]) for table in factors]
 
-def _held(events: Sequence[Event]) -> dict[str, int]:
-    return {event.name: int(event.value) for event in events if event.value is not None}
+
+def _zeros_of(table: Potential) -> Potential:
+    return Potential(table.axes, np.array(table.cells == 0, int).astype(table.cells.dtype))
+
+
+def _held(events: Sequence[Event], levels: LevelNames) -> dict[str, int]:
+    return {
+        e.name: levels[e.name].index(e.value) if isinstance(e.value, str) else int(e.value)
+        for e in events
+        if e.value is not None
+    }
 
 
 def _compact(factors: list[Potential]) -> list[Potential]:

@@ -2,6 +2,7 @@
 
 from reprlib import repr as brief
 
+import networkx as nx
 from sympy import Expr, Rational
 
 from recoverable.formula.nodes import (
@@ -17,6 +18,7 @@ from recoverable.formula.nodes import (
     Times,
 )
 from recoverable.formula.shapes import Json, fraction, pair, shaped, texts
+from recoverable.model.mgraph import Model
 from recoverable.support.errors import ModelError
 
 MOST_PARTS = 2_000_000
@@ -29,7 +31,7 @@ _KEYS = {
     "add": set(),
     "ratio": set(),
     "number": set(),
-    "sum": {"over"},
+    "sum": {"over", "witness"},
     "limit": {"of"},
     "is": set(),
     "ref": {"at"},
@@ -37,16 +39,20 @@ _KEYS = {
 }
 
 
-def formula_from_json(data: object) -> Expr:
-    """Return the formula that `formula_to_json` wrote, or raise `ModelError`."""
+def formula_from_json(data: object, model: Model | None = None) -> Expr:
+    """Return the formula that `formula_to_json` wrote, or raise `ModelError`.
+
+    Only a `model` with contexts tells a column as recorded from a proxy where it is seen.
+    """
     formula = shaped(data, dict, "the formula")
-    decoder = _FormulaDecoder(shaped(formula.get("definitions", {}), dict, '"definitions"'))
+    decoder = _FormulaDecoder(shaped(formula.get("definitions", {}), dict, '"definitions"'), model)
     return decoder.whole(shaped(formula.get("body"), dict, 'the formula\'s "body"'))
 
 
 class _FormulaDecoder:
-    def __init__(self, written: Json) -> None:
-        self.written = written
+    def __init__(self, written: Json, model: Model | None) -> None:
+        self.written, self.model = written, model if model and (model.rules or model.ties) else None
+        self.implications = nx.DiGraph(self.model.implications if self.model else ())
         self.meanings: dict[str, Expr] = {}
         self.waiting: list[str] = []  # names that were met before their meanings were read
         self.events: dict[str, Event] = {}
@@ -98,7 +104,8 @@ class _FormulaDecoder:
             above, below = pair(content, '"ratio"')
             return Ratio(self._read(above, deeper), self._read(below, deeper))
         if kind == "sum":
-            return SumOver(self._read(content, deeper), _bound(expr.get("over"), '"over"'))
+            over = _bound(expr.get("over"), '"over"')
+            return SumOver(self._read(content, deeper), over, self._witness(expr))
         if kind == "limit":
             time = Event(shaped(expr.get("of"), str, '"of"'))
             return ProductLimit(self._read(content, deeper), time)
@@ -116,20 +123,45 @@ class _FormulaDecoder:
     def _term(self, expr: Json) -> Term:
         head, given, do = (texts(expr.get(key, []), f'"{key}"') for key in ("p", "given", "do"))
         source = shaped(expr.get("source", ""), str, '"source"')
+        if self.model:
+            sides = self._side(self.model, head, head + given), self._side(self.model, given, given)
+            return Term(*sides, map(self._event, do), source)
         return Term(map(self._event, head), map(self._event, given), map(self._event, do), source)
+
+    def _side(self, model: Model, atoms: tuple[str, ...], beside: tuple[str, ...]) -> list[Event]:
+        """Read a proxy as recorded, unless its indicator, or one that it implies, is false."""
+        false = {atom.removesuffix("=false") for atom in beside if atom.endswith("=false")}
+        false = false.union(
+            *[nx.ancestors(self.implications, n) for n in false & {*self.implications}]
+        )
+        events = list(map(self._event, atoms))
+        blank = {e.name for e in events if model.indicator_of.get(e.name) not in {None, *false}}
+        blank -= model.censored.keys()
+        return [
+            Event(f"{e.name}*", value=e.value) if e.proxy and e.name in blank else e for e in events
+        ]
+
+    def _witness(self, total: Json) -> Term | None:
+        if "witness" not in total:
+            return None
+        witness = shaped(total["witness"], dict, 'a sum\'s "witness"')
+        if "p" not in witness or witness.keys() - _KEYS["p"] != {"p"}:
+            raise ModelError('the "witness" of a sum must be one probability')
+        return self._term(witness)
 
     def _event(self, atom: str) -> Event:
         if atom not in self.events:
-            name, _, value = atom.rpartition("=")
-            if name and value in ("true", "false"):
-                self.events[atom] = Event(name, value=value == "true")
-            else:
-                self.events[atom] = Event(atom.removesuffix("*"), proxy=atom.endswith("*"))
+            starred, equals, level = atom.partition("=")
+            name = starred.removesuffix("*")
+            value: bool | str | None = level if equals else None
+            if level in ("true", "false") and not (self.model and name in self.model.variables):
+                value = level == "true"
+            self.events[atom] = Event(name, name != starred, value)
         return self.events[atom]
 
     def _held(self, atom: str) -> Event:
         if self._event(atom).value is None:
-            raise ModelError(f"{brief(atom)} must hold an indicator at true or false")
+            raise ModelError(f"{brief(atom)} must hold a node at a value")
         return self._event(atom)
 
     def _use(self, expr: Json) -> Named:

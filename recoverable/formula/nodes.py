@@ -38,17 +38,36 @@ class Printed:
 
 
 class Event(Printed, Expr):
-    """A node inside a probability: `X`, the proxy `X*`, or an indicator held as `M_X=false`."""
+    """A node inside a probability: `X`, the proxy `X*`, `G=no` or an indicator as `M_X=false`.
+
+    A `proxy` is read where it is seen, and so shares its variable's name. The column as recorded,
+    in which a blank is one more value, has the name `X*` of its own.
+    """
 
     __slots__ = ("name", "proxy", "value")
     is_commutative = True
     is_Atom = True  # it has no value of its own, so `cse` must not pull it out
     name: str
     proxy: bool
-    value: bool | None
+    value: bool | str | None
 
-    def __new__(cls, name: str | Symbol, proxy: bool = False, value: bool | None = None) -> Self:
+    def __new__(
+        cls, name: str | Symbol, proxy: bool = False, value: bool | str | None = None
+    ) -> Self:
         return cast("Self", _event(name, proxy, value))
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.name.endswith("*")
+
+    @property
+    def variable(self) -> str:
+        return self.name.removesuffix("*")
+
+    @property
+    def level(self) -> str | None:
+        """The value as the model language writes it."""
+        return str(self.value).lower() if isinstance(self.value, bool) else self.value
 
     @property
     def symbol(self) -> Symbol:
@@ -60,14 +79,16 @@ class Event(Printed, Expr):
 
 
 @lru_cache(maxsize=1 << 16)
-def _event(name: str | Symbol, proxy: bool, value: bool | None) -> Event:
+def _event(name: str | Symbol, proxy: bool, value: bool | str | Str | None) -> Event:
     symbol = Symbol(name) if isinstance(name, str) else name
     if not isinstance(symbol, Symbol):
         raise TypeError(f"only a symbol can stand for a variable in a probability, not {symbol}")
-    flags = [proxy] if value is None else [proxy, value]
-    event = _new(Event, symbol, *[true if flag else false for flag in flags])
-    event.name, event.proxy = symbol.name, bool(proxy)
-    event.value = None if value is None else bool(value)
+    parts: list[Basic] = [true if proxy else false]
+    held = str(value) if isinstance(value, str | Str) else None if value is None else bool(value)
+    if held is not None:
+        parts.append(Str(held) if isinstance(held, str) else true if held else false)
+    event = _new(Event, symbol, *parts)
+    event.name, event.proxy, event.value = symbol.name, bool(proxy), held
     return event
 
 
@@ -96,7 +117,8 @@ class Node(Printed, Expr):
         free: dict[int, set[Basic]] = {}
         for part in _inside_out(self):
             if isinstance(part, Node | Events):
-                found = set().union(*[free[id(arg)] for arg in part.args])
+                args = part.args[:2] if isinstance(part, SumOver) else part.args
+                found = set().union(*[free[id(arg)] for arg in args])
                 free[id(part)] = part._free(found) if isinstance(part, Node) else found
             else:
                 free[id(part)] = part.free_symbols
@@ -207,12 +229,20 @@ class Ratio(Node):
 
 
 class SumOver(Node):
-    """The sum of `body` over the real values of `over`, which shadow outer names."""
+    """The sum of `body` over the real values of `over`, which shadow outer names.
+
+    Under contexts a proof needs its `witness`, the probability that the body equals. That is
+    neither printed nor evaluated.
+    """
 
     __slots__ = ()
 
-    def __new__(cls, body: Expr, over: Iterable[Event]) -> Self:
-        return _new(cls, body, Events.of(over))
+    def __new__(cls, body: Expr, over: Iterable[Event], witness: Term | None = None) -> Self:
+        return _new(cls, body, Events.of(over), *[] if witness is None else [witness])
+
+    @property
+    def witness(self) -> Term | None:
+        return cast("Term", self.args[2]) if len(self.args) > 2 else None
 
     @property
     def body(self) -> Expr:
@@ -260,7 +290,7 @@ class ProductLimit(Node):
 
 
 class Is(Node):
-    """Is(event): 1 where the indicator has the event's value, and 0 elsewhere."""
+    """Is(event): 1 where the node has the event's value, and 0 elsewhere."""
 
     __slots__ = ()
 

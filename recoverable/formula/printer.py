@@ -28,7 +28,6 @@ from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 
 _NONE: Mapping[str, str] = MappingProxyType({})
-_TRUTH = {"true": True, "false": False}
 
 
 def to_text(
@@ -196,7 +195,7 @@ class Printer:
             return notation.listing(f"{name}(", items, ")") if items else notation.word(name)
         if isinstance(expr, Is):
             if (value := self._value(expr.event.name)) is not None:
-                return notation.word(str(int(_TRUTH.get(value) == expr.event.value)))
+                return notation.word(str(int(value == expr.event.level)))
             return notation.word(notation.truth(self._event(expr.event)))
         if isinstance(expr, Rational):
             return notation.word(notation.number(expr.p, expr.q))
@@ -244,6 +243,8 @@ class Printer:
 
     def _sum(self, total: SumOver) -> Box:
         names = [event.name for event in total.over]
+        if not names and total.witness is not None:
+            return self._box(total.body)
         for name in names:
             self.primes[name] = self.primes.get(name, -1) + 1
         body, factors = self._box(total.body), _factors(total.body)
@@ -272,7 +273,10 @@ class Printer:
 
     def _name(self, name: str, proxy: bool = False) -> str:
         primes = max(0, self.primes.get(name, 0))
-        return self.notation.name(self.responses.get(name, name), primes, proxy)
+        variable = name.removesuffix("*")
+        return self.notation.name(
+            self.responses.get(name, variable), primes, proxy or variable != name
+        )
 
     def _value(self, name: str) -> str | None:
         """Return the value that the query gives the name, unless a sum shadows it here."""
@@ -283,7 +287,8 @@ class Printer:
         if event.value is None:
             written, value = self._name(name, event.proxy), self._value(name)
         else:
-            written, value = notation.name(self.responses.get(name, name)), str(event.value).lower()
+            written = notation.name(self.responses.get(name, name), 0, event.proxy)
+            value = event.level
         if value is None:
             return written
         if name in self.responses:
@@ -298,6 +303,8 @@ def _factors(expr: Expr) -> list[Expr]:
         part = stack.pop()
         if isinstance(part, Times):
             stack += reversed(part.parts)
+        elif isinstance(part, SumOver) and part.witness is not None and not part.over:
+            stack.append(part.body)
         else:
             found.append(part)
     return found

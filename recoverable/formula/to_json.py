@@ -19,8 +19,6 @@ from recoverable.formula.nodes import (
 from recoverable.formula.shapes import Json
 from recoverable.formula.walk import definitions
 
-TRUTH = {True: "true", False: "false"}
-
 
 def formula_to_json(formula: Expr) -> Json:
     """Return the formula's body and definitions as JSON."""
@@ -42,14 +40,15 @@ def _written(expr: Expr, named: list[Named]) -> Json:
             parts.append(_written(part, named))
         return {"product" if isinstance(expr, Times) else "add": parts}
     if isinstance(expr, SumOver):
-        return {"sum": _written(expr.body, named), "over": atoms(expr.over)}
+        total = {"sum": _written(expr.body, named), "over": atoms(expr.over)}
+        return total if expr.witness is None else total | {"witness": _written(expr.witness, named)}
     if isinstance(expr, ProductLimit):
         return {"limit": _written(expr.body, named), "of": expr.time}
     if isinstance(expr, Ratio):
         return {"ratio": [_written(expr.above, named), _written(expr.below, named)]}
     if isinstance(expr, Named):
         named.append(expr)
-        at = {event.name: TRUTH[bool(event.value)] for event in expr.at}
+        at = {event.name: event.level for event in expr.at}
         return {"ref": expr.name, "at": at} if at else {"ref": expr.name}
     if isinstance(expr, Is):
         return {"is": atoms((expr.event,))[0]}
@@ -67,8 +66,5 @@ def _written(expr: Expr, named: list[Named]) -> Json:
 
 
 def atoms(events: tuple[Event, ...]) -> list[str]:
-    """Return each event as JSON writes it: `X`, `X*` or `M_X=false`."""
-    return [
-        (e.name + "*" if e.proxy else e.name) if e.value is None else f"{e.name}={TRUTH[e.value]}"
-        for e in events
-    ]
+    """Return each event as JSON writes it: `X`, `X*`, `G*=no` or `M_X=false`."""
+    return [e.name + "*" * e.proxy + ("" if e.value is None else f"={e.level}") for e in events]

@@ -9,7 +9,7 @@ The identities are polynomial, so they also hold with the zeros of `=>`, as long
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from recoverable.kernel.bits import Nodes, gather, members, reach
 from recoverable.kernel.dag import Dag, Target
@@ -28,6 +28,7 @@ class Piece(NamedTuple):
 
 
 Monomial = dict[Piece, int]
+Factor = TypeVar("Factor")
 
 
 def monomial(dag: Dag, nodes: Nodes, summed: Nodes, true: Nodes, false: Nodes) -> Monomial:
@@ -62,9 +63,9 @@ def probability(dag: Dag, target: Target) -> Monomial:
     return product([(above, 1), (monomial(dag, near, near & ~given, true, false), -1)])
 
 
-def product(powers: Iterable[tuple[Monomial, int]]) -> Monomial:
+def product(powers: Iterable[tuple[dict[Factor, int], int]]) -> dict[Factor, int]:
     """Return the product of the monomials, each to its power."""
-    result: Monomial = {}
+    result: dict[Factor, int] = {}
     for factor, power in powers:
         for piece, exponent in factor.items():
             if total := result.pop(piece, 0) + exponent * power:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from recoverable.kernel.bits import Nodes, gather, members, reach
+from recoverable.kernel.contexts import Contexts, compile_contexts
 from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
@@ -49,7 +50,7 @@ class Dag:
 
     `indicator_of[i]` is the set that holds node i's indicator, and is empty if it has none.
     For each `a => b`, a is in `forced_by[b]`, b is in `forces[a]`, and both are `coupled`.
-    `exclusions` is there if the model has any other rule.
+    `exclusions` is there if the model has any other rule, and `contexts` if it has that or a tie.
 
     `sources` are those that the model names. A graph that shows one of them alone is `in_source`,
     and leaves out the nodes that are `held` there.
@@ -71,11 +72,12 @@ class Dag:
         population: Sequence[Nodes] = (),
         exclusions: Exclusions | None = None,
         sources: Sequence[SourceNodes] = (),
+        contexts: Contexts | None = None,
     ) -> None:
         self.names, self.parents, self.indicator_of = names, parents, indicator_of
         self.hidden, self.indicators, self.confounders = hidden, indicators, confounders
         self.selection, self.population = selection, tuple(population)
-        self.exclusions, self.sources = exclusions, tuple(sources)
+        self.exclusions, self.sources, self.contexts = exclusions, tuple(sources), contexts
         self.all = (1 << len(names)) - 1
         self.index = {name: i for i, name in enumerate(names)}
         self.children = children = [0] * len(names)
@@ -126,6 +128,7 @@ class Dag:
             self.population,
             self.exclusions,
             self.sources,
+            self.contexts,
         )
 
     def within(self, source: SourceNodes, held: Nodes) -> Dag:
@@ -254,6 +257,7 @@ def compile_model(model: Model) -> Dag:
             [sum({bit[name] for name in table}) for table in model.population],
             model.exclusions if len(model.rules) > len(model.implications) else None,
             [_compile_source(model, source, bit) for source in model.sources],
+            compile_contexts(model, {name: i for i, name in enumerate(names)}),
         )
     return _compiled[model]
 

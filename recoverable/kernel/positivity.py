@@ -162,4 +162,4 @@ class _Gaps:
 
 
 def _values(events: Iterable[Event]) -> dict[str, str]:
-    return {event.name: TRUTH[event.value] for event in events if event.value is not None}
+    return {event.name: event.level for event in events if event.level is not None}

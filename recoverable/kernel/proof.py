@@ -1,16 +1,18 @@
 """Prove from the graph alone that a formula uses only the data and equals its query."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sympy import Expr
 
-from recoverable.formula.nodes import Solution
-from recoverable.formula.walk import definitions, powers_of
+from recoverable.formula.nodes import Is, Solution, SumOver, Term
+from recoverable.formula.walk import definitions, nodes_in, powers_of
 from recoverable.kernel.algebra import Monomial, held, may_vanish, probability, product, settled
 from recoverable.kernel.bits import Nodes, gather, members
+from recoverable.kernel.context_proof import prove_in_contexts
 from recoverable.kernel.dag import Dag, Target
-from recoverable.kernel.errors import Refused
+from recoverable.kernel.errors import BreaksContext, Refused
 from recoverable.kernel.positivity import check_positivity
 from recoverable.kernel.reading import Depends, Reader, Value
 from recoverable.kernel.zeros import ZERO, Case, closed, is_impossible
@@ -26,9 +28,40 @@ def prove_formula(
     It must be so wherever the query's condition can occur, and for every value of its other names.
     `values` has those that the query gives to variables: it need hold only there.
     """
-    pinned = Case(target.true, target.false)
-    if (target.do | target.odds) & dag.coupled or is_impossible(dag, pinned.on(target.given)):
+    if not (dag.contexts or dag.coupled):
+        return _prove_from_edges(dag, target, formula, {})
+    condition = Case(target.true, target.false).on(target.given)
+    if target.odds & dag.coupled or (not target.do & dag.coupled and is_impossible(dag, condition)):
         raise Refused("the implications between indicators leave the query without a meaning")
+    if _relies_on_contexts(formula):
+        return prove_in_contexts(dag, target, formula, values or {})
+    try:
+        return _prove_from_edges(dag, target, formula, values or {})
+    except Refused as refusal:
+        with suppress(Refused):
+            return prove_in_contexts(dag, target, formula, values or {})
+        raise refusal from None
+
+
+def _relies_on_contexts(formula: Expr) -> bool:
+    """Say whether it has a sum with a witness, a variable's level or a column as recorded."""
+    for part in [formula, *definitions(formula).values()]:
+        for node in nodes_in(part):
+            events = node.head + node.given if isinstance(node, Term) else ()
+            events += (node.event,) if isinstance(node, Is) else ()
+            if isinstance(node, SumOver) and node.witness is not None:
+                return True
+            if any(event.is_recorded or isinstance(event.value, str) for event in events):
+                return True
+    return False
+
+
+def _prove_from_edges(dag: Dag, target: Target, formula: Expr, values: Mapping[str, str]) -> None:
+    """Prove it for any tables that keep to `=>` between indicators, and then check that the other
+    rules leave it a value."""
+    pinned = Case(target.true, target.false)
+    if breaks_a_chain(dag, target):
+        raise BreaksContext("the query asks about indicators on both sides of a do()")
     if dag.sources:
         dag, target = dag.with_switches(), dag.switched(target)
     reader = Reader(dag)
@@ -41,7 +74,12 @@ def prove_formula(
     if not (is_equal or (dag.coupled and proof.by_cases(formula, truth, pinned))):
         raise Refused("the graph does not make the formula equal to the query")
     if dag.exclusions:
-        check_positivity(reader, dag.exclusions, target, values or {}, formula)
+        check_positivity(reader, dag.exclusions, target, values, formula)
+
+
+def breaks_a_chain(dag: Dag, target: Target) -> bool:
+    """Say whether do() may cut a chain of `=>` that joins the query's other indicators."""
+    return bool(target.do & dag.coupled and (target.of | target.given) & dag.coupled)
 
 
 @dataclass

@@ -168,7 +168,9 @@ class Reader:
                 raise Refused(f"{event.name} stands twice in one place")
             nodes |= bit
             if event.value is not None:
-                if not bit & (self.dag.indicators | self.dag.selection):
+                if isinstance(event.value, str) or not bit & (
+                    self.dag.indicators | self.dag.selection
+                ):
                     raise Refused(f"{event.name} is not an indicator")
                 true, false = (true | bit, false) if event.value else (true, false | bit)
         return nodes, Case(true, false)

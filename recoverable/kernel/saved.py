@@ -47,7 +47,7 @@ def claim_from_json(data: object) -> Claim:
         model,
         parse_saved_query(model, asked),
         Verdict(verdict),
-        None if formula is None else formula_from_json(formula),
+        None if formula is None else formula_from_json(formula, model),
         None if counterexample is None else counterexample_from_json(counterexample),
         shaped(saved.get("note") or "", str, '"note"'),
     )

@@ -1,6 +1,7 @@
 """Counterexamples from small subgraphs for which the formula search fails."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -103,7 +104,11 @@ class CoreSearch:
         for limits in dict.fromkeys((tuple(allowed), tuple(roomy))):
             if min(limits) > 1 and (found := _solved(problem, limits, effort, self.deadline)):
                 names = [self.dag.names[node] for node in origin]
-                yield _renamed(found, names, reasons.core(problem.dag(names), problem.target))
+                found = _renamed(found, names, reasons.core(problem.dag(names), problem.target))
+                named = zip(
+                    names, problem.contexts.levels if problem.contexts else (), strict=False
+                )
+                yield replace(found, levels={name: levels for name, levels in named if levels})
 
     def _roots(self, within: Nodes = -1) -> list[int]:
         """Chains of missingness hold only within one table."""

@@ -11,9 +11,8 @@ from fractions import Fraction
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Dag, Target
 from recoverable.kernel.worlds import Conditional, Counterexample, World
-from recoverable.refute.worlds import with_each_world
+from recoverable.refute.worlds import COIN, with_each_world
 
-_COIN = Conditional((), ((Fraction(1, 2), Fraction(1, 2)),))
 _FORCED = (Fraction(0), Fraction(1))
 
 
@@ -63,7 +62,7 @@ def restored(dag: Dag, target: Target, found: Counterexample) -> Counterexample:
 def _restored(dag: Dag, world: World, indicators: Nodes) -> World:
     tables = dict(world)
     for node in members(indicators):
-        parents, rows = world.get(dag.names[node], _COIN)
+        parents, rows = world.get(dag.names[node], COIN)
         forcing = dag.named(dag.forced_by[node])
         forced = (_FORCED,) * len(rows) * (2 ** len(forcing) - 1)
         tables[dag.names[node]] = Conditional(forcing + parents, rows + forced)

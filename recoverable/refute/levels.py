@@ -6,6 +6,7 @@ from itertools import islice, permutations, product
 from math import prod
 
 from recoverable.kernel.counterexample import Worlds
+from recoverable.kernel.dag import compile_model
 from recoverable.kernel.worlds import Conditional, Counterexample, World
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
@@ -28,22 +29,29 @@ def short_of_levels(model: Model, found: Counterexample) -> list[str]:
 def with_levels(model: Model, query: Query, found: Counterexample) -> Counterexample:
     """Split and reorder levels, so that the worlds differ on the very values or mean asked for.
 
-    The parts of a level share its probability and act alike, so the data stay the same.
+    The parts of a level share its probability and act alike, so the data stay the same. Where
+    `found.levels` names a variable's first levels, a context rests on them, and they stay.
     """
-    if not (model.levels or query.values or query.mean):
+    dag = compile_model(model)
+    if not (model.levels or query.values or query.mean or dag.contexts):
         return found
     sizes = {node: len(table.rows[0]) for node, table in found.worlds[0].items()}
     levels, owners = {}, {}
     for node, size in sizes.items():
-        value = query.values.get(node) if model.kind(node) is not Kind.INDICATOR else None
-        names = model.levels.get(node) or (_invented(value, size) if value else None)
-        if names:
+        if model.kind(node) in (Kind.INDICATOR, Kind.SELECTION):
+            continue
+        value = query.values.get(node)
+        named = dag.contexts.levels[dag.index[node]] if dag.contexts else ()
+        if names := model.levels.get(node) or _invented(named, value, size):
             levels[node], level = names, found.at.get(node, 0)
-            place = names.index(value) if value else level
-            owners[node] = next(_arrangements(size, len(names), level, place))
+            if node in found.levels:
+                owners[node] = _by_name(names, found.levels[node], value, size)
+            else:
+                place = names.index(value) if value else level
+                owners[node] = next(_arrangements(size, len(names), level, place))
+    outcome, is_settled = query.of[0], query.of[0] in found.levels
     found = replace(found, levels=levels)
-    outcome = query.of[0]
-    if not query.mean or (outcome not in levels and sizes[outcome] == 2):
+    if not query.mean or is_settled or (outcome not in levels and sizes.get(outcome, 2) == 2):
         return _rearranged(found, owners)
     count = len(levels.get(outcome, range(sizes[outcome])))
     for place in range(count):
@@ -55,16 +63,21 @@ def with_levels(model: Model, query: Query, found: Counterexample) -> Counterexa
     raise UnbuildableError
 
 
-def _invented(value: str, size: int) -> tuple[str, ...]:
-    """Return names for the levels of a variable of which the query names one."""
-    numbers = tuple([str(level) for level in range(size)])
-    if value in numbers:
-        return numbers
-    return (
-        (value, f"not {value}")
-        if size == 2
-        else (value, *[f"not {value} ({n})" for n in numbers[1:]])
-    )
+def _invented(named: tuple[str, ...], value: str | None, size: int) -> tuple[str, ...]:
+    """Return names for the levels of a variable of which contexts or the query name some."""
+    known = tuple(dict.fromkeys([*named, *filter(None, [value])]))
+    numbers = tuple([str(level) for level in range(max(size, len(named) + 1))])
+    if not known or set(known) <= set(numbers):
+        return known and numbers
+    other = "not " + " or ".join(known)
+    spare = len(numbers) - len(known)
+    return (*known, *([other] if spare == 1 else [f"{other} ({n + 1})" for n in range(spare)]))
+
+
+def _by_name(names: Sequence[str], first: Sequence[str], value: str | None, size: int) -> Owners:
+    """Keep the `first` levels, and spread the others over the other names, `value` first."""
+    others = sorted([name for name in names if name not in first], key=lambda name: name != value)
+    return [min([*first, *others].index(name), size - 1) for name in names]
 
 
 def _arrangements(size: int, count: int, level: int, place: int) -> Iterator[Owners]:

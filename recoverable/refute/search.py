@@ -17,7 +17,7 @@ from recoverable.kernel.worlds import Counterexample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed
 from recoverable.model.query import Query
-from recoverable.refute import gating, latents, reasons
+from recoverable.refute import contexts, gating, latents, reasons
 from recoverable.refute.constructions.censoring import censoring, upstream_censoring
 from recoverable.refute.constructions.chains import chains
 from recoverable.refute.constructions.colluding_paths import colluding_paths
@@ -63,14 +63,16 @@ class Refuter:
     ) -> None:
         self.model, self.query, self.deadline = model, query, deadline
         self.whole = whole = compile_model(model)
-        self.dag, self.target = latents.projected(whole), whole.target(query)
+        self._projected = latents.projected(whole)
+        self.dag, self.target = contexts.at_values_of(self._projected, query), whole.target(query)
         declared = {whole.index[name]: len(levels) for name, levels in model.levels.items()}
         self.cores = CoreSearch(self.dag, self.target, declared, most_levels, deadline)
         self.other_levels = ""
 
     def constructed(self) -> Iterator[Counterexample]:
         """Yield the counterexamples that the constructions give."""
-        built = (build(self.dag, self.target, self.deadline) for build in _CONSTRUCTIONS)
+        graphs = [contexts.untied(self.dag)] * bool(self.model.ties) + [self.dag]
+        built = (build(d, self.target, self.deadline) for d in graphs for build in _CONSTRUCTIONS)
         found: Iterator[Counterexample] = chain.from_iterable(built)
         if self.dag.sources:
             found = across_sources(self.dag, self.target, found, self.deadline)
@@ -97,22 +99,34 @@ class Refuter:
             asked = [n for n in (*query.of, *query.given, *query.do) if n in found.worlds[0]]
             found = replace(found, at={node: found.at.get(node, 0) for node in asked})
             # A forced indicator that the search left out may show a source more than it assumed.
-            if gating.mixes_rows(whole, target) or (whole.sources and whole.coupled):
+            if (
+                gating.mixes_rows(whole, target)
+                or (whole.sources and whole.coupled)
+                or whole.contexts
+            ):
                 found = Conjecture(**vars(found))
             lacking = short_of_levels(model, found)
             with suppress(UnbuildableError, BreaksContext):
-                if self.dag is not whole:
+                if self._projected is not whole:
                     found = latents.restored(whole, found, self.deadline)
-                found = gating.restored(whole, target, _blamed(whole, found))
-                if not lacking:
+                found = contexts.with_context_nodes(whole, _blamed(whole, found))
+                found = gating.restored(whole, target, found)
+                if lacking:
+                    self._note_other_levels(found, lacking)
+                elif whole.contexts:
+                    yield contexts.keeping_to_contexts(model, with_levels(model, query, found))
+                else:
                     yield with_levels(model, query, found)
-                elif not self.other_levels and _is_accepted(
-                    replace(model, levels={}), replace(query, values={}, mean=False), found
-                ):
-                    self.other_levels = (
-                        "no formula holds on all domains, but the counterexample that shows it "
-                        f"needs more levels of {listed(lacking)} than the model declares"
-                    )
+
+    def _note_other_levels(self, found: Counterexample, lacking: list[str]) -> None:
+        """A formula may rely on the declared levels of a context, so other levels tell nothing."""
+        if not (self.other_levels or self.whole.contexts) and _is_accepted(
+            replace(self.model, levels={}), replace(self.query, values={}, mean=False), found
+        ):
+            self.other_levels = (
+                "no formula holds on all domains, but the counterexample that shows it "
+                f"needs more levels of {listed(lacking)} than the model declares"
+            )
 
 
 def _is_accepted(model: Model, query: Query, found: Counterexample) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from recoverable.kernel.worlds import Counterexample, World
+from recoverable.kernel.worlds import Conditional, Counterexample, World
 
 MOST_BITS_IN_A_TABLE = 13
+COIN = Conditional((), ((Fraction(1, 2), Fraction(1, 2)),))
 
 
 class UnbuildableError(Exception):

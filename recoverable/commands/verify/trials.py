@@ -11,15 +11,16 @@ from random import Random
 import numpy as np
 from sympy import Expr
 
-from recoverable.formula.evaluate import Levels, evaluate, network_terms
+from recoverable.formula.evaluate import LevelNames, Levels, evaluate, network_terms, with_recorded
 from recoverable.formula.nodes import Event, Term
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import Refused
+from recoverable.model.contexts import TRUTH
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.tables.contract import add, multiply, room_for
-from recoverable.tables.network import margin
+from recoverable.tables.network import Network, margin
 from recoverable.tables.order import TooLargeError
 from recoverable.tables.potential import PRIME, RESIDUE, Potential
 from recoverable.tables.solve import NoSolutionError
@@ -62,7 +63,13 @@ def _try(
     dag = compile_model(model)
     two_valued = {*model.indicators, *model.selections}
     sizes = {n: 2 if n in two_valued else rng.randint(2, most_levels) for n in model.graph}
-    network = _random_network(model, sizes, edge_share, rng)
+    levels = dict(zip(dag.names, dag.contexts.levels, strict=True)) if dag.contexts else {}
+    levels = {name: named for name, named in levels.items() if named}
+    for name, named in levels.items():
+        is_closed = dag.contexts and dag.contexts.closed & dag.nodes([name])
+        sizes[name] = len(named) + (0 if is_closed else sizes[name] - 1)
+    levels |= dict.fromkeys(two_valued, TRUTH)
+    network = _random_network(model, sizes, levels, edge_share, rng)
     crossed = query.of if query.odds_ratio else ()
     asked = list(dict.fromkeys([*query.of, *query.given, *query.do, *free_names(formula)]))
     # Formulas by cases go wrong on single patterns of blanks, so indicators are left open first.
@@ -74,24 +81,31 @@ def _try(
     at |= dict.fromkeys(coupled, 0) | dict.fromkeys(dag.named(blank), 1)
     for name in asked[:_OPEN_NAMES]:
         del at[name]
-    at |= {n: int(value == "true") for n, value in query.values.items() if n in two_valued}
-    networks = {"": network}
+    for name in query.values.keys() & levels.keys():
+        at[name] = [*levels[name], query.values[name]].index(query.values[name])
+    sizes |= {f"{name}*": sizes[name] + 1 for name in model.indicator_of}
+    networks: dict[str, Network] = {"": network}
     for source in dag.sources:
-        other = _random_network(model, sizes, edge_share, rng)
+        other = _random_network(model, sizes, levels, edge_share, rng)
         networks[source.name] = network | {node: other[node] for node in dag.named(source.own)}
     undefined = rng.randrange(2, PRIME)
-    known = {name: network_terms(own, undefined) for name, own in networks.items()}
+    if dag.contexts or dag.coupled:
+        networks = {name: with_recorded(own, model.indicator_of) for name, own in networks.items()}
+    known = {name: network_terms(own, undefined, levels) for name, own in networks.items()}
 
     def tables(term: Term, held: Levels) -> Potential | Sequence[Potential]:
         return known[term.source](term, held)
 
     whole = Term(map(Event, query.of), map(Event, query.given), map(Event, query.do))
-    truth, claimed = (evaluate(side, tables, sizes, at, RESIDUE) for side in (whole, formula))
+    truth, claimed = (
+        evaluate(side, tables, sizes, at, RESIDUE, levels, undefined if model.rules else None)
+        for side in (whole, formula)
+    )
     if crossed:
         truth, claimed = _crossed(truth, claimed, crossed), _crossed(claimed, truth, crossed)
     errors = [add([truth, multiply([Potential.number(-1, RESIDUE), claimed])])]
-    if dag.coupled & dag.nodes(query.given):
-        errors.append(margin(network, query.given, query.do, at))
+    if model.rules and (query.given or crossed):
+        errors.append(margin(network, query.given + crossed, query.do, at))
     if multiply(errors).cells.any():
         raise Refused("the formula differs from the query in a random model")
 
@@ -104,10 +118,11 @@ def _crossed(one: Potential, other: Potential, names: tuple[str, ...]) -> Potent
 
 
 def _random_network(
-    model: Model, sizes: dict[str, int], edge_share: float, rng: Random
+    model: Model, sizes: Levels, levels: LevelNames, edge_share: float, rng: Random
 ) -> dict[str, Potential]:
     numbers = np.random.default_rng(rng.getrandbits(64))
-    network, room, forcing = {}, _MOST_CELLS, set(model.implications)
+    network, room, forcing = {}, _MOST_CELLS, {rule.edge for rule in model.rules}
+    forcing |= {tie.edges[1] for tie in model.ties}
     for node, parents in model.graph.pred.items():
         axes = (*[p for p in parents if rng.random() < edge_share or (p, node) in forcing], node)
         shape = [sizes[axis] for axis in axes]
@@ -116,8 +131,12 @@ def _random_network(
             raise TooLargeError("the model's own tables are too large")
         cells = numbers.integers(1, PRIME, shape, RESIDUE)
         cells[..., 0] = (1 + sizes[node] * PRIME - cells[..., 1:].sum(-1)) % PRIME
-        for place, parent in enumerate(axes):
-            if (parent, node) in forcing:
-                np.moveaxis(cells, place, 0)[1] = (0, 1)
+        ties = [tie for tie in model.ties_into.get(node, ()) if tie.tail in axes]
+        for tail, _, (switch, value) in ties * len(ties):  # one may copy rows that another changes
+            rows = np.moveaxis(cells, (axes.index(switch), axes.index(tail)), (0, 1))
+            rows[levels[switch].index(value), 1:] = rows[levels[switch].index(value), 0]
+        for when, then in [rule for rule in model.rules if rule.then.node == node]:
+            row = np.arange(sizes[node]) == levels[node].index(then.value)
+            np.moveaxis(cells, axes.index(when.node), 0)[levels[when.node].index(when.value)] = row
         network[node] = Potential(axes, cells)
     return network

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from sympy import Expr
 
@@ -38,6 +39,13 @@ def length(formula: Expr) -> int:
                 waiting += parts_of(factor)
                 total += len(factor.over) if isinstance(factor, SumOver) else 0
     return total
+
+
+class Found(NamedTuple):
+    """A formula, and what works out its derivation."""
+
+    formula: Expr
+    steps: Callable[[], tuple[Step, ...]]
 
 
 class Naming:

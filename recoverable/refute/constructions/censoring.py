@@ -49,7 +49,7 @@ def _from(dag: Dag, target: Target, starts: Nodes, deadline: Deadline) -> Iterat
             used = [node for node in path if dag.names[node] in found.worlds[0]]
             first, second = (_turned_back(world, dag, path) for world in found.worlds)
             said = sum([1 << node for node in used]) & district.asked
-            reason = reasons.censoring(dag, used) + chain.in_words(said)
+            reason = reasons.censoring(dag, used if len(used) > 1 else path) + chain.in_words(said)
             yield replace(found, worlds=(first, second), reason=reason)
 
 

@@ -103,7 +103,9 @@ def _table_cells(law: Law, node: int) -> Ints:
 
 def _table_contrasts(law: Law, node: int) -> Ints:
     """Return orthogonal columns that span the tables whose rows sum to zero."""
-    problem = law.problem
+    problem, rows = law.problem, law.rows[node]
+    if not rows.are_all_free:
+        return np.kron(np.eye(rows.distinct, dtype=np.intp), _contrasts(law.sizes[node])[:, 1:])
     factors = [
         # What a missing value allows happens in one stratum of its indicator.
         np.eye(2, dtype=np.intp)

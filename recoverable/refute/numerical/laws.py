@@ -1,12 +1,11 @@
 """The observed law and the query of a small problem, as smooth functions of its tables.
 
-A world is one flat array: the tables in node order and then the sources' own, each row by row. Its
-*coordinates* are all entries but the last of each row.
+A world is one flat array: the tables in node order and then the sources' own, each by its free
+rows. Its *coordinates* are all entries but the last of each row.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.dag import Dag, SourceNodes, Target
 from recoverable.kernel.observable import masks, sources_of
+from recoverable.refute.numerical.rows import rows_of
 from recoverable.refute.shrinking.subgraphs import Problem
 
 Floats = NDArray[np.float64]
@@ -90,7 +90,7 @@ class Observed:
 class Law:
     """A problem whose nodes have `sizes` levels.
 
-    `sizes` and `parents` have an item for each table. `own` numbers each source's own tables.
+    `sizes`, `parents` and `rows` have an item for each table. `own` numbers each source's own.
     """
 
     def __init__(self, problem: Problem, sizes: Sequence[int]) -> None:
@@ -98,11 +98,9 @@ class Law:
         self._draws = np.indices(sizes).reshape(len(sizes), -1)
         self.own, nodes = own_tables(self._dag, problem.target)
         self.parents = [problem.parents[node] for node in nodes]
+        self.rows = [rows_of(problem, node, sizes) for node in nodes]
         self.sizes = sizes = [sizes[node] for node in nodes]
-        lengths = [
-            size * prod([sizes[parent] for parent in members(above)])
-            for size, above in zip(sizes, self.parents, strict=True)
-        ]
+        lengths = [size * rows.distinct for size, rows in zip(sizes, self.rows, strict=True)]
         self.starts = np.cumsum([0, *lengths])
         self.node_of = np.repeat(np.arange(len(sizes)), lengths)
         self.row_size = np.array(sizes)[self.node_of]
@@ -120,7 +118,10 @@ class Law:
         for node, above in enumerate(self.problem.parents):
             if not cut >> node & 1:
                 row, start = self._code(values, members(above)), self.starts[own.get(node, node)]
-                factors.append(start + row * self.sizes[node] + values[node])
+                free, forced = self.rows[node]
+                factors.append(start + free[row] * self.sizes[node] + values[node])
+                if self.problem.contexts:
+                    values[node] = np.where(forced[row] < 0, values[node], forced[row])
                 for forcing in members(self._dag.forced_by[node]):
                     values[node] |= values[forcing]
         return values, np.array(factors)
@@ -166,7 +167,11 @@ class Law:
         self._above, self._below = Sums(factors, asked, entries), Sums(factors, context, entries)
         points = cells[:, self._above.first_terms]
         true, false = points[members(target.true)], points[members(target.false)]
-        self._asked = np.flatnonzero(true.all(0) & ~false.any(0))
+        is_asked = true.all(0) & ~false.any(0)
+        if contexts := self.problem.contexts:
+            for node, level in contexts.asked:
+                is_asked &= points[node] == (len(contexts.levels[node]) if level < 0 else level)
+        self._asked = np.flatnonzero(is_asked)
         self._contexts = self._below.rows[self._above.first_terms[self._asked]]
         self.points = points[:, self._asked]  # the levels at each value that `query` returns
         self._contrasts: Floats | None = None

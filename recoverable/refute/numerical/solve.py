@@ -72,6 +72,8 @@ def _exact_pairs(
         if not _fits(problem, sizes):
             continue
         law, draw, gap = proven or (law_on(sizes), draw, gap)
+        if not law.points.size:  # the rules leave the query nothing to differ on
+            return
         starts = [start_at(law, draw(law, rng), rng, budget) for _ in range(2)]
         start = max(starts, key=lambda start: (start.flat, start.gap))
         pair = descend(law, start.pair, gap, budget)
@@ -100,8 +102,13 @@ def _attempts(
     def attempt(wanted: dict[int, int], parity: bool) -> Attempt:
         sizes = [min(wanted.get(node, 2), most) for node, most in enumerate(most_levels)]
         if parity:
-            return tuple([1 << size.bit_length() - 1 for size in sizes]), parity_world
-        return tuple(sizes), random_world
+            sizes = [1 << size.bit_length() - 1 for size in sizes]
+        if contexts := problem.contexts:
+            for node, named in enumerate(map(len, contexts.levels)):
+                is_closed = contexts.closed >> node & 1
+                sizes[node] = named if is_closed else max(sizes[node], named + 1)
+        is_in_bits = all(size > 1 and size.bit_count() == 1 for size in sizes)
+        return tuple(sizes), parity_world if parity and is_in_bits else random_world
 
     if effort == 0:
         for number, size in enumerate(_FIRST_LEVELS):
@@ -146,7 +153,13 @@ def _world(law: Law, entries: list[Fraction]) -> tuple[World, dict[str, World]]:
     for table, size in enumerate(law.sizes):
         starts = range(law.starts[table], law.starts[table + 1], size)
         parents = tuple([str(parent) for parent in members(law.parents[table])])
-        tables.append(Conditional(parents, tuple([tuple(entries[s : s + size]) for s in starts])))
+        rows = [
+            entries[starts[row] :][:size]
+            if forced < 0
+            else [Fraction(n == forced) for n in range(size)]
+            for row, forced in zip(*[part.tolist() for part in law.rows[table]], strict=True)
+        ]
+        tables.append(Conditional(parents, tuple(map(tuple, rows))))
     world = {str(node): tables[node] for node in range(len(law.problem.parents))}
     return world, {
         source: {str(node): tables[table] for node, table in own.items()}

@@ -53,7 +53,9 @@ def parity_world(law: Law, rng: Random) -> Floats:
                 parities[bit] = parities[bit] ^ (levels & mask > 0)
             strengths[bit] = rng.uniform(0.4, 0.8)
         weights = [1 + s * (1 - 2 * parity) for s, parity in zip(strengths, parities, strict=True)]
-        tables.append(np.prod(weights, axis=0).ravel())
+        table = np.empty((law.rows[node].distinct, size))
+        table[law.rows[node].free] = np.prod(weights, axis=0).reshape(-1, size)
+        tables.append(table.ravel())
     return law.normalised(np.concatenate(tables))
 
 

@@ -7,7 +7,8 @@ from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from recoverable.kernel.bits import Nodes, gather, members
+from recoverable.kernel.bits import Nodes, gather, members, reach
+from recoverable.kernel.contexts import Contexts, Forcing, Tying
 from recoverable.kernel.dag import Dag, SourceNodes, Target
 
 
@@ -26,12 +27,13 @@ class Problem(NamedTuple):
     population: tuple[Nodes, ...]
     target: Target
     sources: tuple[SourceNodes, ...] = ()
+    contexts: Contexts | None = None
 
     @classmethod
     def of(cls, dag: Dag, target: Target) -> Problem:
         """Return the problem of `target` in `dag`."""
         implying = [up and dag.implying(up) for up in dag.forced_by]
-        return cls(
+        problem = cls(
             tuple([up & ~forcing for up, forcing in zip(dag.parents, implying, strict=True)]),
             tuple(dag.indicator_of),
             tuple(implying),
@@ -42,6 +44,28 @@ class Problem(NamedTuple):
             target,
             dag.sources,
         )
+        if not dag.contexts:
+            return problem
+        # A tie says nothing where its switch forces the whole row.
+        ties = [t for t in dag.contexts.ties if not (t.when and implying[t.head] >> t.switch & 1)]
+        return problem._with_contexts(dag.contexts._replace(ties=tuple(ties)))
+
+    def _with_contexts(self, contexts: Contexts) -> Problem:
+        """Add the contexts that bear on its edges. A tied edge goes with that of its switch."""
+        parents, ties, count = list(self.parents), contexts.ties, -1
+        while count != (count := len(ties)):
+            for tie in ties:
+                parents[tie.head] &= ~((~parents[tie.head] >> tie.switch & 1) << tie.tail)
+            ties = tuple([tie for tie in ties if parents[tie.head] >> tie.tail & 1])
+        rules = tuple([rule for rule in contexts.rules if parents[rule.head] >> rule.cause & 1])
+        if not (ties or rules):
+            return self._replace(parents=tuple(parents), contexts=None)
+        named = sum({1 << tie.switch for tie in ties}) | self.indicators | self.selection
+        named |= sum({1 << node for rule in rules for node in (rule.cause, rule.head)})
+        levels = tuple([own if named >> n & 1 else () for n, own in enumerate(contexts.levels)])
+        asked = tuple([(node, level) for node, level in contexts.asked if named >> node & 1])
+        left = Contexts(levels, contexts.closed & named, rules, ties, asked)
+        return self._replace(parents=tuple(parents), contexts=left)
 
     def dag(self, names: Sequence[str] = ()) -> Dag:
         """Return its graph, with the nodes named by their numbers unless `names` are given."""
@@ -50,11 +74,14 @@ class Problem(NamedTuple):
         parents = list(map(or_, self.parents, forced_by))
         roles = self.hidden, self.indicators, self.hidden  # any latent may be written `<->`
         study = forced_by, self.selection, self.population
-        return Dag(names, parents, self.indicator_of, *roles, *study, sources=self.sources)
+        more = None, self.sources, self.contexts
+        return Dag(names, parents, self.indicator_of, *roles, *study, *more)
 
     def edges(self) -> list[tuple[int, int]]:
-        """Return its edges, each as a parent and a child."""
-        return [(a, b) for b, above in enumerate(self.parents) for a in members(above)]
+        """Return the edges that may be deleted, each as a parent and a child."""
+        forced = {(rule.cause, rule.head) for rule in self.contexts.rules} if self.contexts else ()
+        edges = [(a, b) for b, above in enumerate(self.parents) for a in members(above)]
+        return [edge for edge in edges if edge not in forced] if forced else edges
 
     def on(self, order: Sequence[int]) -> Problem:
         """Return the subgraph on these nodes, numbered in this order.
@@ -67,7 +94,7 @@ class Problem(NamedTuple):
             kept |= 1 << node
         tables = {gather(new, table & kept) for table in self.population}
         target = Target(*[nodes and gather(new, nodes & kept) for nodes in self.target])
-        return Problem(
+        problem = Problem(
             tuple([gather(new, self.parents[node]) for node in order]),
             tuple([gather(new, self.indicator_of[node]) for node in order]),
             tuple([gather(new, self.implying[node]) for node in order]),
@@ -78,21 +105,53 @@ class Problem(NamedTuple):
             Target(0) if self.target.odds & ~kept else target,
             tuple([_renumbered(source, new, kept) for source in self.sources]),
         )
+        return problem._on(self.contexts, order) if self.contexts else problem
+
+    def _on(self, contexts: Contexts, order: Sequence[int]) -> Problem:
+        """Add the contexts of the graph in which its nodes were numbered by `order`."""
+        new = {node: place for place, node in enumerate(order)}
+        parents, ties = list(self.parents), []
+        for tail, head, switch, when in contexts.ties:
+            if tail in new and head in new:
+                if switch in new:
+                    ties.append(Tying(new[tail], new[head], new[switch], when))
+                else:
+                    parents[new[head]] &= ~(1 << new[tail])
+        rules = [
+            Forcing(new[cause], when, new[head], then)
+            for cause, when, head, then in contexts.rules
+            if cause in new and head in new
+        ]
+        renumbered = Contexts(
+            tuple([contexts.levels[node] for node in order]),
+            sum([(contexts.closed >> node & 1) << place for node, place in new.items()]),
+            tuple(rules),
+            tuple(sorted(ties)),
+            tuple([(new[node], level) for node, level in contexts.asked if node in new]),
+        )
+        return self._replace(parents=tuple(parents))._with_contexts(renumbered)
 
     def toggled(self, parent: int, child: int) -> Problem:
         """Return the problem without this edge if it is there, and else with it."""
         parents = list(self.parents)
         parents[child] ^= 1 << parent
-        return self._replace(parents=tuple(parents))
+        problem = self._replace(parents=tuple(parents))
+        return problem._with_contexts(self.contexts) if self.contexts else problem
 
     def relevant(self, within: Nodes = -1) -> Nodes:
         """Return the nodes that can matter, once those outside `within` are deleted.
 
         They are the query's and the sources' conditions, with their ancestors and gates, and theirs
         in turn. A latent needs two children to matter, and any other node an edge, unless the query
-        names it and the sources may lack it.
+        names it and the sources may lack it. Nodes that rules join stay or go together, since a
+        forced variable reveals something of its cause.
         """
-        target = self.target
+        target, ruled = self.target, [0] * len(self.parents)
+        for cause, _, head, _ in self.contexts.rules if self.contexts else ():
+            ruled[cause] |= 1 << head
+            ruled[head] |= 1 << cause
+        if self.contexts:
+            within &= ~reach(ruled, ~within & (1 << len(ruled)) - 1)
         within |= self._kept_for_forcing(within) if any(self.implying) else 0
         conditions = reduce(or_, [source.given for source in self.sources], self.selection)
         frontier = found = (target.of | target.given | target.do | conditions) & within
@@ -106,7 +165,7 @@ class Problem(NamedTuple):
                 twice |= once & above
                 once |= above
                 linked |= bool(above) << node
-                more |= above | self.indicator_of[node] & within
+                more |= above | (self.indicator_of[node] | ruled[node]) & within
             frontier = more & ~found
             found |= frontier
         return found & (once | linked) & ~(self.hidden & ~twice)

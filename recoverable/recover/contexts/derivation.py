@@ -1,0 +1,154 @@
+"""The steps of a plan under contexts, each an equation between probabilities."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sympy import Expr, S
+
+from recoverable.answer.derivation import Step
+from recoverable.formula.nodes import Is, Plus, SumOver, Times
+from recoverable.kernel.algebra import product as multiplied
+from recoverable.kernel.bits import Nodes, members
+from recoverable.kernel.context_algebra import ContextAlgebra, Probability
+from recoverable.kernel.contexts import Forcing, Tying
+from recoverable.kernel.zeros import ZERO
+from recoverable.model.names import quote
+from recoverable.recover.contexts.plans import Cases, Complement, Product, Read, Summed, Use
+from recoverable.recover.contexts.spelling import event_of, term_of
+from recoverable.recover.contexts.terms import TermFinder
+from recoverable.recover.facts import Said
+from recoverable.recover.rewrite.terms import product
+from recoverable.support.wording import abridged
+
+_MOST_STATEMENTS = 6
+
+
+class SameTables(NamedTuple):
+    """A probability and a product of others are one expression in the graph's tables.
+
+    With no `factors`, the probability is zero.
+    """
+
+    algebra: ContextAlgebra
+    law: Probability
+    factors: tuple[tuple[Probability, int], ...] | None
+
+    def holds(self) -> bool:
+        algebra, law = self.algebra, self.law
+        if self.factors is None:
+            return algebra.joint(law._replace(of=law.of | law.given, given=0)) is ZERO
+        values = [(algebra.probability(p), power) for p, power in (*self.factors, (law, -1))]
+        monomials = [(value, power) for value, power in values if isinstance(value, dict)]
+        return len(monomials) == len(values) and not multiplied(monomials)
+
+    def __str__(self) -> str:
+        laws = [self.law, *[p for p, _ in self.factors or ()]]
+        used = dict.fromkeys([said for p in laws for said in _statements(self.algebra, p)])
+        since = f", since {abridged(used, _MOST_STATEMENTS)}" if used else ""
+        if self.factors is None:
+            return f"nobody has these values{since}"
+        return f"both sides are the same in the graph's tables{since}"
+
+
+def _statements(algebra: ContextAlgebra, p: Probability) -> Iterator[str]:
+    """Yield the model's statements that bear on the tables behind `p`."""
+    dag, live = algebra.dag, algebra.dag.ancestors(p.of | p.given, p.do)
+
+    def at(node: int, level: int) -> str:
+        return f"{quote(dag.names[node])}={quote(algebra.levels[node][level])}"
+
+    def said(context: Forcing | Tying) -> str:
+        if isinstance(context, Forcing):
+            return f"{at(*context[:2])} => {at(*context[2:])}"
+        tail, head = (quote(dag.names[node]) for node in context[:2])
+        if algebra.proxy_parents[context.head] >> context.tail & 1:
+            return f"{tail}* -> {head}"
+        return f"{tail} -> {head} unless {at(*context[2:])}"
+
+    valued = algebra.valued(p.values)
+    for rule in algebra.rules:
+        if live >> rule.head & 1 and valued & (1 << rule.cause | 1 << rule.head):
+            yield said(rule)
+    for tie in [tie for head in members(live) for tie in algebra.ties.get(head, ())]:
+        if p.values & algebra.value(tie.switch, tie.when) or p.recorded >> tie.tail & 1:
+            yield said(tie)
+
+
+def steps_to(terms: TermFinder, p: Probability, plan: Product, formula: Expr) -> tuple[Step, ...]:
+    """Return the derivation of `p`. The last step's whole is the formula."""
+    steps = [step for step in _Teller(terms).product(p, plan) if step.before != step.after]
+    if len(steps) > 1 or (steps and steps[0].after != formula):
+        fact = Said("put each result in its place")
+        steps.append(Step("collect", term_of(terms.algebra, p), formula, (fact,)))
+    return tuple(steps)
+
+
+class _Teller:
+    def __init__(self, terms: TermFinder) -> None:
+        self.terms, self.algebra = terms, terms.algebra
+        self._told: set[Probability] = set()
+
+    def product(self, p: Probability, factors: Product) -> Iterator[Step]:
+        algebra, factors = self.algebra, self.terms.tidied(self.terms.held(factors, p.values))
+        laws = {use: algebra.at(use.plan.law, use.values) for use in factors}
+        after = product(multiplied([({self._term(use): 1}, n) for use, n in factors.items()]))
+        fact = SameTables(algebra, p, tuple([(laws[use], n) for use, n in factors.items()]))
+        rule = "factorise" if len(factors) > 1 else "change the conditions"
+        if not factors:
+            rule = "use a forced value"
+        yield Step(rule, term_of(algebra, p), after, (fact,))
+        for use, law in laws.items():
+            if not isinstance(use.plan, Read) and law not in self._told:
+                self._told.add(law)
+                yield from self._plan(use, law)
+
+    def _term(self, use: Use) -> Expr:
+        plan, law = use.plan, self.algebra.at(use.plan.law, use.values)
+        return self.terms.written(plan) if isinstance(plan, Read) else term_of(self.algebra, law)
+
+    def _plan(self, use: Use, law: Probability) -> Iterator[Step]:
+        algebra, (plan, values) = self.algebra, use
+        before = term_of(algebra, law)
+        if isinstance(plan, Summed):
+            joint = algebra.at(plan.joint, algebra.on(values, ~plan.joint.of | plan.law.of))
+            over: Nodes = joint.of & ~law.of
+            inside = term_of(algebra, joint)
+            summed = term_of(algebra, Probability(over, recorded=joint.recorded & over)).head
+            yield Step("total probability", before, SumOver(inside, summed) if over else inside)
+            if len(plan.links) < 2:
+                yield from self.product(joint, plan.body)
+                return
+            links = [algebra.at(link, joint.values) for link in plan.links]
+            yield Step("chain rule", inside, Times(*[term_of(algebra, link) for link in links]))
+            for link, factor in zip(links, plan.body, strict=True):
+                yield from self.product(link, {factor: 1})
+        elif isinstance(plan, Complement):
+            parts = [(algebra.at(part, values), way) for part, way in plan.parts]
+            whole, *others = [term_of(algebra, p) if p.of else S.One for p, _ in parts]
+            less = [Times(S.NegativeOne, other) for other in others]
+            yield Step("take a complement", before, Plus(whole, *less))
+            for part, way in parts:
+                yield from self.product(part, way) if part.of else ()
+        elif isinstance(plan, Cases):
+            yield from self._cases(plan, law)
+
+    def _cases(self, plan: Cases, law: Probability) -> Iterator[Step]:
+        algebra, node = self.algebra, plan.node
+        if not plan.branches or algebra.valued(law.values) >> node & 1:
+            fact = SameTables(algebra, law, None)
+            yield Step("use a forced value", term_of(algebra, law), S.Zero, (fact,))
+            return
+        cases = {case: algebra.at(law, case) for case in algebra.cases(node)}
+        guards = {c: Is(event_of(algebra, node, c)) for c in cases if algebra.fixed(c)}
+        otherwise = Plus(S.One, *[Times(S.NegativeOne, guard) for guard in guards.values()])
+        parts = [
+            Times(guards.get(case, otherwise), term_of(algebra, p) if p.of else S.One)
+            for case, p in cases.items()
+            if case in plan.branches
+        ]
+        facts = [SameTables(algebra, p, None) for c, p in cases.items() if c not in plan.branches]
+        after = Plus(*parts) if len(parts) > 1 else parts[0]
+        yield Step("go by cases", term_of(algebra, law), after, tuple(facts))
+        for case, p in cases.items():
+            if case in plan.branches and p.of:
+                yield from self.product(p, plan.branches[case])
