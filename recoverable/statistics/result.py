@@ -141,6 +141,7 @@ class Resampled:
     degrees_of_freedom: Floats | None = None
 
     def intervals(self, level: float = DEFAULT_LEVEL) -> Floats:
+        """Return a row of two ends for each estimate."""
         if self.degrees_of_freedom is not None:
             margins = critical_value(level, self.degrees_of_freedom) * self._standard_errors
             return self.estimates[:, None] + np.outer(margins, [-1, 1])

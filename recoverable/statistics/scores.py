@@ -36,7 +36,7 @@ class LinearEstimate:
 
 
 def combined(coefficients: Iterable[float], estimates: Sequence[LinearEstimate]) -> LinearEstimate:
-    """Σ coefficient · estimate. With derivatives as the coefficients, it is the delta method."""
+    """Return Σ coefficient · estimate. With derivatives as coefficients, it is the delta method."""
     value, scores, unseen = 0.0, np.zeros(len(estimates[0].scores)), np.zeros(2)
     others: dict[Hashable, Floats] = {}
     for coefficient, one in zip(coefficients, estimates, strict=True):

@@ -116,7 +116,9 @@ class Drawing:
         return figure_of(self.model, set(self.blame), self.proxies, self.labels, self.support)
 
     def within_limits(self) -> Figure:
-        """The figure as a picture has it, not yet placed. One that is too large is refused."""
+        """Return the figure as a picture has it, not yet placed. One that is too large is
+        refused.
+        """
         model = self.model
         nodes = len(model.graph) - len(model.confounders) + self.proxies * len(model.indicator_of)
         layout.refuse_past(layout.MOST_NODES, nodes, "nodes")
@@ -192,7 +194,9 @@ def draw(
 
 
 def model_svg(model: Model) -> str | None:
-    """For a notebook, with no query checked. Without one it shows the model's `repr`."""
+    """Return the model's SVG for a notebook, with no query checked, or None if it cannot be
+    drawn.
+    """
     try:
         return Drawing(model).svg
     except CannotDrawError as error:
@@ -203,12 +207,13 @@ def model_svg(model: Model) -> str | None:
 def check_all(
     model: Model, query: str | Query | Iterable[str | Query] | None, timeout: float
 ) -> tuple[Answer, ...]:
-    """The answers to one query or several or, given none, to the model's own."""
+    """Return the answers to one query or several or, given none, to the model's own."""
     queries = (query,) if isinstance(query, str | Query) else tuple(query or model.queries)
     return tuple(check(model, each, timeout) for each in queries)
 
 
 def file_type(path: PathLike, to: str | None = None) -> str:
+    """Return the type of drawing that `to`, or else the path's suffix, names."""
     name = (to or Path(path).suffix[1:]).lower()
     if name not in _SUFFIXES:
         known = ", ".join(f".{suffix}" for suffix in TYPES)

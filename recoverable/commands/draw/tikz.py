@@ -47,7 +47,7 @@ _WIDE_LETTERS = r"""% Some names need xelatex or lualatex, and a font that has t
 
 
 def to_tikz(figure: Figure) -> str:
-    """One `tikzpicture`, for `\\input`."""
+    r"""Return one `tikzpicture`, for `\input`."""
     if max(figure.size.real, figure.size.imag) > _LARGEST:
         raise CannotDrawError("the picture is larger than TeX allows", "draw it as PDF or SVG")
     names = {vertex: f"(n{i})" for i, vertex in enumerate(figure.vertices, 1)}
@@ -70,7 +70,7 @@ def to_tikz(figure: Figure) -> str:
 
 
 def to_document(figure: Figure) -> str:
-    """The picture as a file that compiles by itself, to a page of its own size."""
+    """Return the picture as a file that compiles by itself, to a page of its own size."""
     picture = to_tikz(figure).partition("\n")[2]
     paper = figure.size + 2.5 * _MARGIN
     size = f"paperwidth={paper.real:.0f}pt, paperheight={paper.imag:.0f}pt"

@@ -55,6 +55,7 @@ class ImputedRegressions:
         return self.regressions.estimates
 
     def findings(self) -> Findings:
+        """Return the pooled estimates, with what was imputed."""
         found = self.regressions.findings()
         found.used = self._answer
         found.imputed = self._imputations.summary(self._pooled, self._filled)
