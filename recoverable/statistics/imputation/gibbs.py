@@ -8,8 +8,10 @@ from numpy.random import Generator
 
 from recoverable.data.sample import Codes, Floats
 from recoverable.statistics.imputation.cells import Cells
-from recoverable.statistics.imputation.families import Classes, Normal
+from recoverable.statistics.imputation.families import Classes
+from recoverable.statistics.imputation.mixture import chosen, relative
 from recoverable.statistics.imputation.models import Feature, NodeModel
+from recoverable.statistics.imputation.numbers import Additive, LocationScale
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior, chunks
 from recoverable.statistics.learners.terms import Term
@@ -83,7 +85,7 @@ class Update:
         self._features = {
             i: f for f, i in columns.items() if not set(f.names).isdisjoint(self._keys)
         }
-        line = Term((family.number.line,)) if isinstance(family, Normal) else Term()
+        line = Term((family.number.line,)) if isinstance(family, Additive) else Term()
         self._line = columns.get(line, -1)
         straight: list[int] = []
         others: dict[Likelihoods, list[int]] = {}
@@ -91,7 +93,7 @@ class Update:
         self._moved: set[int] = set()
         for node in nodes:
             child, likelihoods = node.model.family, node.likelihoods
-            scale = child.scale if isinstance(child, Normal) else None
+            scale = child.scale if isinstance(child, LocationScale) else None
             in_scale = self._features.keys() & set(scale.columns.tolist() if scale else ())
             for place, regression in enumerate(child.regressions, node.places.start):
                 used = self._features.keys() & set(regression.columns.tolist())
@@ -118,6 +120,10 @@ class Update:
                 self._cells.values[key][rows] = values[key]
             for place, feature in self._features.items():
                 matrix[place][rows] = feature(values)
+            for model, likelihoods, places in self._scaled:  # its other parents read these
+                assert isinstance(model.family, LocationScale)
+                found = model.family.likelihood(matrix.take(rows, 1), rows)
+                likelihoods.targets[places, rows], likelihoods.weights[places, rows] = found
 
     def adapt(self) -> None:
         """Double the tries if too few were accepted. This ends with the burn-in."""
@@ -134,23 +140,22 @@ class Update:
         if is_weighed and isinstance(family, Classes) and len(family.codes) <= _MOST_ENUMERATED:
             candidates = np.broadcast_to(family.codes[:, None], (len(family.codes), len(rows)))
             logs = family.log_chances(linear) + self._log_likelihoods(candidates, matrix, rows)
-            return np.asarray(family.codes[_chosen(_relative(logs), rng)[0]])
-        if isinstance(family, Normal) and len(self._straight):
+            return np.asarray(family.codes[chosen(relative(logs), rng)[0]])
+        if isinstance(family, Additive) and len(self._straight):
             targets, weights = likelihoods.of(self._straight, rows)
             slopes, now = likelihoods.coefficients[self._straight, self._line], matrix[self._line]
             pulls = targets - weights * likelihoods.linear(self._straight, matrix, clusters)
-            prior = family.precision(matrix)
-            precisions = prior + slopes**2 @ weights
-            means = now + (slopes @ pulls + prior * (linear[0] - now)) / precisions
-            candidates = family.around(means, precisions, self.tries, rng)
+            weight = slopes**2 @ weights
+            target = slopes @ pulls + weight * now
+            candidates = family.draw(linear, matrix, self.tries, rng, target, weight)
         else:
             candidates = family.draw(linear, matrix, self.tries, rng)
         if not is_weighed:
             return np.asarray(candidates[0])
         logs = np.zeros((self.tries + 1, len(rows)))
         logs[1:] = self._log_likelihoods(candidates, matrix, rows)
-        chances = _relative(logs)
-        choice, total = _chosen(chances[1:], rng)
+        chances = relative(logs)
+        choice, total = chosen(chances[1:], rng)
         each = np.arange(len(rows))
         is_accepted = (
             rng.random(len(rows)) * (total - chances[choice + 1, each] + chances[0]) < total
@@ -195,27 +200,14 @@ class Update:
             )
         for model, likelihoods, places in self._scaled:
             child = model.family
-            assert isinstance(child, Normal) and child.scale
-            errors = child.number.line(values[model.key]) - likelihoods.linear(
-                places, matrix, clusters
+            assert isinstance(child, LocationScale) and child.scale
+            (now,), (slopes,) = (
+                likelihoods.linear(places, matrix, clusters),
+                likelihoods.coefficients[places],
             )
-            both = np.array(
-                [likelihoods.coefficients[places][0], child.scale.spread_over(len(matrix))]
-            )
-            in_mean, in_scale = moves(both)
-            before, after = child.precision(matrix), child.precision(matrix, in_scale)
-            squares = after * (errors - in_mean) ** 2 - before * errors**2
-            found += model.active[rows] * (np.log(after / before) - squares) / 2
+            in_mean, in_scale = moves(np.array([slopes, child.scale.spread_over(len(matrix))]))
+            found += child.log_densities(now + in_mean, child.precision(matrix, in_scale), rows)
+            found -= child.log_densities(now, child.precision(matrix), rows)
         for key in self._required:
             found[cells.required[key][rows] & (values[key] != cells.values[key][rows])] = -np.inf
         return np.where(np.isnan(found), -np.inf, found)  # as of a logarithm of a negative value
-
-
-def _relative(logs: Floats) -> Floats:
-    return np.asarray(np.exp(logs - np.maximum(logs.max(0), -1e300)))
-
-
-def _chosen(chances: Floats, rng: Generator) -> tuple[Codes, Floats]:
-    """Return a place in each column, drawn in proportion to its chance, and the columns' totals."""
-    ends = chances.cumsum(0)
-    return (ends[:-1] < rng.random(chances.shape[1]) * ends[-1]).sum(0), ends[-1]

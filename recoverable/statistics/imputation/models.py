@@ -13,15 +13,10 @@ from recoverable.statistics.imputation.cells import (
     Regressand,
     is_cluster_level,
 )
-from recoverable.statistics.imputation.families import (
-    Classes,
-    Family,
-    Normal,
-    Transformed,
-    is_discrete,
-    needs_transforming,
-)
+from recoverable.statistics.imputation.families import Classes, Family
 from recoverable.statistics.imputation.hazards import Hazards
+from recoverable.statistics.imputation.normality import Law, best_law, is_discrete
+from recoverable.statistics.imputation.numbers import Additive, LocationScale, Transformed
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
 from recoverable.statistics.learners.search import Residuals, Search, needless
@@ -57,7 +52,7 @@ class NodeModel:
         self._cells, self._own = cells, cells.predictors[self.key]
         self._seen = cells.values[self.key][~cells.unknown[self.key]]
         self.family = self._first_family()
-        self._may_be_normal = isinstance(self.family, Normal)
+        self._law = Law.NORMAL if isinstance(self.family, Additive) else None
         regressions = self.family.regressions
         ridge = _FLAT
         if regressions and regressions[0].link is not Link.IDENTITY:
@@ -93,7 +88,7 @@ class NodeModel:
         """Tell the regressions which rows of the sampler's matrix their terms are."""
         for regression, terms in zip(self.family.regressions, self.terms, strict=True):
             regression.columns = np.array([columns[term] for term in terms])
-        if isinstance(self.family, Normal) and self.family.scale:
+        if isinstance(self.family, LocationScale) and self.family.scale:
             self.family.scale.columns = np.array([columns[term] for term in self._scale_terms])
 
     def grow(
@@ -103,9 +98,11 @@ class NodeModel:
 
         The search, the `matrix`, the `targets` and the `weights` have only these `rows`.
         """
-        if self._may_be_normal and self._changes_family(matrix, rows):
-            return True
-        changed = isinstance(self.family, Normal) and self._grows_scale(self.family, matrix, rows)
+        changed = False
+        if isinstance(self.family, LocationScale):
+            changed = self._grows_scale(self.family, matrix, rows)
+            if self._law and self._changes_law(self._law, matrix, rows):
+                return True
         for regression, found, target, weight in zip(
             self.family.regressions, self._found, targets, weights, strict=True
         ):
@@ -125,7 +122,7 @@ class NodeModel:
         return changed
 
     def _needless(
-        self, regression: Posterior, found: Sequence[Term], information: Floats, rows: Codes
+        self, regression: Posterior, found: Sequence[Feature], information: Floats, rows: Codes
     ) -> list[int]:
         """Return the places of the found terms that the seen values do not bear out.
 
@@ -134,11 +131,12 @@ class NodeModel:
         if not found:
             return []
         unknown, shares = self._cells.unknown, np.ones(len(regression.mode))
-        for place, (term, own) in enumerate(zip(found, information, strict=True), len(self._fixed)):
+        first = len(shares) - len(found)
+        for place, (term, own) in enumerate(zip(found, information, strict=True), first):
             is_drawn = np.any([unknown[key][rows] for key in (self.key, *term.names)], axis=0)
             shares[place] = max(1 - own @ is_drawn / (own.sum() + 1e-300), 1e-6)
         covariance = regression.covariance / np.sqrt(np.outer(shares, shares))
-        return needless(regression.mode, covariance, len(self._fixed), _KEPT)
+        return needless(regression.mode, covariance, first, _KEPT)
 
     def _first_family(self) -> Family:
         cells, own, clusters = self._cells, self._own, self._cells.clusters
@@ -154,41 +152,42 @@ class NodeModel:
         regression = Posterior(Link.IDENTITY, clusters)
         if is_discrete(self._seen):
             return Transformed(self._seen, self.active, regression)
-        return Normal(own, self.active, regression)
+        return Additive(own, self.active, regression)
 
-    def _changes_family(self, matrix: Floats, rows: Codes) -> bool:
+    def _changes_law(self, present: Law, matrix: Floats, rows: Codes) -> bool:
         assert isinstance(self._own, Numeric)
-        (regression,), kept = self.family.regressions, self.active[rows]
-        values, design = (
-            self._cells.values[self.key][rows[kept]],
-            matrix[regression.columns][:, kept],
-        )
+        (regression,), rows = self.family.regressions, rows[kept := self.active[rows]]
+        design = matrix[regression.columns][:, kept].astype(float)
+        scales = design[
+            [i for i, one in enumerate(self.terms[0]) if not i or one in self._scale_terms]
+        ]
         if regression.clusters is not None:
-            design = np.vstack([design, regression.effects[regression.clusters[rows[kept]]]])
-        wanted = needs_transforming(values, design.astype(float))
-        if wanted == isinstance(self.family, Transformed):
+            design = np.vstack([design, regression.effects[regression.clusters[rows]]])
+        self._law = best_law(self._cells.values[self.key][rows], design, scales, present)
+        if self._law is present:
             return False
         self._scale_terms = []
-        if wanted:
+        if self._law is Law.TRANSFORMED:
             self.family = Transformed(self._seen, self.active, regression)
         else:
-            self.family = Normal(self._own, self.active, regression)
+            self.family = Additive(self._own, self.active, regression, self._law is Law.NORMAL)
         return True
 
-    def _grows_scale(self, family: Normal, matrix: Floats, rows: Codes) -> bool:
-        """Test each term as a predictor of the variance (Koenker 1981), and add the best."""
+    def _grows_scale(self, family: LocationScale, matrix: Floats, rows: Codes) -> bool:
+        """Test each term as a predictor of the errors' size (Glejser 1969), and add the best."""
         (regression,), kept = family.regressions, self.active[rows]
-        scores = family.number.line(self._cells.values[self.key][rows])
-        errors = (scores - regression.linear(matrix, rows, mode=True)) ** 2 * family.precision(
-            matrix
-        )
-        excess = errors[kept] - errors[kept].mean()
-        columns = matrix[regression.columns][:, kept]
+        errors = family.scores[rows] - regression.linear(matrix, rows, mode=True)
+        sizes = np.abs(errors * np.sqrt(family.precision(matrix)))[kept]
+        columns, excess = matrix[regression.columns][:, kept], sizes - sizes.mean()
         columns = columns - columns.mean(1, keepdims=True)
         statistics = (columns @ excess) ** 2 / (columns**2 @ excess**2 + 1e-9)
         (terms,), price = self.terms, _UNEQUAL_VARIANCES + 2 * log(len(statistics))
         order = [i for i in np.argsort(-statistics).tolist() if statistics[i] > price]
         more = [terms[i] for i in order if terms[i] not in self._scale_terms][:2]
+        if scale := family.scale:
+            information = matrix[scale.columns[1:]] ** 2 * kept
+            scale.remove(spare := self._needless(scale, self._scale_terms[1:], information, rows))
+            self._scale_terms = [one for i, one in enumerate(self._scale_terms) if i not in spare]
         if more and family.scale is None:
             family.scale, more = Posterior(Link.LOG), [Term(), *more]
         if more and family.scale:
