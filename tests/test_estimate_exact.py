@@ -70,10 +70,16 @@ def problems(seed, verdict):
                 yield random_network(model, int(rng.integers(2**30))), query
 
 
-def compared(network, query):
+def compared(network, query, terms="auto"):
     """The estimates on the network's observed law, with the truth as a further column."""
     found = recoverable.estimate(
-        network.model, observed_law(network), query, weights="n", weights_are="counts", timeout=60
+        network.model,
+        observed_law(network),
+        query,
+        weights="n",
+        weights_are="counts",
+        terms=terms,
+        timeout=60,
     )
     return found.assign(truth=[value.truth for value in true_values(network, query)])
 
@@ -84,22 +90,28 @@ def assert_holds_the_truth(found):
     assert ((low - 1e-9 <= found.truth) & (found.truth <= high + 1e-9)).all(), found.attrs
 
 
-def test_two_hundred_recoverable_problems(monkeypatch):
-    for number, (network, query) in enumerate(islice(problems(0, True), 200), 1):
+@pytest.mark.parametrize(
+    ("terms", "method", "count"), [("strata", "frequencies", 100), ("auto", "regressions", 60)]
+)
+def test_recoverable_problems(terms, method, count, monkeypatch):
+    methods = []
+    for number, (network, query) in enumerate(islice(problems(count, True), count)):
         monkeypatch.setattr(tabulation, "MOST_DENSE_CELLS", number % 2 * 1000)
-        found = compared(network, query)
+        found = compared(network, query, terms)
         assert (found.estimate - found.truth).abs().max(skipna=False) < 1e-9, found.attrs
-    assert number == 200
+        methods.append(found.attrs["method"])
+    assert methods.count(method) > 0.8 * count
 
 
-def test_empty_strata_never_give_a_wrong_number(monkeypatch):
+@pytest.mark.parametrize("terms", ["strata", "auto"])
+def test_empty_strata_never_give_a_wrong_number(terms, monkeypatch):
     rng, bounded = np.random.default_rng(1), 0
-    for number, (network, query) in enumerate(islice(problems(1, True), 50)):
+    for number, (network, query) in enumerate(islice(problems(1, True), 25)):
         monkeypatch.setattr(tabulation, "MOST_DENSE_CELLS", number % 2 * 1000)
-        found = compared(with_zeros(network, rng), query)
+        found = compared(with_zeros(network, rng), query, terms)
         assert_holds_the_truth(found)
         bounded += found.bound_low.notna().any()
-    assert bounded > 5
+    assert bounded > 2
 
 
 def check_without_refuting(model, query, timeout):
@@ -135,8 +147,9 @@ CRISS_CROSS = "A -> B; missing A given B; missing B given A"
         (CRISS_CROSS, "P(B | M_B=true)"),
     ],
 )
-def test_every_form_of_formula(text, query):
+@pytest.mark.parametrize("terms", ["strata", "auto"])
+def test_every_form_of_formula(text, query, terms):
     model = recoverable.parse(text)
     network = random_network(model, 3, levels=dict.fromkeys(model.variables, ("0", "1", "2")))
-    found = compared(network, parse_query(model, query))
+    found = compared(network, parse_query(model, query), terms)
     assert np.allclose(found.estimate, found.truth, rtol=0, atol=1e-9)

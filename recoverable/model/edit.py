@@ -90,6 +90,19 @@ def fully_observed(model: Model, variables: Iterable[str]) -> Model:
     return _rebuilt(model, indicator_of, edges, groups)
 
 
+def with_latents(model: Model, variables: Collection[str]) -> Model:
+    """Return the model in which these fully observed variables are not measured at all."""
+    graph = model.graph.copy()
+    graph.add_nodes_from(variables, kind=Kind.LATENT)
+
+    def is_shown(edges: Iterable[Edge]) -> bool:
+        return not any(name in variables for edge in edges for name in edge)
+
+    forced = tuple([rule for rule in model.forced if is_shown([rule.edge])])
+    ties = tuple([tie for tie in model.ties if is_shown(tie.edges)])
+    return replace(model, graph=graph, forced=forced, ties=ties, timelines=())
+
+
 def with_population(model: Model, variables: Iterable[str]) -> Model:
     """Let the joint of these variables be known for everyone."""
     return replace(model, population=(*model.population, tuple(variables)))

@@ -16,8 +16,9 @@ from recoverable.commands.estimate.regressions import MOST_CELLS, Regressions, U
 from recoverable.commands.estimate.results import Estimate
 from recoverable.data.sample import Floats
 from recoverable.decide import check
+from recoverable.formula.walk import terms
 from recoverable.kernel.dag import compile_model
-from recoverable.model.edit import fully_observed, without_edges
+from recoverable.model.edit import fully_observed, with_latents, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.finders import has_formula
 from recoverable.statistics.imputation.completion import completion_for
@@ -30,6 +31,7 @@ from recoverable.tables.order import TooLargeError
 Method = Frequencies | Regressions | ImputedRegressions
 
 _SEARCH_BUDGET = 2
+_MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or two
 
 
 def analyse(request: Request, progress: Stages) -> Estimate:
@@ -101,26 +103,33 @@ def as_estimate(
 
 
 def _method(answer: Answer, request: Request, progress: Stages) -> Method:
-    """By default, frequencies where the strata are well filled, and otherwise regressions.
+    """Return regressions, on imputed tables if the formula would leave out rows that inform it.
 
-    Those are on imputed tables if the formula would leave out rows that inform it.
+    Counting serves a large table of classes, and a formula that regressions cannot.
     """
     options = request.options
     if options.terms == "strata":
         return Frequencies.with_fewest_gaps(answer, request, progress)
-    counted = None
-    if options.terms == "auto" and not request.model.sources:
-        counted = None if options.learner else Frequencies.if_well_filled(answer, request, progress)
-        completion = completion_for(answer, request.sample, options.timeout, counted is not None)
-        if completion and request.count <= MOST_CELLS:
-            with suppress(UnsuitedError):
+    is_default = options.terms == "auto" and not request.model.sources
+    can_count = is_default and not options.learner and is_countable(answer, request)
+    if is_default and request.count <= MOST_CELLS:
+        with suppress(UnsuitedError):
+            if completion := completion_for(answer, request.sample, options.timeout, can_count):
                 return ImputedRegressions(answer, request, completion, progress)
+    if can_count and _is_large(answer, request):
+        with suppress(TooLargeError):
+            return Frequencies.with_fewest_gaps(answer, request, progress)
     try:
-        return counted or Regressions(answer, request, progress)
+        return Regressions(answer, request, progress)
     except UnsuitedError:
         if not is_countable(answer, request):
             raise
     return Frequencies.with_fewest_gaps(answer, request, progress)
+
+
+def _is_large(answer: Answer, request: Request) -> bool:
+    assert answer.formula is not None
+    return request.count * len(set(terms(answer.formula))) > _MOST_TO_FIT
 
 
 def _add_bounds(request: Request, found: Findings) -> None:
@@ -153,30 +162,32 @@ def _add_bounds(request: Request, found: Findings) -> None:
 def _on_complete_rows(
     request: Request, method: Method | None, found: Findings, progress: Stages
 ) -> Floats:
-    """What the rows with no blank would give, if they were taken for a random sample."""
-    model, nothing = request.model, np.full(request.count, np.nan)
-    is_complete = request.sample.seen(model.indicator_of)
-    if not is_complete.any() or not set(request.names).isdisjoint(model.indicators):
+    """Return the usual analysis: of the rows that show its variables, as if they were everyone."""
+    model, sample, nothing = request.model, request.sample, np.full(request.count, np.nan)
+    if not set(request.names).isdisjoint(model.indicators):
         return nothing
-    if method and is_complete.all() and not model.selection:
+    if method and sample.seen(model.indicator_of).all() and not model.selection:
         return found.estimates
 
     def report(stage: str, done: int, total: int | None) -> None:
         progress("Comparing with the complete rows", done, total)
 
-    naive = copy(request)
-    naive.sample = replace(request.sample.where(is_complete), populations=())
+    naive, timeout = copy(request), request.options.timeout
     with suppress(DataError, TooLargeError, OutOfTimeError):
-        if isinstance(method, Frequencies) and not model.selection:
-            same = Frequencies(method.answer, naive, report).estimates
-            if not np.isnan(same).all():
-                return same
-        naive.model, timeout = _without_blanks(model), request.options.timeout
+        naive.model = _without_blanks(model)
         dag = compile_model(naive.model)
-        if has_formula(dag, dag.target(request.query), _SEARCH_BUDGET, Deadline(timeout)):
+        if not has_formula(dag, dag.target(request.query), _SEARCH_BUDGET, Deadline(timeout)):
+            return nothing
+        if (answer := check(naive.model, request.query, timeout)).formula is None:
+            return nothing
+        used = {e.name for term in terms(answer.formula) for e in (*term.head, *term.given)}
+        rows = sample.seen(used & {*model.variables} | {*request.names})
+        naive.sample = replace(sample.where(rows), populations=())
+        if unused := [name for name in model.indicator_of if not naive.sample.seen([name]).all()]:
+            naive.model = with_latents(naive.model, unused)
             answer = check(naive.model, request.query, timeout)
-            if answer.formula is not None:
-                return _method(answer, naive, report).estimates
+        if rows.any() and answer.formula is not None:
+            return _method(answer, naive, report).estimates
     return nothing
 
 

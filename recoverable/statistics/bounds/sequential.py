@@ -98,7 +98,8 @@ class SequentialMeans:
             represented = either & (np.bincount(strata, passed)[strata] > 0)
         else:
             self.is_modelled = True
-            fit = values.fits.auxiliary(values.predictors, given, 1.0 * passed, 1.0 * either, True)
+            event, weight = passed.astype(float), either.astype(float)
+            fit = values.fits.auxiliary(values.predictors, given, event, weight, True)
             represented = either & (fit.fitted > _LEAST_CHANCE * fit.mean)
         self.has_gaps |= bool((running & ~represented).any())
         return _Stage(given, passed, represented)

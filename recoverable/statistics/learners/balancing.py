@@ -80,8 +80,8 @@ class Balance:
             return 0
         kept = np.setdiff1d(np.arange(len(is_curve)), found)
         penalties = np.where(is_curve, 1 / _ROUGHEST, ridge.penalties)
-        root = inverse_root(ridge.gram[np.ix_(kept, kept)], penalties[kept])
-        taken = root.T @ (root @ (ridge.gram[np.ix_(kept, found)] @ ridge.coefficients[found]))
+        root = inverse_root(ridge.gram[kept][:, kept], penalties[kept])
+        taken = root.T @ (root @ (ridge.gram[kept][:, found] @ ridge.coefficients[found]))
         variance = float(np.mean(taken[is_curve[kept]] ** 2)) / ridge.dispersion
         return min(_CONCENTRATION * variance, _ROUGHEST)
 

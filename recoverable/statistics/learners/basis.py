@@ -14,15 +14,20 @@ from numpy.typing import NDArray
 
 from recoverable.data.sample import Codes, Floats
 from recoverable.model.names import quote
-from recoverable.statistics.learners.predictors import Classes, Coded, Predictors, Spline
+from recoverable.statistics.learners.predictors import (
+    MOST_STRATA,
+    Classes,
+    Coded,
+    Predictors,
+    Spline,
+)
 from recoverable.statistics.learners.ridge import Penalty
 from recoverable.statistics.learners.terms import Factor, Shape, Term
 from recoverable.support.errors import DataError
 
 MOST_COLUMNS = 2500
 MOST_FIXED_CLASSES = 12  # more are random effects
-# These four bound the time of a fit, which grows as the square of its columns.
-_MOST_CELLS = 128
+# These three bound the time of a fit, which grows as the square of its columns.
 _MOST_PRODUCTS = 300
 _MOST_FINE_PRODUCTS = 110
 _MOST_BY_CLASS = 600
@@ -42,6 +47,7 @@ class Basis:
     If it `bends`, it has as many penalised columns as suit so many `rows`; where the products are
     too many, those of the first names are kept. `confounders` are terms that predict who is among
     the rows, or in which of the asked `cells`. Each of those has its own intercept and slopes.
+    One that `is_saturated` has a free column for each stratum.
     """
 
     def __init__(
@@ -53,6 +59,7 @@ class Basis:
         found: Sequence[Term] = (),
         confounders: Sequence[Term] = (),
         cells: Cells = (),
+        is_saturated: bool = False,
     ) -> None:
         encodings = {name: predictors.encoding(name) for name in names}
         classes = {n: e for n, e in encodings.items() if isinstance(e, Classes)}
@@ -74,7 +81,9 @@ class Basis:
             blocks.append(_Lookup({name: e.size}, e.effects, kind))
         sizes = {name: e.size for name, e in encodings.items()}
         strata = prod(sizes.values())
-        if bends and not splines and len(names) > 1 and strata <= min(_MOST_CELLS, rows / 10):
+        if is_saturated and len(names) > 1:
+            blocks[1:] = [_Lookup(sizes, np.eye(strata), Penalty.NONE)]
+        elif bends and not splines and len(names) > 1 and strata <= min(MOST_STRATA, rows / 10):
             blocks.append(_Lookup(sizes, np.eye(strata), Penalty.PRODUCTS))
         elif bends:
             waves = max(min(_MOST_PRODUCTS // 2 // max(len(splines), 1), _FEW_WAVES), 4)
@@ -124,13 +133,13 @@ class Basis:
         slopes = [term for term in modifiers if sizes.keys().isdisjoint(term.names)]
         yield _Terms([Term()], Penalty.ASKED_CELLS, sizes, keys)
         yield _Terms(slopes[: _MOST_PRODUCTS // len(keys)], Penalty.ASKED_SLOPES, sizes, keys)
-        if prod(sizes.values()) <= _MOST_CELLS:
+        if prod(sizes.values()) <= MOST_STRATA:
             inside = np.eye(prod(sizes.values()))[:, keys]
             count = min(max(int(rows / 2 / _ROWS_A_WAVE), 4), _MOST_WAVES_BY_CELL // len(keys))
             for dose in doses:
                 spline = self._predictors.encoding(dose.name)
                 assert isinstance(spline, Spline)
-                table = np.kron(inside, spline.waves[:, :count])
+                table = np.asarray(np.kron(inside, spline.waves[:, :count]), float)
                 yield _Lookup(sizes | {dose.name: spline.size}, table, Penalty.ASKED_CURVES)
         for name in sorted(many.keys() - sizes.keys()):
             if (count := many[name] * prod(sizes.values())) <= _MOST_BY_CLASS:

@@ -12,7 +12,7 @@ from recoverable.statistics.learners.predictors import Predictors, Settings
 class StratumMeans:
     """It serves as `PenalisedFit` does, but no name can be set. An empty stratum's mean is zero."""
 
-    link = Link.IDENTITY
+    link, is_saturated, design_effect = Link.IDENTITY, True, 1.0
 
     def __init__(
         self, predictors: Predictors, names: Sequence[str], response: Floats, weight: Floats

@@ -1,14 +1,17 @@
 """A sample's variables in the form that the learners take."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recoverable.data.sample import Codes, Column, Floats, Sample
+from recoverable.data.sample import Codes, Column, Floats, Mask, Sample
 
 MOST_CODES = 5  # numbers with no more values than this are codes for classes
+MOST_STRATA = 128  # each is a column, and the time of a fit grows as the square of those
+_WELL_FILLED = 30  # rows in a stratum, whose mean then gains little from the others
 AS_CLASSES = "=classes"
 AS_CUT = "=cut"
 _BINS = 256
@@ -185,9 +188,19 @@ class Predictors:
         return other
 
 
-def is_saturated(predictors: Predictors, names: Sequence[str]) -> bool:
-    """Say whether main effects of these leave nothing out."""
-    return len(names) < 2 and not any(is_number(predictors.column(name)) for name in names)
+def is_saturated(predictors: Predictors, names: Sequence[str], rows: Mask | None = None) -> bool:
+    """Say whether a regression on these is a plain mean in each stratum.
+
+    That is so for one variable of classes, and for several whose strata the `rows` fill well.
+    """
+    if any(is_number(predictors.column(name)) for name in names):
+        return False
+    shape = [predictors.encoding(name).size for name in names]
+    if len(names) < 2 or rows is None or prod(shape) > MOST_STRATA:
+        return len(names) < 2
+    strata = np.ravel_multi_index([c.codes[rows] for c in predictors.coded(names).values()], shape)
+    cases = np.bincount(strata, predictors.sample.cases[rows], prod(shape))
+    return bool(cases.min() >= _WELL_FILLED)
 
 
 def _column(sample: Sample, name: str) -> Column:

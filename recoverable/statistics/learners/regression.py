@@ -24,6 +24,7 @@ from recoverable.statistics.learners.predictors import (
     Settings,
     Spline,
     is_number,
+    is_saturated,
 )
 from recoverable.statistics.learners.ridge import Penalty, RidgeFit, Training
 from recoverable.statistics.learners.search import Search, needless
@@ -90,7 +91,8 @@ class PenalisedFit:
             sample.variances[rows],
             weight[rows] / chances,
         )
-        variances = variances * _design_effect(predictors, names, rows, response, scaled)
+        self.design_effect = _design_effect(predictors, names, rows, response, scaled)
+        variances = variances * self.design_effect
         total = float(scaled @ counts)
         self.size = total**2 / max(float(scaled**2 @ variances), total**2 * 1e-12)
         unit = self.size / total  # with it the weights add up to the effective size
@@ -107,8 +109,9 @@ class PenalisedFit:
             None if sample.dependent_rows is None else sample.dependent_rows[rows],
         )
         self.names, self.purpose = names, purpose
-        link = Link.LOGIT if logistic and varies else Link.IDENTITY
-        if bends and varies and names:
+        self.is_saturated = is_saturated(predictors, names, weight > 0 if bends else None)
+        link = Link.LOGIT if logistic and varies and not self.is_saturated else Link.IDENTITY
+        if bends and varies and not (self.is_saturated and len(names) != 1):
             self.basis, self.ridge = self._learned(names, link, is_positive, smooths)
         else:
             self.basis, self.ridge = self._fit(names, link, False)
@@ -191,8 +194,9 @@ class PenalisedFit:
         start: Floats | None = None,
     ) -> _Model:
         confounders = [term for term in self.purpose.confounders if term not in found]
+        cells = self.purpose.cells
         basis = Basis(
-            self.predictors, names, self.size, bends, found, confounders, self.purpose.cells
+            self.predictors, names, self.size, bends, found, confounders, cells, self.is_saturated
         )
         values = {n: c.take(self.rows) for n, c in self.predictors.coded(basis.names).items()}
         matrix = basis.columns(values, len(self.rows))

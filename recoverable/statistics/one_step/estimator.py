@@ -12,7 +12,7 @@ from recoverable.answer.answer import Answer
 from recoverable.data.sample import Floats, Range, Sample
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
-from recoverable.statistics.learners.predictors import AS_CUT, is_number, is_saturated
+from recoverable.statistics.learners.predictors import AS_CUT, is_number
 from recoverable.statistics.one_step.compiler import Compiler, NeedsDensityError
 from recoverable.statistics.one_step.diagnostics import Weighting
 from recoverable.statistics.one_step.formulas import formulas
@@ -117,8 +117,8 @@ class Estimator:
 
     @property
     def is_saturated(self) -> bool:
-        """Whether every regression is only a mean in each class of one variable."""
-        return all(is_saturated(self.values.predictors, one.given) for one in self.regressions)
+        """Whether every regression is only a mean in each stratum."""
+        return all(self.values.fit(one).is_saturated for one in self.regressions)
 
     def weightings(self) -> dict[int, Weighting]:
         """Of the seen outcomes, for each cell that has an estimate."""

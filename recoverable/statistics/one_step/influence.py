@@ -15,7 +15,7 @@ import numpy as np
 
 from recoverable.data.sample import Floats, Mask, Sample
 from recoverable.statistics.learners.means import StratumMeans
-from recoverable.statistics.learners.predictors import Settings, is_saturated
+from recoverable.statistics.learners.predictors import Settings
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import (
     Addition,
@@ -29,6 +29,7 @@ from recoverable.statistics.one_step.functional import (
 )
 from recoverable.statistics.one_step.lack_of_fit import missed_bias
 from recoverable.statistics.one_step.observed import TABLE
+from recoverable.statistics.one_step.positivity import unseen_tail
 from recoverable.statistics.one_step.values import Values
 from recoverable.statistics.scores import LinearEstimate
 
@@ -158,8 +159,7 @@ def _correct(
     # jackknife, whose factor for few clusters is not the one that their variance will apply.
     # In a stratified design, the variance of plain means allows for that stratum by stratum.
     survey = sample.survey
-    is_plain = isinstance(fit, StratumMeans) or is_saturated(values.predictors, regression.given)
-    if survey and survey.is_stratified and is_plain:
+    if survey and survey.is_stratified and fit.is_saturated:
         found.scores += shares * errors
     else:
         units = survey.units.sum() if survey else sample.cases.sum()
@@ -188,9 +188,8 @@ def _representer(
     for at, derivative, _ in demands:
         wanted += fit.totals(derivative * fit.slope(values[Prediction(regression, at)]), at)
     plain = balance.coefficients(wanted, cautious)
-    model, start = (
-        _start(regression, demands, values) if starts and values.fits.bends else (None, None)
-    )
+    checks = starts and values.fits.bends and (values.fits.learner or not fit.is_saturated)
+    model, start = _start(regression, demands, values) if checks else (None, None)
     if start is not None:
         weights = values.sample.counts * values.rows(regression.weight) * start
         wanted -= fit.totals(weights * fit.slope(values[Prediction(regression)]))
@@ -201,7 +200,9 @@ def _representer(
         rest = rest + balance.coefficients(balance.imbalance(wanted, rest), False)
         found.extrapolation[regression] = balance.errors(balance.imbalance(wanted, rest))
     alpha = fit.linear(rest) + (0 if start is None else start)
-    if cautious and starts and values.fits.bends and len(values.fits.cells) <= _MOST_TESTED:
+    if cautious and checks and len(values.fits.cells) <= _MOST_TESTED:
+        unseen = [unseen_tail(regression, values, at, derivative) for at, derivative, _ in demands]
+        found.extrapolation[regression, "unseen", *[at for at, *_ in demands]] = np.array(unseen)
         weights = values.sample.counts * values.rows(regression.weight)
         residuals = values.rows(regression.response) - values[Prediction(regression)]
         if bias := missed_bias(fit, [one[:2] for one in demands], alpha, weights, residuals):

@@ -19,12 +19,14 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.basis import MOST_FIXED_CLASSES
-from recoverable.statistics.learners.predictors import Predictors, Spline, is_number
+from recoverable.statistics.learners.predictors import Predictors, Settings, Spline, is_number
+from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import (
     ONE,
     Computed,
     Equals,
     Function,
+    Measurement,
     Powers,
     Prediction,
     Regression,
@@ -42,7 +44,9 @@ _NEAREST = 15  # seen rows, which give the rate at an edge
 _LEAST_EXPECTED_AT_EDGE = 15  # at that rate, if it falls twice more as it has so far
 _WIDEST_GAP = 0.25  # of the range that is seen
 _NOTED_IN_CLASSES = 0.1
-_MOST_IN_CLASSES = 0.4
+_MOST_EXTRAPOLATED = 0.4
+_ROWS_IN_A_TAIL = 3  # so many are expected beyond the last one seen in one sample of twenty
+_WIDEST = 6  # standard deviations; the range of a skewed response is that of its outliers
 _MOST_REGIONS = 6
 _MOST_SEARCHED = 40_000
 
@@ -157,10 +161,38 @@ def regions_without_rows(
             yield Region(prediction, own, (gap, *lacks), share)
         elif names and (needed & ~seen).any():
             for limit, share in _empty_classes(predictors, names, needed, seen):
-                yield Region(prediction, (*own, limit), lacks, share, share > _MOST_IN_CLASSES)
-                needed = needed & ~limit.holds(sample) if share > _MOST_IN_CLASSES else needed
-            for limits, share, is_abrupt in _empty_boxes(predictors, names, needed, seen):
+                yield Region(prediction, (*own, limit), lacks, share, share > _MOST_EXTRAPOLATED)
+                needed = needed & ~limit.holds(sample) if share > _MOST_EXTRAPOLATED else needed
+            cases = sample.cases / values.fit(regression).design_effect
+            for limits, share, is_abrupt in _empty_boxes(predictors, names, needed, seen, cases):
                 yield Region(prediction, own + limits, lacks, share, is_abrupt)
+
+
+def unseen_tail(regression: Regression, values: Values, at: Settings, derivative: Floats) -> float:
+    """Return the standard error that an estimate owes to predictions beyond all of the fit's rows.
+
+    `derivative` is the estimate's by each row's prediction `at` a setting. No data speak for the
+    mean there, so it is taken to be uniform over the response's range.
+    """
+    fit, predictors, matching = values.fit(regression), values.predictors, values.matching(at)
+    names = [n for n in regression.given if n not in dict(at) and is_number(predictors.column(n))]
+    if not names or len(derivative) == 1 or not isinstance(fit, PenalisedFit):
+        return 0
+    own = fit.rows if matching is None else fit.rows[matching[fit.rows]]
+    if not len(own):
+        return 0
+    beyond, masses = 0.0, np.abs(derivative)
+    for coded in predictors.coded(names).values():
+        totals, seen = np.bincount(coded.codes, masses), coded.codes[own]
+        beyond = max(beyond, totals[: seen.min()].sum(), totals[seen.max() + 1 :].sum())
+    by_chance = (
+        (_ROWS_IN_A_TAIL + np.log(len(names))) * masses.sum() / values.sample.cases[own].sum()
+    )
+    response = values.rows(regression.response)[fit.rows]
+    width = min(np.ptp(response), _WIDEST * response.std())
+    if isinstance(regression.response, Measurement):
+        width = np.ptp(predictors.column(regression.response.name).range or (0, width))
+    return float(max(beyond - by_chance, 0) * width / np.sqrt(12))
 
 
 def describe(model: Model, levels: Mapping[str, str]) -> str:
@@ -215,14 +247,14 @@ def _empty_classes(
 
 
 def _empty_boxes(
-    predictors: Predictors, names: list[str], needed: Mask, seen: Mask
+    predictors: Predictors, names: list[str], needed: Mask, seen: Mask, cases: Floats
 ) -> Iterator[tuple[tuple[Limit, ...], float, bool]]:
     if not needed.any():
         return
     sample, coded = predictors.sample, predictors.coded(names)
     shares = sample.counts * needed / (sample.counts @ needed)
-    found = sample.cases * seen
-    expected = shares * min(found.sum(), sample.cases @ needed)
+    found = cases * seen
+    expected = shares * min(found.sum(), cases @ needed)
     for _ in range(_MOST_REGIONS):
         limits: tuple[Limit, ...] = ()
         rows = np.flatnonzero((shares > 0) | seen)
@@ -254,7 +286,7 @@ def _empty_boxes(
             rows = rows[narrower.holds(sample, rows)]
         else:
             return
-        yield box, share, _is_abrupt(sample, box, expected, found)
+        yield box, share, share > _MOST_EXTRAPOLATED or _is_abrupt(sample, box, expected, found)
         shares, expected = shares * ~inside, expected * ~inside
 
 

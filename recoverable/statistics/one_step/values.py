@@ -75,7 +75,7 @@ class Fits:
         """Fit a regression whose predictions go into an estimate, and not into weights."""
         if names in self.counted:
             return StratumMeans(predictors, names, response, weight)
-        if not self.bends or is_saturated(predictors, names):
+        if not self.bends or is_saturated(predictors, names, weight > 0):
             return self.auxiliary(predictors, names, response, weight, logistic)
         self.on_fit()
         if (key := (names, np.packbits(weight > 0).tobytes())) not in self._purposes:
@@ -96,7 +96,6 @@ class Fits:
         logistic: bool = False,
     ) -> PenalisedFit:
         self.on_fit()
-        logistic &= not is_saturated(predictors, names)
         return PenalisedFit(
             predictors, names, response, weight, logistic=logistic, bends=self.bends
         )
