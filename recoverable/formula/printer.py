@@ -196,7 +196,7 @@ class Printer:
         if isinstance(expr, Is):
             if (value := self._value(expr.event.name)) is not None:
                 return notation.word(str(int(value == expr.event.level)))
-            return notation.word(notation.truth(self._event(expr.event)))
+            return notation.word(notation.truth(self._event(expr.event, is_free=True)))
         if isinstance(expr, Rational):
             return notation.word(notation.number(expr.p, expr.q))
         if isinstance(expr, Event):
@@ -282,12 +282,13 @@ class Printer:
         """Return the value that the query gives the name, unless a sum shadows it here."""
         return None if self.primes.get(name) else self.values.get(name)
 
-    def _event(self, event: Event) -> str:
+    def _event(self, event: Event, is_free: bool = False) -> str:
         notation, name = self.notation, event.name
         if event.value is None:
             written, value = self._name(name, event.proxy), self._value(name)
         else:
-            written = notation.name(self.responses.get(name, name), 0, event.proxy)
+            primes = max(0, self.primes.get(name, 0)) if is_free else 0
+            written = notation.name(self.responses.get(name, name), primes, event.proxy)
             value = event.level
         if value is None:
             return written

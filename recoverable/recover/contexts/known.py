@@ -82,14 +82,16 @@ class Known:
             self.terms.deadline.check()
             value, product = self._waiting.popleft()
             known = {p: way for p in value if (way := self._piece(p)) is not None}
-            if known:
+            if known and len(value) > 1:
+                pieces = [({piece: 1}, way) for piece, way in known.items()]
+                self._waiting += [kernel for kernel in pieces if self._meet(*kernel)]
                 rest = {piece: 1 for piece in value if piece not in known}
                 quotient = multiplied([(product, 1), *[(way, -1) for way in known.values()]])
                 if self._meet(rest, quotient):
                     self._waiting.appendleft((rest, quotient))
                 continue
             self.steps += 1
-            for piece in value:
+            for piece in value if not known else ():
                 self._holders.setdefault(piece, []).append((value, product))
             self._waiting += [new for new in self._next(value, product) if self._meet(*new)]
         return self.steps > before

@@ -141,7 +141,7 @@ class ContextSearch:
         if (body := self._solve(joint, depth)) is None:
             return None
         total = alone(Summed(margin, names_in([body]) & ~p.of | margin.nodes, joint, body))
-        return multiplied([(self.terms.held(body, p.values), 1), (total, -1)])
+        return multiplied([(self.terms.held(body, p.values), 1), (total, -bool(below))])
 
     def _unveiled(self, p: Probability, summed: Nodes) -> Iterator[Probability]:
         """Yield `p` with some summed nodes in its head: each alone, and then all of them."""
