@@ -132,15 +132,28 @@ class Update:
             self.tries = min(2 * self.tries, _MOST_TRIES)
         self._accepted = [0.0, 0.0]
 
+    def log_chances(self, matrix: Floats, rows: Codes) -> Floats:
+        """Return each class's, given all else, up to a constant of each of the `rows`.
+
+        `matrix` has only those rows.
+        """
+        (model, likelihoods, places), clusters = self._own, self._cells.clusters
+        assert isinstance(family := model.family, Classes)
+        linear = likelihoods.linear(places, matrix, None if clusters is None else clusters[rows])
+        found = family.log_chances(linear)
+        if self._moved or self._required:
+            candidates = np.broadcast_to(family.codes[:, None], found.shape)
+            found += self._log_likelihoods(candidates, matrix, rows)
+        return found
+
     def _drawn(self, matrix: Floats, rows: Codes, rng: Generator) -> Floats:
         (model, likelihoods, places), cells = self._own, self._cells
         family, clusters = model.family, None if cells.clusters is None else cells.clusters[rows]
-        linear = likelihoods.linear(places, matrix, clusters)
         is_weighed = bool(self._moved or self._required)
         if is_weighed and isinstance(family, Classes) and len(family.codes) <= _MOST_ENUMERATED:
-            candidates = np.broadcast_to(family.codes[:, None], (len(family.codes), len(rows)))
-            logs = family.log_chances(linear) + self._log_likelihoods(candidates, matrix, rows)
-            return np.asarray(family.codes[chosen(relative(logs), rng)[0]])
+            chances = relative(self.log_chances(matrix, rows))
+            return np.asarray(family.codes[chosen(chances, rng)[0]])
+        linear = likelihoods.linear(places, matrix, clusters)
         if isinstance(family, Additive) and len(self._straight):
             targets, weights = likelihoods.of(self._straight, rows)
             slopes, now = likelihoods.coefficients[self._straight, self._line], matrix[self._line]

@@ -76,15 +76,14 @@ class Imputations:
             )
             progress("Imputing", done, max(done, _USUAL_BURN_IN) + max(left, 1))
 
-        cells = Cells(licence.nodes, sample, rng)
-        sampler = Sampler(cells, features or {}, rng, report)
-
-        def record() -> Draw:
-            return {n: one.kept(cells.values[n][one.rows]) for n, one in self.fillers.items()}
-
-        self._chain = Chain(sampler, record, spacing, self.most)
+        self.sampler = Sampler(Cells(licence.nodes, sample, rng), features or {}, rng, report)
+        self._chain = Chain(self.sampler, self._recorded, spacing, self.most)
         with _converging():
-            sampler.burn_in()
+            self.sampler.burn_in()
+
+    def _recorded(self) -> Draw:
+        values = self.sampler.cells.values
+        return {name: one.kept(values[name][one.rows]) for name, one in self.fillers.items()}
 
     @property
     def most(self) -> int:

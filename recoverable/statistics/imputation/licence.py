@@ -67,11 +67,12 @@ def licence_for(
     outcomes: Collection[str] = (),
     shown: Collection[str] = (),
     timeout: float = 10,
+    among: Collection[str] | None = None,
 ) -> Licence | None:
     """Return a licence to impute `names` from as many other variables as is safe, or None.
 
     `outcomes` are regressed on the others where the graph allows. Only the rows that show the
-    variables in `shown` are imputed.
+    variables in `shown` are imputed. With `among`, no other variable takes part.
     """
     time_of = {one.status: time for time, one in model.recorded_times.items()}
     model, names = without_statuses(model), [time_of.get(name, name) for name in names]
@@ -103,6 +104,7 @@ def licence_for(
 
     tried, unfit = [], blank_by_cluster(model, sample)
     usable = dag.nodes(name for name, count in seen.items() if count and name not in unfit)
+    usable &= -1 if among is None else dag.nodes(name for name in among if name in seen)
     for variables, is_optional in _choices(model, dag.nodes([*names, *shown]), usable):
         order = parents_first(dag, variables | dag.indicators_for(variables) & ~held, rank)
         for widening in (widen, lambda node, parents, earlier: 0):

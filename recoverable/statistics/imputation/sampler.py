@@ -91,6 +91,11 @@ class Sampler:
             update(self._matrix, self._rng)
         self._on_sweep()
 
+    def log_chances(self, key: str) -> Floats:
+        """Return those of each class in a column's blanks, given all else as it now stands."""
+        update = self._updates[key]
+        return update.log_chances(self._matrix.take(update.rows, 1), update.rows)
+
     def summaries(self) -> Floats:
         """Return what is watched for convergence: two moments of each variable's draws, and the
         size of each node's slopes.
@@ -113,7 +118,7 @@ class Sampler:
     def _lay_out(self) -> None:
         """Write out each feature that some model has, and plan the updates for them."""
         features = dict.fromkeys(one for node in self.nodes for one in node.model.features)
-        columns = {feature: place for place, feature in enumerate(features)}
+        self.columns = columns = {feature: place for place, feature in enumerate(features)}
         self._matrix: Floats = np.empty((len(columns), len(self.cells)), self._kind)
         for row, feature in zip(self._matrix, columns, strict=True):
             row[:] = feature(self.cells.values)
