@@ -32,7 +32,7 @@ def cohort(rows, seed=0):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=rows)
     arm = (rng.random(rows) < expit(x)).astype(int)
-    time, lost = lifetimes(rng, x, arm), rng.exponential(10 / np.exp(0.7 * x)).clip(max=10)
+    time, lost = lifetimes(rng, x, arm), rng.exponential(10 / np.exp(0.7 * x)).clip(max=9)
     return pd.DataFrame(
         {"X": x, "A": arm, "T": np.minimum(time, lost), "Status": 1 * (time < lost)}
     )

@@ -116,7 +116,7 @@ def test_a_cut_classifies_values_that_no_row_shows():
 def test_a_survival_outcome():
     assert Specification("Surv(T, Dead) ~ X", "TX").survival == Survival("T", "Dead", None)
     found = Specification("Surv(T, event = D == 2) ~ .", "TDXZ")
-    assert (found.survival, found.names) == (Survival("T", "D", "2"), ["T", "X", "Z"])
+    assert (found.survival, found.names) == (Survival("T", "D", "2"), ["T", "D", "X", "Z"])
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,23 @@ OTHER_WORLDS = [
     (["query"], "P(Y | M_Y=false)", "agree"),
     (["query"], "E[Y]", "agree"),
 ]
+
+
+def limit(recorded):
+    return {"limit": term(recorded), "of": "T"}
+
+
+LOST = "X -> T; censored T when S=0 given X"
+
 REFUSALS = [
+    (claimed(limit("T*"), LOST, "P(T)"), "does not separate"),
+    (claimed("T* | X", LOST, "P(T | X)"), "only a product limit"),
+    (claimed(limit("T | X"), LOST, "P(T | X)"), "do not show the true time"),
+    (claimed(product(limit("T* | X"), "X"), LOST, "P(T | X)"), "a factor too many"),
+    (claimed(summed("X", limit("T* | X")), LOST, "P(T | X)"), "over other variables"),
+    (claimed(product(limit("T* | X"), "X"), LOST, "P(X | T)"), "joint over its sum"),
+    (claimed(limit("T*"), f"{LOST}; censored U when V=0", "P(T, U)"), "one censored time"),
+    (REFUTED | {"query": "median[Y]"}, "the levels of Y are fixed"),
     (in_a_trial(), "different observed data in trial"),
     (in_a_trial(cohort={}), "not a source"),
     (in_a_trial(trial={"Y": table("", "1/2 1/2")}), "cannot have a table of its own"),
@@ -285,6 +301,7 @@ def of_an_impossible_condition():
         claimed("A* | M_B=false", NO_RETURN, "P(A)"),
         claimed(STANDARDISED, f"{SELECTED}; population X"),
         claimed("Y", "Y -> M_Y; population Y"),
+        claimed(summed("X", limit("T* | X"), "X"), LOST, "P(T <= 5)"),
         claimed("Y* | X M_Y=false", "X -> Y -> M_Y", "OR(Y, X)"),
     ],
 )

@@ -9,6 +9,7 @@ is still followed. The formula for a query about T is
 whose two parts are proved in the model of what is recorded.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -74,18 +75,16 @@ def prove_with_times(model: Model, query: Query, formula: Expr) -> None:
     limit, *weights = formula.parts if isinstance(formula, Times) and formula.parts else [formula]
     if not isinstance(limit, ProductLimit) or limit.time != time:
         raise Refused(f"only a product limit gives the censored time {time}")
-    refusal = Refused(f"the graph does not separate {time} from the time of its loss")
-    for way in factors(model, query, time, over):
-        try:
-            _prove_recorded(model, way.recorded, limit.body)
-            if way.weights:
-                _prove_recorded(model, way.weights, Times(*weights))
-            elif weights:
-                raise Refused("a product limit has a factor too many")
-            return None
-        except Refused as error:
-            refusal = error
-    raise refusal
+    if not (ways := factors(model, query, time, over)):
+        raise Refused(f"the graph does not separate {time} from the time of its loss")
+    if ways[0].weights:
+        _prove_recorded(model, ways[0].weights, Times(*weights))
+    elif weights:
+        raise Refused("a product limit has a factor too many")
+    for way in ways[:-1]:
+        with suppress(Refused):
+            return _prove_recorded(model, way.recorded, limit.body)
+    return _prove_recorded(model, ways[-1].recorded, limit.body)
 
 
 def starred(model: Model, formula: Expr) -> Expr:

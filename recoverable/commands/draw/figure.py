@@ -237,6 +237,10 @@ def figure_of(
     whole = [t for t in model.timelines if all(edge in graph.edges for edge in timeline_edges(t))]
     timelines = [[[drawn[name] for name in step] for step in steps] for steps in whole]
     notes = [f"known for everyone: the joint of {abridged(table, 5)}" for table in model.population]
+    notes += [
+        f"{time} is censored, and {model.indicator_of[time]} is the time of loss"
+        for time in model.censored
+    ]
     return Figure(list(drawn.values()), arrows, timelines, notes)
 
 

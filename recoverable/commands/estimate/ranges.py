@@ -10,7 +10,7 @@ from recoverable.model.names import listed, quote
 from recoverable.model.query import Comparison, Query
 from recoverable.support.errors import DataError
 
-_OUTSIDE = "otherwise"
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def in_classes(query: Query, sample: Sample, names: Collection[str]) -> tuple[Query, Sample]:
@@ -20,23 +20,39 @@ def in_classes(query: Query, sample: Sample, names: Collection[str]) -> tuple[Qu
     """
     ranges = {name: query.ranges[name] for name in names if name in query.ranges}
     columns = {name: classes_of(name, sample, ranges[name]) for name in ranges}
+    labels = {name: label_of(ranges[name]) for name in ranges}
     for name in [name for name in ranges if name in query.given]:
-        if not (columns[name].codes == 1).any():
+        if not (columns[name].codes == columns[name].levels.index(labels[name])).any():
             numbers = numbers_of(name, sample).values
             raise DataError(
-                f"no row has {quote(name)} {columns[name].levels[1]}: "
+                f"no row has {quote(name)} {labels[name]}: "
                 f"its values run from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
             )
-    values = {**query.values, **{name: column.levels[1] for name, column in columns.items()}}
-    return replace(query.plain(), values=values), sample.with_columns(columns)
+    return replace(query.plain(), values={**query.values, **labels}), sample.with_columns(columns)
 
 
 def classes_of(name: str, sample: Sample, comparisons: Sequence[Comparison]) -> Column:
-    """Return a column whose second class is where all the comparisons hold."""
+    """Return the number cut at the comparisons' constants, the lower first."""
     whole = numbers_of(name, sample)
-    holds = np.all([comparison.holds(whole.numbers) for comparison in comparisons], axis=0)
-    codes = np.append(holds, MISSING).astype(np.int8)[whole.codes]
-    return Column(codes, (_OUTSIDE, " and ".join(map(str, comparisons))), uncut=whole)
+    assert whole.numbers is not None
+    # A cut point belongs to the class above it.
+    cuts = np.array([np.nextafter(b, np.inf) if s in ("<=", ">") else b for s, b in comparisons])
+    codes = np.append(np.searchsorted(cuts, whole.numbers, "right"), MISSING).astype(np.int8)
+    below, above = (
+        [
+            str(Comparison(_OPPOSITE[one.sign], one.bound))
+            for one in comparisons
+            if one.is_upper == up
+        ]
+        for up in (False, True)
+    )
+    labels = (*below, label_of(comparisons), *above)
+    return Column(codes[whole.codes], labels, uncut=whole, cuts=cuts)
+
+
+def label_of(comparisons: Sequence[Comparison]) -> str:
+    """Return the name of the class in which all the comparisons hold."""
+    return " and ".join(map(str, comparisons))
 
 
 def numbers_of(name: str, sample: Sample) -> Column:

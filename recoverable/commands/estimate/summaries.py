@@ -20,6 +20,9 @@ from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Comparison, Query
+from recoverable.statistics.imputation.imputations import Imputations, people
+from recoverable.statistics.imputation.licence import licence_for
+from recoverable.statistics.imputation.positivity import unseen_region
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.quantiles import crossing
 from recoverable.statistics.request import Options, Request
@@ -63,21 +66,9 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
             "  help: leave it out; each group already has a baseline hazard of its own"
         )
     adjustments = Adjustments(model, query, ignores_loss=answer.formula is None)
-    roles = adjustments.best(sample, float(sample.cases @ question.follow_up.has_cause))
-    survival = None
-    if roles and question.has_classes:
-        is_seen = sample.seen(roles.events)
-        if is_seen.all() and not model.selection:
-            survival = Survival(answer, question, roles)
-        elif adjustments.is_random_part(roles):
-            survival = Survival(answer, question.on_rows(is_seen), roles)
-    if (
-        not survival
-        and answer.formula is None
-        and question.has_classes
-        and adjustments.allows_bounds()
-    ):
-        survival = Survival(answer, question, None)
+    survival = (
+        _by_hazards(answer, question, adjustments, progress) if question.has_classes else None
+    )
     curves: Iterable[SurvivalCurve] = ()
     if survival:
         found, curves = survival.findings(), survival.curves()
@@ -96,6 +87,35 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
     return replace(as_estimate(answer, request, found, complete), survival=curves, curve=None)
 
 
+def _by_hazards(
+    answer: Answer, question: TimeQuestion, adjustments: Adjustments, progress: Progress
+) -> Survival | None:
+    """Return the adjustment for baseline covariates, if there is one: on all the rows, on imputed
+    tables, or on the rows that show them. With no formula, return what gives bounds.
+    """
+    sample, options, columns = question.sample, question.request.options, as_columns(answer.model)
+    if roles := adjustments.best(sample, float(sample.cases @ question.follow_up.has_cause)):
+        is_seen, names = sample.seen(roles.events), [*answer.query.of, *roles.events]
+        if adjustments.is_random_part(roles, is_complete=True):
+            if is_seen.all():
+                return Survival(answer, question, roles)
+            rows = people(sample, len(names))
+            licence = rows and licence_for(columns, rows, names, timeout=options.timeout)
+            if rows and licence:
+                if region := unseen_region(columns, rows, names):
+                    raise DataError(
+                        f"no row has {region}, so nobody there can be adjusted for\n"
+                        "  help: leave out those rows with --where"
+                    )
+                imputations = Imputations(licence, rows, options.seed, None, progress)
+                return Survival(answer, question.on(rows), roles, imputations)
+        if adjustments.is_random_part(roles):
+            return Survival(answer, question.on(sample.where(is_seen)), roles)
+    if answer.formula is None and adjustments.allows_bounds():
+        return Survival(answer, question, None)
+    return None
+
+
 def _quantile(
     answer: Answer, model: Model, plain: Query, sample: Sample, options: Options, progress: Progress
 ) -> Estimate:
@@ -109,7 +129,7 @@ def _quantile(
 
     def below(threshold: float) -> Findings:
         column = classes_of(name, sample, [Comparison("<=", threshold)])
-        asked = replace(plain, values={**plain.values, name: column.levels[1]})
+        asked = replace(plain, values={**plain.values, name: column.levels[0]})
         cut = Request(model, asked, sample.with_columns({name: column}), options)
         return findings_of(replace(law, query=asked), cut, progress)[1]
 

@@ -11,7 +11,8 @@ import numpy as np
 from recoverable.commands.estimate.ranges import in_classes
 from recoverable.commands.estimate.results import SurvivalCurve
 from recoverable.data.reading.times import outcomes
-from recoverable.data.sample import Column, Floats, Mask, Sample, number_text
+from recoverable.data.sample import Column, Floats, Sample, number_text
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
@@ -63,7 +64,7 @@ class TimeQuestion:
         self._plain, sample = in_classes(query, sample, query.given)
         cut = [name for name in query.do if sample.columns[name].uncut]
         self.sample = sample.with_columns({n: replace(sample.columns[n], uncut=None) for n in cut})
-        self.request = self._request(model, options)
+        self.request = self._request(as_columns(model), options)
         self.labels = [
             {name: level for name, level in label.items() if name != time}
             for label in self.request.labels[:: len(self.times)]
@@ -109,10 +110,11 @@ class TimeQuestion:
             found.append(Group(members, tuple([(n, cell[n]) for n in self.query.do]), treated))
         return found
 
-    def on_rows(self, rows: Mask) -> "TimeQuestion":
-        """Return the same question of some of the rows."""
-        other = copy(self)
-        other.follow_up, other.sample = self.follow_up.take(rows), self.sample.where(rows)
+    def on(self, sample: Sample) -> "TimeQuestion":
+        """Return the same question of other rows of its `sample`."""
+        other, (time,) = copy(self), self.query.of
+        other.follow_up = FollowUp(*outcomes(self.request.model, sample, time, self.query.cause))
+        other.sample = sample
         other.request = copy(self.request)
         other.request.sample = other.sample
         return other

@@ -1,9 +1,10 @@
 """A query about a censored time: a risk, a restricted mean, a quantile or the whole curve."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,25 @@ from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS, TimeQues
 from recoverable.data.sample import Sample
 from recoverable.model.names import listed, quote
 from recoverable.statistics.bounds.intervals import around
-from recoverable.statistics.quantiles import Quantile
+from recoverable.statistics.imputation.imputations import Draw, Imputations
+from recoverable.statistics.imputation.pooling import Imputed, Pooled
+from recoverable.statistics.quantiles import Quantile, crossing
 from recoverable.statistics.scores import LinearEstimate, combined, result_of
 from recoverable.statistics.survival.adjusted import Roles
 from recoverable.statistics.survival.follow_up import FollowUp
 from recoverable.statistics.survival.incidence import Incidence, adjusted, unadjusted
+from recoverable.statistics.variance import covariance
+
+_ROWS_IN_ALL = 5 * 10**6  # of the completed tables that are analysed
+
+
+class _Imputed(NamedTuple):
+    incidences: list[Incidence]
+    pooled: Pooled
+
+    @property
+    def imputations_needed(self) -> int:
+        return self.pooled.imputations_needed
 
 
 class Survival:
@@ -34,10 +49,11 @@ class Survival:
         answer: Answer,
         question: TimeQuestion,
         roles: Roles | None,
-        tables: Sequence[Sample] = (),
+        imputations: Imputations | None = None,
     ) -> None:
-        """`tables` are completed copies of the sample, if the covariates have blanks."""
-        self._answer, self._question, self._tables = answer, question, tables
+        """`imputations` fill the blanks of the covariates, if they have any."""
+        self._answer, self._question, self._imputations = answer, question, imputations
+        self._imputed: Imputed | None = None
         self._roles, self._is_confounded = roles or Roles((), (), ()), roles is None
         self._request, self._sample = question.request, question.request.sample
         self._level = self._request.options.level
@@ -54,7 +70,7 @@ class Survival:
             found.set_estimates(self._request, self._cells(self._incidences), self._question.limits)
         else:
             self._add_quantiles(found)
-        found.models = tuple(self._models())
+        found.models, found.imputed = tuple(self._models()), self._imputed
         found.notes += self._notes(found)
         return found
 
@@ -75,7 +91,7 @@ class Survival:
         """Whether the treatment or the loss varies within a group, or other covariates help."""
         roles, columns = self._roles, self._sample.columns
         varying = any(columns[name].uncut for name in roles.loss + roles.treatment)
-        return bool(roles.adjusted or varying or self._tables)
+        return bool(roles.adjusted or varying or self._imputations)
 
     @cached_property
     def _incidences(self) -> list[Incidence | None]:
@@ -99,13 +115,18 @@ class Survival:
                 unadjusted(self._sample, one, group.members, points, is_area)
                 for one, group in zip(own, groups, strict=True)
             ]
+        elif imputations := self._imputations:
+            names = self._roles.events
+
+            def analyse(draws: Sequence[Draw]) -> _Imputed:
+                tables = (imputations.table(draw, names) for draw in draws)
+                found = self._adjusted(tables, follow_up, kept)
+                return _Imputed(found, self._pooled(dict(zip(kept, found, strict=True))))
+
+            found, pooled = imputations.analysed(analyse, _ROWS_IN_ALL // len(self._sample))
+            self._imputed = imputations.summary(pooled, names)
         elif self._is_adjusted:
-            tables = (
-                (table, [question.groups(table)[place] for place in kept])
-                for table in self._tables or [self._sample]
-            )
-            bends = self._request.options.terms == "auto"
-            found = adjusted(tables, follow_up, self._roles, points, is_area, bends)
+            found = self._adjusted([self._sample], follow_up, kept)
         else:
             found = [
                 unadjusted(self._sample, follow_up, g.members & g.treated, points, is_area)
@@ -113,6 +134,28 @@ class Survival:
             ]
         by_place = dict(zip(kept, found, strict=True))
         return [by_place.get(place) for place in range(len(self._groups))]
+
+    def _adjusted(
+        self, tables: Iterable[Sample], follow_up: FollowUp, kept: Sequence[int]
+    ) -> list[Incidence]:
+        question, bends = self._question, self._request.options.terms == "auto"
+        grouped = ((table, [*map(question.groups(table).__getitem__, kept)]) for table in tables)
+        return adjusted(
+            grouped, follow_up, self._roles, question.points, question.query.mean, bends
+        )
+
+    def _pooled(self, incidences: Mapping[int, Incidence]) -> Pooled:
+        """Return Rubin's pooling of the risks that decide each cell, and of their contrasts."""
+        times, share, cells = self._question.times, self._question.query.quantile, {}
+        for group, one in incidences.items():
+            wanted = times if share is None else [crossing(one.grid.ends, one.risks, share)]
+            for cell, time in enumerate(wanted, group * len(times)):
+                place = one.place_of(min(time, one.points[-1]))
+                cells[cell] = np.append(one.by_table[:, place], one.summaries[place].scores)
+        pairs = [(cells.get(i), cells.get(j)) for i, j in self._request.pairs.tolist()]
+        followed = [*cells.values(), *[a - b for a, b in pairs if a is not None and b is not None]]
+        values, scores = np.split(np.transpose(followed), [-len(self._sample)])
+        return Pooled(values, covariance(self._sample, scores))
 
     def _cells(self, incidences: Sequence[Incidence | None]) -> list[LinearEstimate | None]:
         question = self._question
@@ -187,8 +230,8 @@ class Survival:
         elif self._answer.formula is not None:
             authors = "Aalen and Johansen" if question.has_rivals else "Kaplan and Meier"
             yield f"This is {authors}'s estimate, and no model is assumed."
-        if self._tables:
-            yield f"The covariates' blanks were filled in by {len(self._tables)} imputations."
+        if self._imputed:
+            yield str(self._imputed)
         if self._answer.formula is None:
             if found.bounds:
                 others = ", or had another treatment," * self._is_confounded

@@ -145,7 +145,7 @@ class Analysis:
                 None,
             )
             more = ["the distortion"] * (data.design.shape[1] - count)
-            equations = equations._replace(data=data, terms=[*equations.terms, *more])
+            equations = replace(equations, data=data, terms=[*equations.terms, *more])
         solution = equations.solution(start)
         return solution[:count], lambda: equations.estimates(solution)[:count]
 

@@ -91,7 +91,8 @@ class Design:
         self.variables: list[tuple[str, ...]] = []
         coded = list(_coded_terms(specification, factors))
         for term, kept in zip(coded, _independent(coded), strict=True):
-            self._add(term, kept)
+            if term or not specification.survival:  # Cox's model has no intercept
+                self._add(term, kept)
 
     def arrays(self, columns: Mapping[str, Column]) -> dict[str, Floats]:
         """Return the formula's variables in the form that the other methods take."""

@@ -1,8 +1,8 @@
 """The regression's estimating equations: their solution, and each row's share in its error."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,8 @@ _MOST_LEVERAGE = 0.9  # a row that decides a coefficient alone would have an inf
 _MOST_CLUSTERS = 500  # more have too little leverage to matter
 
 
-class Equations(NamedTuple):
+@dataclass(frozen=True)
+class Equations:
     """The equations on some `rows` of a sample, whose matrices are `data`.
 
     `terms` names the columns of the design.
@@ -34,7 +35,7 @@ class Equations(NamedTuple):
 
     def solution(self, start: Floats | None = None) -> Floats:
         """Return the coefficients under the sample's own weights."""
-        return glm.solve(self.family, self.data, self.sample.counts[self.rows], self.terms, start)
+        return self._solve(self.sample.counts[self.rows], start)
 
     def estimates(self, coefficients: Floats) -> list[LinearEstimate]:
         """Return the `solution` with its scores, from which the sandwich variance comes."""
@@ -50,13 +51,16 @@ class Equations(NamedTuple):
         """
         values = weighting.values
         weights = (self.sample.counts * values.rows(weighting.weight))[self.rows]
-        coefficients, found = glm.solve(self.family, self.data, weights, self.terms), []
+        coefficients, found = self._solve(weights), []
         for value, scores in zip(coefficients, self._scores(coefficients, weights), strict=True):
             centred = scores * weights.sum() - weights @ scores[self.rows]  # leverage moved the sum
             score = Computed(partial(_constant, centred), frozenset(names))
             step = influence(mean(score, weighting.weight), values).of(own)
             found.append(LinearEstimate(value + step.value, step.scores, step.other_errors))
         return found
+
+    def _solve(self, weights: Floats, start: Floats | None = None) -> Floats:
+        return glm.solve(self.family, self.data, weights, self.terms, start)
 
     def _scores(self, coefficients: Floats, weights: Floats) -> Floats:
         """Return each row's influence on each coefficient, with a row for each coefficient.

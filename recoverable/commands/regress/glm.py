@@ -21,6 +21,7 @@ class Family(StrEnum):
     LINEAR = "linear"
     LOGISTIC = "logistic"
     POISSON = "poisson"
+    COX = "cox"  # which a Surv( ) outcome chooses
 
 
 def residuals(family: Family, data: Matrices, coefficients: Floats) -> tuple[Floats, Floats]:
@@ -31,7 +32,7 @@ def residuals(family: Family, data: Matrices, coefficients: Floats) -> tuple[Flo
             return data.outcome - predictor, np.ones(len(predictor))
         case Family.LOGISTIC:
             return data.outcome - (mean := expit(predictor)), mean * (1 - mean)
-        case Family.POISSON:
+        case _:
             return data.outcome - (mean := np.exp(np.minimum(predictor, 300))), mean
 
 

@@ -6,6 +6,7 @@ from typing import Unpack
 import pandas as pd
 
 from recoverable.commands.regress.analysis import Analysis
+from recoverable.commands.regress.cox import CoxAnalysis, check_times_of
 from recoverable.commands.regress.glm import Family
 from recoverable.commands.regress.results import Coefficients
 from recoverable.commands.regress.specification import Specification
@@ -13,6 +14,7 @@ from recoverable.data.reading import Data, ReadingOptions, read_data
 from recoverable.data.weights import check_weights_path
 from recoverable.data.weights import save_weights as write_weights
 from recoverable.language.parse import as_model
+from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.statistics.imputation.imputations import checked_seed
 from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
@@ -72,12 +74,14 @@ def run_regression(
     **reading: Unpack[ReadingOptions],
 ) -> Coefficients:
     """Return what `regress` finds, in the form that the command prints."""
-    if family is not None and family not in list(Family):
+    if family is not None and family not in set(Family) - {Family.COX}:
         raise DataError(f"the family is linear, logistic or poisson, not {family!r}")
     refuse_sources(model, "regress")
     chosen = None if family is None else Family(family)
     level, seed = checked_level(level), checked_seed(seed)
-    specification = Specification(formula, model.variables)
+    columns = as_columns(model)
+    specification = Specification(formula, columns.variables)
+    check_times_of(model, specification, chosen)
     inputs = input_files(model, data, reading)
     if save_weights is not None:
         check_weights_path(save_weights, inputs)
@@ -88,14 +92,18 @@ def run_regression(
     ]
     sample = read_data(
         data,
-        model,
+        columns,
         keep_uncut=model.variables,
         keep_rows=save_weights is not None,
         progress=lambda done, total: progress("Reading", done, total),
         **reading,
     )
     with one_thread():
-        analysis = Analysis(model, sample, specification, chosen, timeout)
+        analysis = (
+            CoxAnalysis(model, sample, specification, timeout)
+            if specification.survival
+            else Analysis(columns, sample, specification, chosen, timeout)
+        )
         weights = None if save_weights is None else analysis.weights()
         found = analysis.coefficients(level, seed, progress)
     if save_weights is not None and weights is not None:

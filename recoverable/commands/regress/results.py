@@ -14,10 +14,10 @@ from recoverable.model.names import listed
 from recoverable.show import blocks as b
 from recoverable.show.folding import folded_if_long
 from recoverable.show.rounding import interval_title, p_value_text
-from recoverable.statistics.imputation.imputations import Imputed
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.result import Result
 
-_RATIOS = {Family.LOGISTIC: "odds ratio", Family.POISSON: "rate ratio"}
+_RATIOS = {Family.LOGISTIC: "odds ratio", Family.POISSON: "rate ratio", Family.COX: "hazard ratio"}
 _LARGEST_LOG = 20
 _REFUSALS = {
     Verdict.RECOVERABLE: "which has a formula, but none that weights can carry out",
@@ -152,7 +152,7 @@ class Coefficients:
         method, answer, _, no_weights, distorted = self.plan
         if no_weights and no_weights.why:
             yield f"Weights cannot be used: {no_weights.why}."
-        if method is None and answer:
+        if method is None and answer and not answer.model.censored:  # then the notes say why
             why = _REFUSALS[answer.verdict]
             yield f"No coefficient is given: the regression rests on {answer.query.text}, {why}."
         if self.imputed:

@@ -36,11 +36,12 @@ Product = tuple[str, ...]  # a term, as the names of its factors
 
 
 class Survival(NamedTuple):
-    """`Surv(time, status)`, or `Surv(time, status == cause)`."""
+    """`Surv(time, status)`, `Surv(time, status == cause)` or `Surv(time, status != censoring)`."""
 
     time: str
     status: str
     cause: str | None
+    censoring: str | None = None
 
 
 class Specification:
@@ -48,6 +49,7 @@ class Specification:
 
     `response` and `offsets` are expressions. Each of the `terms` is a product of `factors`, which
     are expressions by their names. `outcomes` are the variables that stand only on the left.
+    Each setting of the variables in `strata` has a baseline hazard of its own.
 
     >>> Specification("Y ~ (A + B)^2 - B", ["Y", "A", "B"]).terms
     [('A',), ('A', 'B')]
@@ -59,11 +61,11 @@ class Specification:
         self.text, self._variables = " ".join(text.split()), variables
         left, right = parse_sides(normalize("NFC", text.strip().replace("\n", " ")))
         self.survival = _survival(left)
-        self.response = self._checked(variable(self.survival.time) if self.survival else left)
+        self.response = variable(self.survival.time) if self.survival else self._checked(left)
         self.outcome_text, self._on_left = spelled(left), names_in(left)
         self.factors: dict[str, ast.expr] = {}
         self._offsets: dict[str, ast.expr] = {}
-        self.has_intercept = True
+        self.has_intercept, self.strata = True, list[str]()
         try:
             self.terms = sorted(self._sum(right, is_added=True, is_outermost=True), key=len)
         except RecursionError:
@@ -72,8 +74,12 @@ class Specification:
         self.factors = {name: node for name, node in self.factors.items() if name in used}
         self.offsets = list(self._offsets.values())
         self.predictors = names_in(ast.List([*self.factors.values(), *self.offsets]))
-        self.outcomes = [name for name in names_in(self.response) if name not in self.predictors]
-        if not self.outcomes:
+        self.predictors += [name for name in self.strata if name not in self.predictors]
+        self.has_intercept |= bool(self.survival)  # the baseline hazard takes its place
+        self.outcomes = [
+            name for name in self._on_left if name in variables and name not in self.predictors
+        ]
+        if not self.outcomes and not self.survival:
             raise ModelError(f"the formula {self.text} needs one outcome, apart from its terms")
         self.is_outcome_apart = self.outcomes == names_in(self.response)
 
@@ -97,6 +103,13 @@ class Specification:
                     self.has_intercept = bool(number) == (sign == is_added)
                 case ast.Call(ast.Name("offset"), [inner], []) if sign and is_outermost:
                     self._offsets[spelled(part)] = self._checked(inner)
+                case ast.Call(ast.Name("strata"), names, []) if (
+                    self.survival
+                    and sign
+                    and is_outermost
+                    and all(isinstance(n, ast.Name) for n in names)
+                ):
+                    self.strata += [n for one in names for n in names_in(self._checked(one))]
                 case _ if sign:
                     terms = _distinct([*terms, *self._expanded(part, is_added, is_outermost)])
                 case _:
@@ -211,6 +224,8 @@ def _unknown_function(name: str) -> ModelError:
         "min": "for each row's smaller value, write pmin",
         "cbind": "there is one outcome; give counts of rows with --weights",
         "Surv": "Surv(time, status) is the whole of the left side",
+        "strata": "in Cox's model, write + strata(Site)",
+        "cluster": "name the column with --cluster",
         "offset": "write + offset(X)",
     }
     hint = hints.get(name) or suggestion(name, FUNCTIONS)
@@ -227,6 +242,11 @@ def _survival(left: ast.expr) -> Survival | None:
             return Survival(name_of(time), name_of(status), None)
         case [ast.Name() as time, ast.Compare(ast.Name() as status, [ast.Eq()], [ast.Constant(k)])]:
             return Survival(name_of(time), name_of(status), str(k))
+        case [
+            ast.Name() as time,
+            ast.Compare(ast.Name() as status, [ast.NotEq() | ast.Gt()], [ast.Constant(k)]),
+        ]:
+            return Survival(name_of(time), name_of(status), None, str(k))
     raise ModelError(
         f"{spelled(left)} is not understood", "write Surv(time, status) or Surv(time, status == 2)"
     )

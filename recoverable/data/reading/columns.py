@@ -37,6 +37,7 @@ class Wanted:
     """The `variables`, or None for all, with their declared `levels`.
 
     `flags` are read if the table has them. `keep_text` keeps every cell as it stands.
+    `times` are lengths of follow-up.
     """
 
     variables: Sequence[str] | None
@@ -44,6 +45,7 @@ class Wanted:
     flags: Sequence[str] = ()
     all_can_be_missing: bool = True
     keep_text: bool = False
+    times: Collection[str] = ()
 
 
 @dataclass
@@ -141,7 +143,7 @@ def read_table(
         if name in chosen.ranges:
             coded = within(name, coded, chosen.ranges[name])
         elif not (rules.declared or rules.classes or rules.order):
-            coded = screened(name, coded, rules.labels)
+            coded = screened(name, coded, rules.labels, name in wanted.times)
         table.columns[name] = coded if rules.classes else in_usable_units(name, coded)
     return table
 

@@ -46,6 +46,7 @@ def read_data(
         [*model.indicators, *([model.selection] if model.selection else [])],
         all(name in model.indicator_of for name in model.variables),
         keep_rows,
+        model.recorded_times,
     )
     with blamed_on(data):
         table = read_table(data, wanted, options, progress)

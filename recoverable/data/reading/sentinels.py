@@ -20,6 +20,7 @@ _NO_ANSWER = re.compile(
 _LONGEST_RUN = 5  # codes at one end, such as 997, 998 and 999
 _LARGEST = 1e30  # variances of products of such numbers, and their squares, stay finite
 _MOST_SITES = 100
+_STUDY_END = 2  # times the next longest follow-up; with rare events, that may be far short of it
 _FEWEST_ROWS = 5  # of other values, to judge by
 
 
@@ -53,8 +54,11 @@ def in_usable_units(name: str, column: Column) -> Column:
     return column
 
 
-def screened(name: str, column: Column, labels: Mapping[str, str]) -> Column:
-    """Refuse a code among measurements. Among labelled classes it only rules out a mean."""
+def screened(name: str, column: Column, labels: Mapping[str, str], is_time: bool = False) -> Column:
+    """Refuse a code among measurements. Among labelled classes it only rules out a mean.
+
+    A time is often heaped at the study's end, so that is a code only if far beyond the others.
+    """
     numbers = column.numbers
     if numbers is None or not column.size:
         return column
@@ -62,6 +66,9 @@ def screened(name: str, column: Column, labels: Mapping[str, str]) -> Column:
     refusals = [code for code in present if _NO_ANSWER.search(labels[code])]
     top_codes = {code for code in present if re.search(r"\d", labels[code])}
     detached = [code for code in _detached(column, present) if code not in top_codes]
+    if is_time:
+        last = float(numbers[~np.isin(numbers, list(map(float, detached)))].max())
+        detached = [code for code in detached if not last < float(code) < _STUDY_END * last]
     codes = sorted({*refusals, *detached}, key=float)
     if not codes:
         return column

@@ -9,7 +9,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
 
-_AS_TRUTH = {"0": "false", "1": "true"}
+_SAME = {"0": "false", "1": "true", "false": "0", "true": "1"}
 
 
 def check_times(model: Model, table: CodedTable) -> None:
@@ -77,6 +77,6 @@ def outcomes(
 
 def _has(column: Column, level: str) -> Mask:
     code = find_level(column, level)
-    if code is None and level in _AS_TRUTH:  # a column of events is often logical
-        code = find_level(column, _AS_TRUTH[level])
+    if code is None and level.lower() in _SAME:  # a column of events is often logical
+        code = find_level(column, _SAME[level.lower()])
     return np.zeros(len(column.codes), bool) if code is None else column.codes == code

@@ -69,6 +69,8 @@ class Hazards:
         for place, (period, regression) in enumerate(
             zip(self._periods, self.regressions, strict=True)
         ):
+            # The baseline takes over the intercept, or the two would drift apart for ever.
+            regression.mode[0] = regression.coefficients[0] = 0
             targets[place] = period.is_event
             weights[place] = period.exposures(Link.LOG.mean(regression.linear(matrix)), rng)
             regression.redraw(matrix, targets[place], weights[place], rng)

@@ -10,7 +10,7 @@ import scipy
 from recoverable.data.sample import Floats, Mask, Sample
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.quantiles import Quantile, crossing
-from recoverable.statistics.scores import LinearEstimate, interval
+from recoverable.statistics.scores import LinearEstimate, interval, with_imputations
 from recoverable.statistics.survival.adjusted import Adjustment, Group, Roles
 from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
 from recoverable.statistics.survival.product_limit import product_limit
@@ -18,20 +18,20 @@ from recoverable.statistics.survival.product_limit import product_limit
 # The share of a group whose fate may rest on the regressions alone: this, or about two standard
 # errors of a risk, whichever is more.
 _LEAST_TOLERANCE = 0.02
-_IMPUTATION = "imputation"
 
 
 @dataclass(frozen=True)
 class Incidence:
     """`risks` has the whole curve on `grid`, and `summaries` the estimates at `points`.
 
-    Nothing is known after `reach`.
+    `by_table` has a row of those for each completed table. Nothing is known after `reach`.
     """
 
     grid: Grid
     risks: Floats
     points: Floats
     summaries: Sequence[LinearEstimate]
+    by_table: Floats
     reach: float
 
     def band(self, sample: Sample, level: float) -> tuple[Floats, Floats, Floats, Floats]:
@@ -55,7 +55,10 @@ class Incidence:
 
     def nearest(self, time: float) -> LinearEstimate:
         """Return the estimate at the point that is nearest to `time`."""
-        return self.summaries[int(np.abs(self.points - time).argmin())]
+        return self.summaries[self.place_of(time)]
+
+    def place_of(self, time: float) -> int:
+        return int(np.abs(self.points - time).argmin())
 
 
 def unadjusted(
@@ -157,16 +160,14 @@ class _Pool:
         self._summaries.append(risks.summaries)
 
     def incidence(self) -> Incidence:
-        means, count = np.mean(self._summaries, axis=0), self.count
-        between = (self._summaries - means).T * np.sqrt((1 + 1 / count) / max(count - 1, 1))
-        summaries = [
-            LinearEstimate(float(mean), scores, {_IMPUTATION: errors}, unseen)
-            for mean, scores, errors, unseen in zip(
-                means, self._last.scores, between, self._unseen_events, strict=True
-            )
-        ]
+        by_table, summaries = np.array(self._summaries), []
+        for values, scores, unseen in zip(
+            by_table.T, self._last.scores, self._unseen_events, strict=True
+        ):
+            one = LinearEstimate(float(values[0]), scores, unseen_events=unseen)
+            summaries.append(with_imputations(one, values) if self.count > 1 else one)
         curve = np.mean(self._curves, axis=0)
-        return Incidence(self._last.grid, curve, self._points, summaries, self._reach)
+        return Incidence(self._last.grid, curve, self._points, summaries, by_table, self._reach)
 
 
 def _unseen_events(sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats) -> Floats:

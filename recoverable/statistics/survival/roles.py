@@ -42,10 +42,13 @@ class Adjustments:
             named(covariates),
         )
 
-    def is_random_part(self, roles: Roles) -> bool:
-        """Say whether the selected rows that show these covariates are as good as all the rows."""
+    def is_random_part(self, roles: Roles, is_complete: bool = False) -> bool:
+        """Say whether the selected rows that show these covariates are as good as all the rows.
+
+        In a table that `is_complete`, every row shows them.
+        """
         dag, used = self._dag, self._dag.nodes(roles.events)
-        gates = dag.implying(dag.indicators_for(used)) | dag.selection
+        gates = dag.selection | (0 if is_complete else dag.implying(dag.indicators_for(used)))
         fixed = self._given & ~dag.nodes(self._query.subgroups)
         fixed |= self._do * (not roles.treatment)
         return separated(dag, gates, (used | self._time | self._loss) & ~fixed, fixed & ~gates)

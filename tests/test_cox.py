@@ -1,0 +1,121 @@
+"""Cox's model: against R's coxph, and through imputations against the table with no blanks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import recoverable
+from recoverable import DataError, ModelError, parse
+from tests.follow_ups import COHORT, LOST, clinic, cohort
+
+CLINIC = f"associated A, X, Site; A, X, Site -> T; {LOST}"
+
+
+def regress(model, table, formula, **options):
+    return recoverable.regress(parse(model), table, formula, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "coefficients", "errors"),
+    [
+        (
+            "Surv(T, Status == 2) ~ A + X + Site",
+            {},
+            [-0.9407364848, 0.9230116206, -0.0743049537, -0.0130768356],
+            [0.248537097, 0.223478635, 0.231689909, 0.252697049],
+        ),
+        (
+            "Surv(T, Status > 0) ~ A + X + strata(Site)",
+            {},
+            [-0.914954008, 0.902096189],
+            [0.212342748, 0.190392246],
+        ),
+        (
+            "Surv(T, Status) ~ A * X",
+            {"weights": "w", "weights_are": "sampling", "cluster": "c"},
+            [-0.7756704786, 0.6817380172, -0.0558439484],
+            np.array([0.376976941, 0.205580689, 0.278096998]) * np.sqrt(30 / 29),
+        ),
+    ],
+)
+def test_with_no_blanks_it_is_coxph(formula, options, coefficients, errors):
+    found = regress(CLINIC, clinic(), formula, **options)
+    assert found.estimate.tolist() == pytest.approx(coefficients, abs=1e-8)
+    assert found.standard_error.tolist() == pytest.approx(errors, abs=1e-7)
+
+
+def test_a_row_that_counts_twice_is_two_tied_rows():
+    formula, table = "Surv(T, Status) ~ A + X", clinic()
+    counted = regress(CLINIC, table, formula, weights="w", weights_are="counts")
+    repeated = regress(CLINIC, table.loc[table.index.repeat(table.w)], formula)
+    assert counted.estimate.tolist() == pytest.approx(repeated.estimate.tolist())
+
+
+def test_a_skewed_covariate_and_a_rare_rival_are_imputed_in_agreement():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=600)
+    marker = np.exp(age / 2 + rng.normal(size=600))
+    ends = rng.exponential(size=(3, 600)) / [0 * age + 1, 0 * age + 0.1, marker * np.exp(age / 2)]
+    whole = pd.DataFrame({"Age": age, "X": marker, "T": ends.min(0), "Status": ends.argmin(0)})
+    is_blank = rng.random(600) < expit(2 * (whole.Status == 2) - 3 * whole["T"] - 0.5)
+    model, formula = f"Age -> X -> T; Age -> T; {LOST}", "Surv(T, Status == 2) ~ Age + log(X)"
+    truth = regress(model, whole, formula).loc["log(X)"]
+    found = regress(
+        f"{model}; missing X at random", whole.assign(X=whole.X.mask(is_blank)), formula
+    )
+    assert found.attrs["method"] == "multiple imputation"
+    row = found.loc["log(X)"]
+    assert (
+        abs(row.estimate - truth.estimate) < 1.5 * row.standard_error < 2.5 * truth.standard_error
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "blank"),
+    [("P(T <= 4 | do(A))", "X"), ("median[T | do(A), X > 0]", "X"), ("P(T > 4 | do(A))", "A")],
+)
+def test_blanks_that_follow_the_event_leave_a_curve_as_it_was(query, blank):
+    whole = cohort(1500)
+    is_blank = np.random.default_rng(1).random(1500) < np.where(whole.Status, 0.45, 0.05)
+    table = whole.assign(**{blank: whole[blank].mask(is_blank)})
+    truth = recoverable.estimate(parse(COHORT), whole, query)
+    found = recoverable.estimate(parse(f"{COHORT}; missing {blank} given T*"), table, query)
+    assert found.attrs["imputed"]["variables"] == [blank]
+    assert ((found.estimate - truth.estimate).abs() < (found.high - found.low) / 2).all()
+
+
+def test_impute_keeps_the_follow_up():
+    table = cohort(200).assign(X=lambda t: t.X.mask(t.index % 4 == 0))
+    for completed in recoverable.impute(parse(f"{COHORT}; missing X given T*"), table, m=2):
+        assert completed.X.notna().all()
+        assert completed[["T", "Status"]].equals(table[["T", "Status"]])
+
+
+@pytest.mark.parametrize(("loss", "advice"), [("X", "Add X to the formula"), ("T", "gives bounds")])
+def test_no_coefficient_where_the_loss_depends_on_the_time(loss, advice):
+    found = regress(f"{CLINIC} given {loss}", clinic(), "Surv(T, Status) ~ A")
+    assert found.estimate.isna().all()
+    assert advice in " ".join(found.attrs["notes"])
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "message"),
+    [
+        (CLINIC, "T ~ A", "no ordinary number"),
+        (CLINIC, "X ~ Status", "no ordinary number"),
+        (CLINIC, "Surv(T, Status == 0) ~ A", "marks the censoring"),
+        (CLINIC, "Surv(T, Status > 1) ~ A", "have Status=0"),
+        (CLINIC, "Surv(T, Status) ~ 1", "needs a term"),
+        ("A -> T, Status", "Surv(T, Status) ~ A", "does not say that Status censors T"),
+    ],
+)
+def test_a_formula_must_agree_with_the_model(model, formula, message):
+    with pytest.raises(ModelError, match=message):
+        regress(model, clinic(), formula)
+
+
+def test_a_group_with_no_event_has_no_hazard_ratio():
+    table = clinic().assign(Status=lambda t: t.Status * (t.Site != "c"))
+    with pytest.raises(DataError, match=r"Site\[T.c\] has no finite coefficient"):
+        regress(CLINIC, table, "Surv(T, Status) ~ A + Site")
