@@ -217,7 +217,7 @@ class SourceSearch:
         options: dict[tuple[Target, Nodes, Nodes], None] = {}
         for one in self.sources:
             if not one.is_plain and (form := self._as_in(wanted, one.source.do)):
-                for known in one.distorted:
+                for known in one.distorted(wanted.arguments):
                     options[form, form.given & known, known] = None
                     options[form, form.given, known] = None
         if wanted.nodes.bit_count() <= 2 * _MOST_ONE_BY_ONE:

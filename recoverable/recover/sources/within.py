@@ -1,6 +1,7 @@
 """What one source gives, by the search for a single table."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
 from recoverable.kernel.bits import Nodes, gather, members
@@ -83,18 +84,27 @@ class Within:
             return False
         return self.search.plan(self.inside(wanted.target), budget) is not None
 
-    @cached_property
-    def distorted(self) -> list[Nodes]:
-        """Sets of variables whose law the source does not give, though it may give that of the
-        others given them: its conditions, and with them what its selection and blanks depend on.
+    def distorted(self, arguments: Nodes) -> list[Nodes]:
+        """Return sets of variables whose law the source does not give, though it may give that of
+        `arguments` given them: its conditions, and what its selection and their blanks depend on.
         """
         dag, source = self.dag, self.source
-        live = dag.ancestors(source.shown | source.selection, source.do)
+        found, reached, waiting = [source.given], arguments | source.given, dict(self._gate_causes)
+        while near := [p for p in waiting if p & (source.selection | dag.indicators_for(reached))]:
+            for nodes in [nodes for piece in near for nodes in waiting.pop(piece)]:
+                found.append(source.given | nodes)
+                reached |= nodes
+        found.append(reduce(or_, found))
         variables = source.shown & ~dag.indicators
-        found = [source.given]
-        for piece, arguments in split(dag, live, live & ~(source.shown | source.selection)):
-            if piece & (source.selection | source.shown & dag.indicators):
-                found.append(source.given | arguments & variables)
-                found += [source.given | 1 << n for n in members(gather(dag.parents, piece))]
-        found.append(sum({1 << n for nodes in found for n in members(nodes)}))
         return [nodes for nodes in dict.fromkeys([n & variables for n in found]) if nodes]
+
+    @cached_property
+    def _gate_causes(self) -> dict[Nodes, list[Nodes]]:
+        """For each district with a gate, all its arguments, and then each parent singly."""
+        dag, source = self.dag, self.source
+        live = dag.ancestors(source.shown | source.selection, source.do)
+        return {
+            piece: [arguments, *[1 << node for node in members(gather(dag.parents, piece))]]
+            for piece, arguments in split(dag, live, live & ~(source.shown | source.selection))
+            if piece & (source.selection | source.shown & dag.indicators)
+        }
