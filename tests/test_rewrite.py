@@ -254,6 +254,12 @@ def test_a_transported_effect_needs_no_districts():
     assert [step.rule for step in answer.derivation][:2] == ["total probability", "chain rule"]
 
 
+def test_a_sum_over_a_recorded_column_keeps_the_indicator_that_is_not_summed():
+    answer = recoverable.check(recoverable.parse("X1 -> X2 -> M_X1; X1* -> M_X2"), "full")
+    sums = [step for step in answer.derivation if step.rule == "total probability"]
+    assert sums and all(set(step.before.head) <= set(step.after.body.head) for step in sums)
+
+
 def test_a_fact_within_an_experiment_names_what_the_experiment_sets():
     last = recoverable.check(CASES / "surrogate_experiment.mg").derivation[-1]
     assert last.fact.startswith("Heart ⟂ Cholesterol | Diet, once the edges into Diet and out of")
@@ -316,3 +322,22 @@ def test_a_proof_keeps_to_one_notation(case):
 def test_a_counterexample_says_why_it_leaves_out_a_condition():
     answer = recoverable.check(CASES / "case_control_sample.mg", "P(Disease | Exposure, Age)")
     assert "the same answer at every value of Exposure" in to_text([answer.section()])
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "fact"),
+    [
+        (
+            "Lab -> Y, M_Lab; Lab* -> A -> Y",
+            "P(Y | do(A))",
+            "Y ⟂ A | Lab*, once the edges out of A are cut",
+        ),
+        (
+            "Y -> M_Y unless Called=yes",
+            "P(Y)",
+            "Y ⟂ Called; Y ⟂ M_Y | Called=yes, where Y -> M_Y has no effect",
+        ),
+    ],
+)
+def test_a_step_under_a_context_names_its_separation(model, query, fact):
+    assert fact in [s.fact for s in recoverable.check(recoverable.parse(model), query).derivation]

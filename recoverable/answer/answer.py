@@ -181,6 +181,8 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
             " A censored time with a star is the time and the status as recorded, and its "
             "indicator is the time of loss. The product limit is that of Kaplan and Meier."
         )
+    if any("as products of the graph's tables" in step.fact for step in steps):
+        words += " A node's table is its distribution given its parents."
     if any("district" in step.rule + step.fact for step in steps):
         words += " A district is a group of nodes that hidden causes join."
     return words

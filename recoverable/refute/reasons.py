@@ -99,6 +99,8 @@ def core(dag: Dag, target: Target) -> str:
     pattern = _selection(dag, target) if dag.selection else next(_patterns(dag), None)
     if pattern is None:
         hiding = dag.partly & gather(dag.parents, dag.all) or dag.partly
+        if not hiding and not dag.hidden:  # then only a forced value can leave anything open
+            return "The answer turns on values that `=>` keeps from occurring together."
         if not hiding:
             return "Hidden causes leave the answer open, even with complete data."
         pattern = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sympy import Expr, S
 
 from recoverable.answer.derivation import Step
-from recoverable.formula.nodes import Is, Plus, SumOver, Times
+from recoverable.formula.nodes import Is, Plus, SumOver, Term, Times
 from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.context_algebra import ContextAlgebra, Probability
@@ -14,6 +14,7 @@ from recoverable.kernel.contexts import Forcing, Tying
 from recoverable.kernel.zeros import ZERO
 from recoverable.model.names import quote
 from recoverable.recover.contexts.plans import Cases, Complement, Product, Read, Summed, Use
+from recoverable.recover.contexts.separations import separations
 from recoverable.recover.contexts.spelling import event_of, term_of
 from recoverable.recover.contexts.terms import TermFinder
 from recoverable.recover.facts import Said
@@ -47,7 +48,7 @@ class SameTables(NamedTuple):
         since = f", since {abridged(used, _MOST_STATEMENTS)}" if used else ""
         if self.factors is None:
             return f"nobody has these values{since}"
-        return f"both sides are the same in the graph's tables{since}"
+        return f"the two sides agree when written as products of the graph's tables{since}"
 
 
 def _statements(algebra: ContextAlgebra, p: Probability) -> Iterator[str]:
@@ -76,7 +77,8 @@ def _statements(algebra: ContextAlgebra, p: Probability) -> Iterator[str]:
 
 def steps_to(terms: TermFinder, p: Probability, plan: Product, formula: Expr) -> tuple[Step, ...]:
     """Return the derivation of `p`. The last step's whole is the formula."""
-    steps = [step for step in _Teller(terms).product(p, plan) if step.before != step.after]
+    told = {(step.before, step.after): step for step in _Teller(terms).product(p, plan)}
+    steps = [step for step in told.values() if step.before != step.after]
     if len(steps) > 1 or (steps and steps[0].after != formula):
         fact = Said("put each result in its place")
         steps.append(Step("collect", term_of(terms.algebra, p), formula, (fact,)))
@@ -96,7 +98,9 @@ class _Teller:
         rule = "factorise" if len(factors) > 1 else "change the conditions"
         if not factors:
             rule = "use a forced value"
-        yield Step(rule, term_of(algebra, p), after, (fact,))
+        is_one_term = list(factors.values()) == [1]
+        separated = separations(algebra, p, *laws.values()) if is_one_term else ()
+        yield Step(rule, term_of(algebra, p), after, separated or (fact,))
         for use, law in laws.items():
             if not isinstance(use.plan, Read) and law not in self._told:
                 self._told.add(law)
@@ -114,7 +118,13 @@ class _Teller:
             over: Nodes = joint.of & ~law.of
             inside = term_of(algebra, joint)
             summed = term_of(algebra, Probability(over, recorded=joint.recorded & over)).head
-            yield Step("total probability", before, SumOver(inside, summed) if over else inside)
+            # A column as recorded stands for its indicator too, unless the sum leaves that one be.
+            kept = algebra.dag.indicators_for(joint.recorded & over) & law.of
+            head = [*inside.head, *[event_of(algebra, n, law.values) for n in members(kept)]]
+            body = Term(head, inside.given, inside.do)
+            facts = (Said("a column as recorded is blank just where its indicator says so"),)
+            after = SumOver(body, summed) if over else body
+            yield Step("total probability", before, after, facts * bool(kept))
             if len(plan.links) < 2:
                 yield from self.product(joint, plan.body)
                 return
