@@ -54,8 +54,9 @@ class Judge:
 
     def keeping_to_contexts(self, node, cells):
         ties = [tie for tie in self.model.ties if tie.head == node]
-        for tie in ties * len(ties):
-            cells = np.where(self.only(*tie.unless), cells.take([0], self.axis[tie.tail]), cells)
+        for tie in ties * 2 * len(ties):  # the largest cell spreads to all that are tied to it
+            same = cells.max(self.axis[tie.tail], keepdims=True)
+            cells = np.where(self.only(*tie.unless), same, cells)
         for when, then in self.model.rules:
             if then.node == node:
                 cells = np.where(self.only(*when), self.only(*then), cells)

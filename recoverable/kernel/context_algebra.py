@@ -11,10 +11,11 @@ Two rules may dispute a row that only do() reaches, and no query may ask about i
 rule has it.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recoverable.kernel.algebra import product as multiplied
-from recoverable.kernel.bits import Nodes, gather, members
+from recoverable.kernel.bits import Nodes, gather, members, reach
 from recoverable.kernel.contexts import Contexts, Forcing, Tying
 from recoverable.kernel.dag import Dag
 from recoverable.kernel.reading import Depends
@@ -77,7 +78,7 @@ class ContextAlgebra:
         self._rules: dict[int, list[Forcing]] = {}
         self.proxy_parents = [0] * self._count
         self.switches = self.ruled = 0
-        for tie in ties:
+        for tie in _without_circles(ties, self._count):
             self.ties.setdefault(tie.head, []).append(tie)
             self.switches |= 1 << tie.switch
             if tie.when and dag.indicator_of[tie.tail] == 1 << tie.switch:
@@ -181,15 +182,13 @@ class ContextAlgebra:
         if rule := self._forcing(node, values):
             rivals = self._rivals(rule)
             return sum({1 << one.cause for one in (rule, *rivals)})
-        above, needed, before = self.dag.parents[node], 0, 0
+        above, before = self.dag.parents[node], 0
         while above != before:
             before = above
             for tail, _, switch, when in self.ties.get(node, ()):
                 # A switch that is itself off might as well be at the level that it names.
-                is_off = not above >> switch & 1 or values & self.value(switch, when)
-                if is_off and (above & ~needed) >> tail & 1:
-                    above ^= 1 << tail
-                    needed |= above & 1 << switch
+                if not above >> switch & 1 or values & self.value(switch, when):
+                    above &= ~(1 << tail)
         return above
 
     def _rivals(self, rule: Forcing) -> list[Forcing]:
@@ -320,3 +319,17 @@ class ContextAlgebra:
                 and (rule.head in named or not summed >> rule.head & 1)
             ]
         return rules
+
+
+def _without_circles(ties: Iterable[Tying], count: int) -> Iterator[Tying]:
+    """Leave out each tie whose tail can switch off its own switch, as a switch must stay.
+
+    To ignore a tie only makes the algebra prove less.
+    """
+    tails: dict[int, list[Nodes]] = {}  # for each table, what each node switches off
+    for tie in ties:
+        if tie.head not in tails:
+            tails[tie.head] = [0] * count
+        if not reach(tails[tie.head], 1 << tie.tail) >> tie.switch & 1:
+            tails[tie.head][tie.switch] |= 1 << tie.tail
+            yield tie

@@ -130,11 +130,14 @@ def _random_network(
         if room < 0:
             raise TooLargeError("the model's own tables are too large")
         cells = numbers.integers(1, PRIME, shape, RESIDUE)
-        cells[..., 0] = (1 + sizes[node] * PRIME - cells[..., 1:].sum(-1)) % PRIME
         ties = [tie for tie in model.ties_into.get(node, ()) if tie.tail in axes]
-        for tail, _, (switch, value) in ties * len(ties):  # one may copy rows that another changes
-            rows = np.moveaxis(cells, (axes.index(switch), axes.index(tail)), (0, 1))
-            rows[levels[switch].index(value), 1:] = rows[levels[switch].index(value), 0]
+        before = np.zeros_like(cells)
+        while ties and not np.array_equal(cells, before):  # a tie may undo part of another's work
+            before = cells.copy()
+            for tail, _, (switch, value) in ties:
+                rows = np.moveaxis(cells, (axes.index(switch), axes.index(tail)), (0, 1))
+                rows[levels[switch].index(value)] = rows[levels[switch].index(value)].max(0)
+        cells[..., 0] = (1 + sizes[node] * PRIME - cells[..., 1:].sum(-1)) % PRIME
         for when, then in [rule for rule in model.rules if rule.then.node == node]:
             row = np.arange(sizes[node]) == levels[node].index(then.value)
             np.moveaxis(cells, axes.index(when.node), 0)[levels[when.node].index(when.value)] = row

@@ -10,7 +10,7 @@ from sympy import Expr, S
 from recoverable.formula.nodes import Is, Named, Plus, SumOver, Times
 from recoverable.formula.walk import parts_of
 from recoverable.kernel.algebra import product as multiplied
-from recoverable.kernel.bits import Nodes, lowest
+from recoverable.kernel.bits import Nodes, gather, lowest
 from recoverable.kernel.context_algebra import ContextAlgebra, Probability, Values
 from recoverable.kernel.context_proof import probabilities_for, read_as_seen
 from recoverable.kernel.dag import Dag, Target
@@ -67,7 +67,7 @@ class _Writer:
         self.terms.deadline.check()
         written = []
         for use, power in self.terms.tidied(self._opened(factors, values)).items():
-            key = use, columns & (use.plan.names | use.plan.law.recorded)
+            key = use, columns & (use.plan.names | gather(self.dag.masked_by, use.plan.names))
             if key not in self._written:
                 self._written[key] = self._factor(*key)
             if self._written[key] is S.Zero and power > 0:
