@@ -39,7 +39,11 @@ def to_text(model: Model, *, queries: bool = False) -> str:
     said.update(*[statement.edges for statement in model.at_random])
     said.difference_update(_overrides(model))
     said.update(model.implications, [rule.edge for rule in model.forced])
-    said.update(*[tie.edges for tie in model.ties])
+    said.update(*[tie.edges for tie in model.written_ties])
+    # An edge that `at random` only narrowed may be what kept it from making the reverse one.
+    narrowed = [tie for tie in model.ties if tie.edges[0] not in said]
+    lines += [tie_text(tie, model.indicator_of) for tie in narrowed]
+    said.update(*[tie.edges for tie in narrowed])
     confounders = set(model.confounders)
     for node, above in model.graph._pred.items():  # type: ignore[attr-defined]
         if parents := [p for p in above if p not in confounders and (p, node) not in said]:
