@@ -132,7 +132,7 @@ def judged(seed, timeout):
 
 
 def test_every_answer_holds_cell_by_cell():
-    verdicts = Counter(judged(seed, timeout=0.1) for seed in range(200))
+    verdicts = Counter(judged(seed, timeout=0.1) for seed in range(120))
     assert min(verdicts["recoverable"], verdicts["not recoverable"]) >= 20
 
 

@@ -91,6 +91,9 @@ class _Teller:
         self._told: set[Probability] = set()
 
     def product(self, p: Probability, factors: Product) -> Iterator[Step]:
+        if (is_zero := SameTables(self.algebra, p, None)).holds():
+            yield Step("use a forced value", term_of(self.algebra, p), S.Zero, (is_zero,))
+            return
         algebra, factors = self.algebra, self.terms.tidied(self.terms.held(factors, p.values))
         laws = {use: algebra.at(use.plan.law, use.values) for use in factors}
         after = product(multiplied([({self._term(use): 1}, n) for use, n in factors.items()]))
