@@ -10,6 +10,7 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.answer.remedies import remedy_text
 from recoverable.commands.estimate.findings import Findings, contrasts_of, rows_of
+from recoverable.commands.estimate.forced import ForcedCells
 from recoverable.commands.estimate.frequencies import Frequencies, is_countable
 from recoverable.commands.estimate.imputed import ImputedRegressions
 from recoverable.commands.estimate.regressions import MOST_CELLS, Regressions, UnsuitedError
@@ -40,6 +41,7 @@ def analyse(request: Request, progress: Stages) -> Estimate:
     if request.model.sources:  # no one table has complete rows to compare with
         return as_estimate(answer, request, found)
     complete = _on_complete_rows(request, method, found, progress)
+    complete = np.where(ForcedCells(request).is_void, np.nan, complete)
     found.notes += _on_agreement(request, method, found, complete)
     return as_estimate(answer, request, found, complete)
 
@@ -48,7 +50,9 @@ def findings_of(
     answer: Answer, request: Request, progress: Stages
 ) -> tuple[Method | None, Findings]:
     """Return the method that suits the formula, and its estimates, or else bounds."""
-    method = None if answer.formula is None else _method(answer, request, progress)
+    forced = ForcedCells(request)
+    is_needed = answer.formula is not None and forced.are_open.any()
+    method = _method(answer, request, progress) if is_needed else None
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
     if request.sample.survey and np.isnan(found.intervals[~np.isnan(found.estimates)]).any():
@@ -57,8 +61,9 @@ def findings_of(
         )
     if request.model.sources:
         found.notes += filter(None, [remedy_text(answer.remedies)] if answer.counterexample else [])
-    elif np.isnan(found.estimates).any() and not found.bounds:
+    elif (np.isnan(found.estimates) & forced.are_open).any() and not found.bounds:
         _add_bounds(request, found)
+    forced.put_into(found)
     return method, found
 
 

@@ -185,6 +185,7 @@ def is_countable(answer: Answer, request: Request) -> bool:
     }
     if mean_of and is_linear(answer.formula, mean_of):
         used.remove(mean_of)
+    used = {name.removesuffix("*") for name in used}
     is_small = prod(request.shape) <= MOST_CELLS and not request.curves
     return is_small and not any(
         columns[name].uncut or columns[name].has_many_values for name in used
@@ -195,9 +196,10 @@ def _could_be_filled(answer: Answer, request: Request) -> bool:
     """A quick look, which spares a large table the counting."""
     assert answer.formula is not None
     sample = request.sample
+    conditions = [[e for e in term.given if e.value is None] for term in terms(answer.formula)]
     strata = max(
-        prod([sample.size(event.name) for event in term.given if event.value is None])
-        for term in terms(answer.formula)
+        [prod([sample.size(e.variable) + e.is_recorded for e in given]) for given in conditions],
+        default=1,
     )
     is_exempt = sample.has_sampling_weights or len(request.query.of) > 1
     return is_exempt or strata * _ENOUGH_EVENTS * 2 <= float(sample.cases.sum())

@@ -12,6 +12,7 @@ from recoverable.statistics.one_step.positivity import describe
 from recoverable.statistics.request import Request
 from recoverable.statistics.strata import Gaps, Stratum
 
+REGION_BOUNDS = "The bounds let the outcome be anything there."
 _SHOWN_STRATA = 3
 _SHOWN_MODELS = 5
 
@@ -52,7 +53,7 @@ def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> 
 def density_refusal(answer: Answer, sample: Sample) -> str:
     """Return the message for a formula that needs the density of a number."""
     assert answer.formula is not None
-    used = dict.fromkeys(e.name for t in terms(answer.formula) for e in (*t.head, *t.given))
+    used = dict.fromkeys(e.variable for t in terms(answer.formula) for e in (*t.head, *t.given))
     columns = {name: sample.columns[name].uncut or sample.columns[name] for name in used}
     numbers = [name for name, column in columns.items() if is_number(column)]
     cuts = "".join(f" --cut {quote(n)}=q4" for n in numbers if not sample.columns[n].uncut)

@@ -18,6 +18,7 @@ from recoverable.decide import check
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.statistics.bounds.intervals import around
+from recoverable.statistics.contexts import with_recorded_predictors
 from recoverable.statistics.one_step.compiler import MOST_LEVELS, NeedsDensityError
 from recoverable.statistics.one_step.diagnostics import model_text
 from recoverable.statistics.one_step.estimator import Cell, Choices, best_estimator
@@ -63,6 +64,8 @@ class Regressions:
             )
         self._request, self._notes = copy(request), list[str]()
         answer, choices = self._with_classes_of_numbers(answer)
+        assert answer.formula is not None
+        self._request.sample = with_recorded_predictors(self._request.sample, answer.formula)
         choices = replace(choices, sharpen=sharpen)
 
         def report() -> None:
@@ -221,7 +224,7 @@ class Regressions:
                     request.sample, low, high, (-width, width), request.options.level
                 )
         found.sharp, found.bounds_method = False, "empty regions"
-        found.notes.append("The bounds let the outcome be anything there.")
+        found.notes.append(notes.REGION_BOUNDS)
 
 
 def _corners(query: Query, cells: Sequence[Cell]) -> list[Cell]:

@@ -88,9 +88,9 @@ def _broken_chain(model: Model, columns: Mapping[str, Column]) -> Breach | None:
 def context_code(sample: Sample, context: Context) -> int:
     """Return the code that the sample gives to a context's value."""
     column = sample.columns[context.node]
-    code = None if column.cuts is not None else find_level(column, context.value)
-    if code is None:
-        why = "never has that value in the data" if column.cuts is None else "is cut"
+    is_cut = column.cuts is not None or column.uncut
+    if is_cut or (code := find_level(column, context.value)) is None:
+        why = "is cut into ranges here" if is_cut else "never has that value in the data"
         raise DataError(
             f"the model speaks of {context_text(context)}, but {quote(context.node)} {why}"
         )

@@ -19,6 +19,7 @@ from recoverable.formula.nodes import Term
 from recoverable.formula.walk import free_names, terms
 from recoverable.kernel.dag import compile_model
 from recoverable.model.sources import SOURCE
+from recoverable.statistics.contexts import with_recorded_classes
 from recoverable.statistics.counting.outcome import class_means, is_linear, reduced
 from recoverable.statistics.counting.tabulation import EITHER, FALLS, Leaf, Tabulation
 from recoverable.statistics.counting.tallies import Frequency, Rows, Tally, never_reached
@@ -60,7 +61,8 @@ class Evaluation:
         ]
         places = {source.name: place for place, source in enumerate(model.sources)}
         has_tables = any(table_of(dag, term) for term in terms(formula))
-        sample = stacked(dag, request.sample) if has_tables else request.sample
+        sample = with_recorded_classes(request.sample, formula)
+        sample = stacked(dag, sample) if has_tables else sample
         if has_tables and (survey := request.sample.survey):
             sample = replace(sample, survey=survey.extended(len(sample)))
         names = dict.fromkeys(
@@ -184,7 +186,8 @@ class Evaluation:
 
         sizes = self.rows.grid.sizes | {REPLICATE: max(map(len, tables.values()), default=1)}
         with np.errstate(all="ignore"):
-            table = evaluate(self.tabulation.formula, term_table, sizes, self._pinned)
+            formula, levels = self.tabulation.formula, self.tabulation.levels
+            table = evaluate(formula, term_table, sizes, self._pinned, levels=levels)
         axes = (REPLICATE, *self._spare, *self.request.names)
         shape = [sizes[axis] for axis in axes]
         require_room(prod(shape), axes, 2 * MOST_TERM_CELLS)

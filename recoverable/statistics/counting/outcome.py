@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Expr
 
 from recoverable.data.sample import MISSING, Column, Floats, Sample
-from recoverable.formula.nodes import Named, Plus, Ratio, Solution, SumOver, Term, Times
+from recoverable.formula.nodes import Is, Named, Plus, Ratio, Solution, SumOver, Term, Times
 from recoverable.formula.walk import definitions
 
 _WORTH_SQUEEZING = 20_000
@@ -24,7 +24,10 @@ def is_linear(formula: Expr, name: str) -> bool:
 
     def degree(expr: Expr) -> int:  # 2 or more stands for anything but linear
         if isinstance(expr, Term):
-            return sum(e.name == name for e in (*expr.head, *expr.given, *expr.given))
+            held = [e for e in expr.head if e.value is not None]
+            return sum(e.name == name for e in (*expr.head, *held, *expr.given, *expr.given))
+        if isinstance(expr, Is):
+            return 2 * (expr.event.name == name)
         if isinstance(expr, Times):
             return min(sum(map(degree, expr.parts)), 2)
         if isinstance(expr, Ratio):

@@ -1,6 +1,6 @@
 """A formula rewritten over the axes of a grid, ready for the evaluator."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from math import prod
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Expr
 
-from recoverable.data.sample import INDICATOR_LEVELS
 from recoverable.formula.nodes import Event, Is, Named, Plus, Ratio, Solution, SumOver, Term, Times
-from recoverable.formula.walk import arguments, definitions, free_names
+from recoverable.formula.walk import arguments, definitions, free_names, nodes_in
+from recoverable.statistics.contexts import held_code
 from recoverable.statistics.counting.joints import JointTerm, covered, find_joint
 from recoverable.statistics.counting.tallies import Rows
 from recoverable.statistics.counting.terms import (
@@ -56,10 +56,14 @@ class Tabulation:
     ) -> None:
         meanings = definitions(formula)
         self.leaves: dict[Term, Leaf] = {}
+        self.levels: dict[str, list[str]] = {}
         self.unvisited: list[Leaf] = []
         self._rows, self._table_of = rows, table_of
         self._arguments = arguments(meanings)
         self._has_equations = any(isinstance(meaning, Solution) for meaning in meanings.values())
+        parts = [node for part in (formula, *meanings.values()) for node in nodes_in(part)]
+        self._guarded = {node.event.name for node in parts if isinstance(node, Is)}
+        self._guarded |= {e.name for node in parts if isinstance(node, Named) for e in node.at}
         self._stand_ins: dict[Leaf, Term] = {}
         self._named: dict[tuple[str, Slots, int], tuple[str, Expr]] = {}
         self._numbers = count()
@@ -86,8 +90,9 @@ class Tabulation:
                 self._rewrite(part, {}, EITHER) for part in (expr.kernel, expr.equals)
             )
             return Solution(kernel, equals, expr.over, expr.per, expr.witness)
-        if isinstance(expr, Is) and expr.event.name in scope:
-            return Is(Event(str(scope[expr.event.name].axis), value=expr.event.value))
+        if isinstance(expr, Is):
+            (slot,) = self._slots([Event(expr.event.name)], scope)
+            return Is(self._on_axis(expr.event, str(slot.axis)))
         return expr
 
     def _leaf(self, factor: TermOnAxes, direction: int) -> Term:
@@ -101,11 +106,11 @@ class Tabulation:
     def _use(self, use: Named, scope: Scope, direction: int) -> Expr:
         if isinstance(use.meaning, Solution):
             scope, direction = {}, EITHER
-        key = (use.name, slots_for(map(Event, self._arguments[use.name]), scope), direction)
+        key = (use.name, self._slots(map(Event, self._arguments[use.name]), scope), direction)
         if key not in self._named:
             meaning = self._rewrite(use.meaning, scope, direction)
             self._named[key] = (self._fresh(use.name), meaning)
-        return Named(*self._named[key], use.at)
+        return Named(*self._named[key], [self._on_axis(event, event.name) for event in use.at])
 
     def _sum_by_rows(self, total: SumOver, scope: Scope, direction: int) -> Expr | None:
         if self._has_equations:
@@ -171,15 +176,13 @@ class Tabulation:
         """The indicators that a formula by cases might test, which keep their own axes."""
         others = [expr for expr, _ in flat.above + flat.below if not isinstance(expr, Term)]
         names = {name for expr in others for name in free_names(expr, self._arguments)}
-        return {
-            name for name in names if self._rows.sample.columns[name].labels == INDICATOR_LEVELS
-        }
+        return names & self._guarded
 
     def _is_worth(self, chain: JointTerm, summed: Collection[str], flat: _FlatSum) -> bool:
         """Whether to sum by rows. Only a divisor that is a plain chance shows what that skips."""
         axes = {str(slot.axis) for slot in covered(chain.joint.head, summed)}
         for expr, scope in flat.below:
-            slots = slots_for(map(Event, free_names(expr, self._arguments)), scope)
+            slots = self._slots(map(Event, free_names(expr, self._arguments)), scope)
             is_chance = isinstance(expr, Term) and not varying(self._factor(expr, scope).head)
             if covered(slots, axes) and not is_chance:
                 return False
@@ -208,8 +211,18 @@ class Tabulation:
         return f"{name}={next(self._numbers)}"
 
     def _factor(self, term: Term, scope: Scope) -> TermOnAxes:
-        given = slots_for(term.do + term.given, scope) + self._table_of(term)
-        return TermOnAxes(slots_for(term.head, scope), given)
+        given = self._slots(term.do + term.given, scope) + self._table_of(term)
+        return TermOnAxes(self._slots(term.head, scope), given)
+
+    def _slots(self, events: Iterable[Event], scope: Scope) -> Slots:
+        return slots_for(events, scope, self._rows.sample)
+
+    def _on_axis(self, event: Event, axis: str) -> Event:
+        """Return a held event on an axis, whose `levels` then spell its value."""
+        if isinstance(event.value, str):
+            names = self.levels.setdefault(axis, [""] * self._rows.sample.size(event.name))
+            names[held_code(event, self._rows.sample)] = event.value
+        return Event(axis, value=event.value)
 
 
 def _without(scope: Scope, events: Collection[Event]) -> Scope:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recoverable.data.sample import Codes
+from recoverable.data.sample import Codes, Sample
 from recoverable.formula.nodes import Event
+from recoverable.statistics.contexts import held_code
 
 
 class Slot(NamedTuple):
@@ -62,13 +63,13 @@ class Axes:
         return np.arange(self.sizes[slot.axis])
 
 
-def slots_for(events: Iterable[Event], scope: Scope) -> Slots:
+def slots_for(events: Iterable[Event], scope: Scope, sample: Sample) -> Slots:
     """Return a slot for each event: on the axis that `scope` gives it, or held at its value."""
     return tuple(
         [
             scope.get(event.name, Slot(event.name, event.name))
             if event.value is None
-            else Slot(event.name, None, int(event.value))
+            else Slot(event.name, None, held_code(event, sample))
             for event in events
         ]
     )

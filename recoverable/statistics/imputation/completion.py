@@ -48,7 +48,8 @@ def completion_for(
     blank = dag.nodes(name for name in model.indicator_of if not sample.seen([name]).all())
     leading = dag.implying(dag.indicators_for(outcomes)) if len(query.of) == 1 else 0
     left = gather(dag.masked_by, leading)
-    used = dag.nodes(e.name for term in terms(answer.formula) for e in (*term.head, *term.given))
+    events = [event for term in terms(answer.formula) for event in (*term.head, *term.given)]
+    used = dag.nodes(event.name for event in events if not event.is_recorded)
     needed = (asked | used) & dag.nodes(model.variables)
     groups = [dag.nodes(each.names) & blank for each in model.at_random if each.ties]
     unordered = sum(names for names in groups if names & needed and names.bit_count() > 1)

@@ -20,6 +20,7 @@ from recoverable.data.sample import Sample
 from recoverable.formula.nodes import Event, Is, Named, Plus, Ratio, SumOver, Term, Times
 from recoverable.formula.walk import arguments, definitions, free_names
 from recoverable.kernel.dag import Dag
+from recoverable.statistics.contexts import column_names, held_code
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.one_step.functional import (
     ONE,
@@ -38,6 +39,7 @@ from recoverable.statistics.one_step.sources import SourceTerms
 
 MOST_LEVELS = 24  # that are written out one by one
 _MOST_STEPS = 3000
+_MOST_STEPS_IN_ALL = 30_000  # a few seconds; the cases of nested sums would multiply without end
 
 Fixed = Mapping[str, float]
 Responses = Mapping[str, Function]
@@ -69,12 +71,13 @@ class Compiler:
         self._dag, self._sample, self._formula, self._arms = dag, sample, formula, frozenset(arms)
         self._arguments = arguments(definitions(formula))
         self._named: dict[object, _Monomial] = {}
-        self._steps = 0
+        self._steps = self._steps_in_all = 0
         self._sources = SourceTerms(dag, sample) if dag.sources else None
         self._pools = bool(dag.sources)
 
     def expectation(self, responses: Responses, fixed: Fixed) -> Function:
         """Return the sum, over the variables of `responses`, of their product times the formula."""
+        self._steps_in_all = 0
         try:
             whole = self._as_function(self._compile(self._formula, fixed, responses), fixed)
         except NeedsDensityError:
@@ -127,7 +130,7 @@ class Compiler:
         elif isinstance(expr, Term):
             value = self._term(expr, fixed)
         elif isinstance(expr, Is):
-            value = _Monomial(weight=Equals(expr.event.name, int(bool(expr.event.value))))
+            value = _Monomial(weight=self._guard(expr.event))
         elif isinstance(expr, Rational):
             value = _Monomial(weight=Constant(float(expr)))
         else:
@@ -136,6 +139,11 @@ class Compiler:
         return self._summed(
             _product([(value, 1), (_Monomial(response=response), 1)]), frozenset(responses), fixed
         )
+
+    def _guard(self, event: Event) -> Function:
+        if self._levels(event.name, {}) is None:  # a number is set by its value, not its code
+            raise NeedsDensityError
+        return Equals(event.name, held_code(event, self._sample))
 
     def _term(self, term: Term, fixed: Fixed) -> _Monomial:
         table, rows = table_of(self._dag, term), cast(Function, ONE)
@@ -150,12 +158,13 @@ class Compiler:
     def _measure(self, table: int, rows: Function, events: Collection[Event]) -> _Measure:
         dag = self._dag
         weight = rows * rows_of(dag, table, dag.nodes(e.name for e in events if e.value is False))
-        blank = dag.nodes(e.name for e in events if e.value) & dag.indicators
-        names = frozenset([event.name for event in events if event.value is None])
-        return _Measure(names, weight * _rows_with(dict.fromkeys(dag.named(blank), 1)))
+        blank = dag.named(dag.nodes(e.name for e in events if e.value is True) & dag.indicators)
+        held = {e.name: held_code(e, self._sample) for e in events if isinstance(e.value, str)}
+        names = frozenset(column_names(events, self._sample))
+        return _Measure(names, weight * _rows_with(dict.fromkeys(blank, 1) | held))
 
     def _use(self, use: Named, fixed: Fixed, responses: Responses) -> _Monomial:
-        held = {event.name: int(bool(event.value)) for event in use.at}
+        held = {event.name: held_code(event, self._sample) for event in use.at}
         inner = {n: v for n, v in {**fixed, **held}.items() if n in self._arguments[use.name]}
         key = (use.name, tuple(inner.items()), tuple(responses.items()))
         if key not in self._named:
@@ -163,12 +172,12 @@ class Compiler:
         return _at(self._named[key], held)
 
     def _sum(self, expr: SumOver, fixed: Fixed, responses: Responses) -> _Monomial:
-        over = [event.name for event in expr.over]
+        over = column_names(expr.over, self._sample)
         inner = {name: value for name, value in fixed.items() if name not in over}
         try:
             return self._summed(self._compile(expr.body, inner, responses), frozenset(over), inner)
         except NeedsDensityError:
-            few = [name for name in over if self._levels(name, {}) is not None]
+            few = [e.name for e in expr.over if self._levels(e.name, {}) is not None]
             if not few or prod([self._sample.size(name) for name in few]) > MOST_LEVELS:
                 raise
         rest = SumOver(expr.body, [event for event in expr.over if event.name != few[0]])
@@ -220,7 +229,8 @@ class Compiler:
         ]
         for above, below in sorted(pairs, key=_distance):
             self._steps += 1
-            if self._steps > _MOST_STEPS:
+            self._steps_in_all += 1
+            if self._steps > _MOST_STEPS or self._steps_in_all > _MOST_STEPS_IN_ALL:
                 raise NeedsDensityError
             used = _Monomial({above: 1, below: -1})
             yield _product([(value, 1), (used, -1), (self._ratio(above, below, fixed), 1)])

@@ -8,6 +8,7 @@ from recoverable.data.sample import Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.sources import SOURCE
+from recoverable.statistics.contexts import IS_BLANK
 from recoverable.statistics.learners.predictors import AS_CLASSES, is_saturated
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import Regression
@@ -88,7 +89,12 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
     remarks = ", weighted" if regression.weight.is_fitted else ""
     coded = [n.removesuffix(AS_CLASSES) for n in fit.basis.names if n.endswith(AS_CLASSES)]
     remarks += f"; no curve fits {listed(coded)}, so each value is a class" if coded else ""
-    return f"{kind} of {what} on {abridged(map(quote, regression.given))}, in {rows}{remarks}"
+    given = abridged([_column_text(n) for n in regression.given if not n.endswith(IS_BLANK)])
+    return f"{kind} of {what} on {given}, in {rows}{remarks}"
+
+
+def _column_text(name: str) -> str:
+    return f"{quote(name[:-1])} as recorded" if name.endswith("*") else quote(name)
 
 
 def weight_note(sample: Sample, weights: Floats) -> str:

@@ -18,6 +18,7 @@ from recoverable.kernel.observable import gates
 from recoverable.kernel.proof import prove_formula
 from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
+from recoverable.statistics.contexts import recorded_events
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.one_step.forms import ROWS_A_COEFFICIENT, WORTH_ROWS, Forms, Stage
 from recoverable.statistics.one_step.sources import SourceTerms
@@ -39,7 +40,7 @@ def formulas(
     target = dag.target(answer.query)
     forms, asked = Forms(dag, target), target.of | target.given | target.do
     used = asked | dag.nodes(
-        e.name for t in terms(found) for e in t.head + t.given if e.value is None
+        e.variable for t in terms(found) for e in t.head + t.given if not isinstance(e.value, bool)
     )
     plain = used & ~dag.indicators | asked
     causes = _causes(model, plain)
@@ -118,7 +119,8 @@ def _proved(
 
 def _joint(model: Model, names: Nodes, timeout: float) -> Expr | None:
     of = compile_model(model).named(names)
-    return check(model, Query(f"P({', '.join(of)})", of), timeout).formula
+    law = check(model, Query(f"P({', '.join(of)})", of), timeout).formula
+    return None if law is None or recorded_events(law) else law  # the sample lacks those columns
 
 
 def _causes(model: Model, nodes: Nodes) -> Nodes:

@@ -48,8 +48,8 @@ def table_of(dag: Dag, term: Term) -> int:
     if term.source:
         return 0
     events = term.head + term.given
-    nodes = dag.nodes(event.name for event in events)
-    is_starless = dag.nodes(event.name for event in events if not event.proxy) & dag.partly
+    nodes = dag.nodes(event.variable for event in events)
+    is_starless = dag.nodes(e.name for e in events if not (e.proxy or e.is_recorded)) & dag.partly
     if not (is_starless or dag.selection & ~nodes or dag.sources):
         return 0
     return next(place for place, table in enumerate(dag.population, 1) if not nodes & ~table)

@@ -1,0 +1,76 @@
+"""`estimate` evaluates the formulas that contexts bring, by counting and by regressions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from recoverable import DataError, estimate, parse, simulate
+from recoverable.commands.simulate.truth import true_values
+from recoverable.data.networks.random import random_network
+from recoverable.language.parse import parse_query
+from tests.test_estimate_exact import observed_law
+
+CHART = "X, Lab -> Y; Lab -> M_Lab; Lab* -> A -> Y; X -> A"
+SUBSAMPLE = "X -> Y, M_Y; Y -> M_Y unless Called=1"
+HAD_NOBODY_LEFT = "timeline Arm, Y0 -> Y1 -> Y2; dropout Y1, Y2 given Arm, Y0; M_Y1 -> Y2"
+
+
+@pytest.mark.parametrize("terms", ["strata", "auto"])
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        (f"variable Lab, Y: 0, 1, 2; {CHART}", "E[Y | do(A)]"),
+        (f"variable Y, Called: 0, 1, 2; {SUBSAMPLE}", "E[Y]"),
+        ("X1 -> X2 -> M_X1; X1* -> M_X2", "P(X2)"),
+        ("variable A, C: 0, 1; A=1 => C=1; A -> M_A unless C=1", "E[A]"),
+        ("latent U; variable Z: 0, 1; U -> Y; U -> X unless Z=1; X -> Y", "P(Y | do(X))"),
+        (HAD_NOBODY_LEFT, "E[Y2 | do(Arm, M_Y1=false)]"),
+    ],
+)
+def test_the_exact_law_gives_the_truth(text, query, terms):
+    model = parse(text)
+    network = random_network(model, 1)
+    counts = {"weights": "n", "weights_are": "counts"}
+    found = estimate(model, observed_law(network), query, terms=terms, **counts)
+    truth = [value.truth for value in true_values(network, parse_query(model, query))]
+    assert found.estimate.tolist() == pytest.approx(truth, abs=1e-6 if terms == "strata" else 1e-3)
+
+
+def chart(size):
+    """Treatment follows a number where that was recorded, and raises the outcome by one."""
+    rng = np.random.default_rng(0)
+    x, lab, noise = rng.normal(size=(3, size))
+    is_blank = rng.random(size) < expit(lab - 0.8)
+    a = rng.random(size) < expit(np.where(is_blank, -1.5, 1.5 * lab) + x / 2)
+    columns = {"X": x, "Lab": np.where(is_blank, np.nan, lab), "A": a * 1}
+    return pd.DataFrame(columns | {"Y": a + 2 * lab + x + noise})
+
+
+def test_a_number_is_adjusted_for_as_it_was_recorded():
+    found = estimate(parse(CHART), chart(4000), "E[Y | do(A)]", contrast={"A": (1, 0)})
+    assert found.attrs["contrast"]["difference"] == pytest.approx(1, abs=0.15)
+    assert "Lab as recorded" in "".join(found.attrs["notes"])
+    with pytest.raises(DataError, match=r"Lab has .* values"):
+        estimate(parse(CHART), chart(200), "E[Y | do(A)]", terms="strata", cut={"X": [0]})
+
+
+def test_a_condition_that_cannot_occur_gets_no_number():
+    model = parse("variable A, C: 0, 1; A=1 => C=0; B -> M_B unless C=0")
+    found = estimate(model, simulate(model, 2000), "P(B=1 | do(A), C)")
+    assert found.isna().all(axis=1).tolist() == [False, False, False, True]
+    assert "rules out A=1 with C=1" in found.attrs["notes"][-1]
+
+
+def test_a_forced_value_is_exact():
+    rng = np.random.default_rng(0)
+    ever = rng.random(500) < 0.5
+    cigarettes = np.where(ever & (rng.random(500) < 0.8), rng.gamma(5, size=500), np.nan)
+    table = pd.DataFrame({"Ever": np.where(ever, "Yes", "No"), "Cigs": cigarettes})
+    model = parse("skipped Cigs=0 when Ever=no; Cigs -> M_Cigs")
+    for query in ("E[Cigs | Ever=no]", "E[Cigs | Ever]"):
+        found = estimate(model, table, query)
+        assert found.loc["No", ["estimate", "low", "high"]].tolist() == [0, 0, 0]
+    assert np.isnan(found.estimate["Yes"])
+    for query, share in (("P(Cigs > 5 | Ever=no)", 0), ("P(Cigs <= 5 | Ever=no)", 1)):
+        assert estimate(model, table, query).estimate.item() == share
