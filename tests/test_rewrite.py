@@ -341,3 +341,8 @@ def test_a_counterexample_says_why_it_leaves_out_a_condition():
 )
 def test_a_step_under_a_context_names_its_separation(model, query, fact):
     assert fact in [s.fact for s in recoverable.check(recoverable.parse(model), query).derivation]
+
+
+def test_a_step_that_holds_only_at_the_other_levels_says_so():
+    steps = recoverable.check(recoverable.parse("A -> B; M_B=true => B=1"), "P(A, B)").derivation
+    assert any(step.fact.endswith("this holds where B is not 1") for step in steps)

@@ -46,9 +46,20 @@ class SameTables(NamedTuple):
         laws = [self.law, *[p for p, _ in self.factors or ()]]
         used = dict.fromkeys([said for p in laws for said in _statements(self.algebra, p)])
         since = f", since {abridged(used, _MOST_STATEMENTS)}" if used else ""
+        since += _unnamed_levels(self.algebra, self.law)
         if self.factors is None:
             return f"nobody has these values{since}"
         return f"the two sides agree when written as products of the graph's tables{since}"
+
+
+def _unnamed_levels(algebra: ContextAlgebra, p: Probability) -> str:
+    """Return the words that confine an equation to the levels that no context names."""
+    nodes = members(algebra.valued(p.values) & ~algebra.fixed(p.values))
+    limits = [
+        f"{quote(algebra.dag.names[n])} is not {' or '.join(map(quote, algebra.levels[n]))}"
+        for n in nodes
+    ]
+    return f"; this holds where {' and '.join(limits)}" if limits else ""
 
 
 def _statements(algebra: ContextAlgebra, p: Probability) -> Iterator[str]:
