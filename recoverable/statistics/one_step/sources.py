@@ -62,7 +62,7 @@ class SourceTerms:
     def _chain(self, target: Target, covariates: Nodes) -> tuple[float, Expr] | None:
         """Return sequential regressions on `covariates`, and the rows behind the outcome's.
 
-        Each factor is one term of some source (Robins 1986; Dahabreh et al. 2020).
+        Each factor is one term of some source (Robins 1986).
         """
         last = 1 << members(target.of)[-1]
         waiting = (covariates | target.of) & ~(last | target.given | target.do)
@@ -74,21 +74,25 @@ class SourceTerms:
                 return None
             heads.append((head, past))
             past, waiting = past | head, waiting & ~head
-        needed, summed, parts, rows = target.of, 0, [], 0.0
+        needed, summed, parts, rows = target.of, 0, list[Expr](), 0.0
         for head, given in reversed([*heads, (last, past)]):
-            if head := head & needed:
-                stage = Target(head, given, target.do)
-                if not (
-                    best := max(self._search.single_terms(stage), key=self._rows, default=None)
-                ):
-                    return None
-                assert best.term is not None
-                rows = rows or sum(map(self._rows, self._givers(stage)))
-                parts.append(Terms(best.source.search.dag, target.do).term(best.term, True))
-                needed, summed = needed | best.term.given | best.source.held & given, summed | head
+            if not (head := head & needed):
+                continue
+            stage = Target(head, given, target.do)
+            best = max(self._search.single_terms(stage), key=self._rows, default=None)
+            if not best or not best.term:
+                return None
+            if head & target.of and summed:  # so that what follows it is regressed on it first
+                parts, summed = [self._sum(parts, summed)], 0
+            rows = rows or sum(map(self._rows, self._givers(stage)))
+            parts.append(Terms(best.source.search.dag, target.do).term(best.term, True))
+            needed |= best.term.given | best.source.held & given
+            summed |= head & ~target.of
+        return rows, self._sum(parts, summed)
+
+    def _sum(self, parts: list[Expr], over: Nodes) -> Expr:
         body = Times(*parts) if parts[1:] else parts[0]
-        over = self._dag.named(summed & ~target.of)
-        return rows, SumOver(body, map(Event, over)) if over else body
+        return SumOver(body, map(Event, self._dag.named(over))) if over else body
 
     def _baselines(self, target: Target) -> Iterator[Nodes]:
         """Yield each source's complete columns that precede treatment, if its rows are enough."""
