@@ -52,7 +52,7 @@ def test_a_stated_table_may_not_break_a_tie():
 
 
 def test_the_worlds_of_a_counterexample_keep_a_skip():
-    model = parse("skipped Smokes=no when Ever=no; Y -> M_Y; query P(Y)")
+    model = parse("skipped Smokes=no when Ever=no; Smokes -> M_Smokes; query P(Smokes)")
     table = simulate(model, 300, world=1, complete=True)
     assert set(table.Smokes[table.Ever == "no"]) == {"no"}
     assert not true_answer(model, world=1).equals(true_answer(model, world=2))
@@ -108,7 +108,7 @@ def test_at_random_licenses_imputation_and_not_what_its_order_would():
 
 def test_an_open_path_that_a_context_closes_is_no_proof_of_bias():
     methods = advise(parse(SUBSAMPLE), "P(Y | Called=yes)").methods
-    assert methods["complete cases"] != "not valid"
+    assert methods["complete cases"] == "valid"
 
 
 def test_no_method_is_valid_in_a_group_that_is_never_seen():

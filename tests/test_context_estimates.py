@@ -74,3 +74,17 @@ def test_a_forced_value_is_exact():
     assert np.isnan(found.estimate["Yes"])
     for query, share in (("P(Cigs > 5 | Ever=no)", 0), ("P(Cigs <= 5 | Ever=no)", 1)):
         assert estimate(model, table, query).estimate.item() == share
+
+
+def test_no_estimate_rests_on_the_order_of_at_random(tmp_path):
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, 2000))
+    lacks_a = rng.random(2000) < 0.3
+    lacks_b = rng.random(2000) < np.where(lacks_a, 0.3, expit(2 * a - 1))
+    table = pd.DataFrame({"A": a, "B": a + noise}).mask(np.column_stack([lacks_a, lacks_b]))
+    model = parse("A -> B; missing B, A at random; query E[B]")
+    found = estimate(model, table, terms="regression").estimate.item()
+    assert found == pytest.approx(0, abs=0.12) and table.B.mean() < -0.2
+    for options in ({"terms": "strata"}, {"save_weights": tmp_path / "weights.csv"}):
+        with pytest.raises(DataError, match="at random"):
+            estimate(model, table, **options)

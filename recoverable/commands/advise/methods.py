@@ -71,6 +71,8 @@ def _assess(
         return Assessment(method, Validity.NOT_VALID, _NO_METHOD)
     if method in _DROPPING and analysis.biases_cancel(method):
         reason = "Single probabilities may be biased, but the graph makes the biases cancel."
+        if not (analysis.terms[1:] or analysis.query.odds_ratio):
+            reason = "The graph has an open path, but the model's contexts keep it from doing harm."
         return _doubt(method, analysis) or Assessment(method, Validity.VALID, reason)
     return _by_example(method, analysis, deadline)
 

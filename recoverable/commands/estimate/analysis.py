@@ -19,6 +19,9 @@ from recoverable.data.sample import Floats
 from recoverable.decide import check
 from recoverable.formula.walk import terms
 from recoverable.kernel.dag import compile_model
+from recoverable.kernel.errors import Refused
+from recoverable.kernel.proof import prove_formula
+from recoverable.model.any_order import in_any_order
 from recoverable.model.edit import fully_observed, with_latents, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.finders import has_formula
@@ -32,6 +35,7 @@ from recoverable.tables.order import TooLargeError
 Method = Frequencies | Regressions | ImputedRegressions
 
 _SEARCH_BUDGET = 2
+_IN_ORDER = "each blank of `at random` to depend only on the names before it"
 _MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or two
 
 
@@ -55,6 +59,8 @@ def findings_of(
     method = _method(answer, request, progress) if is_needed else None
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
+    if found.used and not found.imputed and _rests_on_order(found.used):
+        found.notes.append(f"Imputation cannot serve here, so the estimate takes {_IN_ORDER}.")
     if request.sample.survey and np.isnan(found.intervals[~np.isnan(found.estimates)]).any():
         found.notes.append(
             "An estimate has no interval if all of its rows are in one sampling unit."
@@ -114,10 +120,15 @@ def _method(answer: Answer, request: Request, progress: Stages) -> Method:
     """
     options = request.options
     if options.terms == "strata":
+        if _rests_on_order(answer):
+            raise DataError(
+                f"`--terms strata` would take {_IN_ORDER}\n  help: leave it out; or, if that is "
+                "so, say it with lines such as `missing B given A*`"
+            )
         return Frequencies.with_fewest_gaps(answer, request, progress)
     is_default = options.terms == "auto" and not request.model.sources
     can_count = is_default and not options.learner and is_countable(answer, request)
-    if is_default and request.count <= MOST_CELLS:
+    if (is_default or _rests_on_order(answer)) and request.count <= MOST_CELLS:
         with suppress(UnsuitedError):
             if completion := completion_for(answer, request.sample, options.timeout, can_count):
                 return ImputedRegressions(answer, request, completion, progress)
@@ -130,6 +141,18 @@ def _method(answer: Answer, request: Request, progress: Stages) -> Method:
         if not is_countable(answer, request):
             raise
     return Frequencies.with_fewest_gaps(answer, request, progress)
+
+
+def _rests_on_order(answer: Answer) -> bool:
+    """Return whether the formula needs the names of an `at random` to be in their written order."""
+    if answer.formula is None or (wider := in_any_order(answer.model)) is answer.model:
+        return False
+    dag = compile_model(wider)
+    try:
+        prove_formula(dag, dag.target(answer.query), answer.formula, answer.query.values)
+    except Refused:
+        return True
+    return False
 
 
 def _is_large(answer: Answer, request: Request) -> bool:

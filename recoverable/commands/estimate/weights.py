@@ -6,6 +6,7 @@ from recoverable.commands.estimate.results import Estimate
 from recoverable.data.sample import Sample
 from recoverable.data.weights import save_weights
 from recoverable.formula.walk import terms
+from recoverable.model.any_order import in_any_order
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.statistics.one_step.diagnostics import weight_note
@@ -37,7 +38,7 @@ def write_weights(
     queries = [result.answer.query for result in results]
     formulas = [result.used.formula for result in results if result.used.formula is not None]
     asked = {name for query in queries for name in query.of + query.given + query.do}
-    used = asked | {e.name for one in formulas for t in terms(one) for e in (*t.head, *t.given)}
+    used = asked | {e.variable for one in formulas for t in terms(one) for e in (*t.head, *t.given)}
     choices = [
         tuple([n for n in model.variables if n in s]) for s in (model.variables, used, asked)
     ]
@@ -45,7 +46,7 @@ def write_weights(
     for names in dict.fromkeys(filter(None, choices)):
         fits = Fits(options.terms != "regression", options.learner)
         try:
-            weights = Reweighting(model, sample, names, options.timeout, fits).weights
+            weights = Reweighting(in_any_order(model), sample, names, options.timeout, fits).weights
         except NoWeightsError as error:
             refusals.append(error)
             continue
@@ -58,4 +59,9 @@ def write_weights(
         spread = weight_note(sample, weights)
         only = "" if names == model.variables else ", in those variables alone"
         return f"The saved weights make {rows} stand for everyone{only}. {spread}"
+    if in_any_order(model) is not model:
+        raise DataError(
+            "--save-weights: `at random` does not settle each row's chance of being complete\n"
+            "  help: `impute` serves instead; or name each blank's causes with `given`"
+        )
     raise DataError(f"--save-weights: {refusals[-1]}")
