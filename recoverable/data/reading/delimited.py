@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import islice
 from json import detect_encoding
+from operator import or_
 from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -14,9 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from recoverable.data.reading import cells as spelling
-from recoverable.data.reading.header import MOST_ROWS_ABOVE, find_header, wrong_encoding
+from recoverable.data.reading.header import MOST_ROWS_ABOVE, UNDECODED, find_header, wrong_encoding
 from recoverable.data.reading.options import ReadingOptions
 from recoverable.data.reading.table import Progress, RawTable, seldom_repeat
+from recoverable.data.sample import Mask
 from recoverable.support.errors import DataError
 from recoverable.support.wording import plural
 
@@ -25,7 +28,6 @@ _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**23
 _LONGEST_CELL = 2**23
 _REPEATING = pa.dictionary(pa.int32(), pa.string())
-_KEEP_BYTES = "surrogateescape"  # those that are not text do no harm in a column that is not read
 _SAMPLED_CELLS = 20_000
 
 
@@ -45,12 +47,11 @@ def read_delimited(
     file: BinaryIO, names: Collection[str], options: ReadingOptions, progress: Progress
 ) -> RawTable:
     """Return the table in a text file, whose encoding and separator are detected."""
-    head = file.read(_HEAD_BYTES)
+    encoding = options.get("encoding") or detect_encoding(file.read(4))  # code pages look alike
     size = file.seek(0, io.SEEK_END)
-    encoding = options.get("encoding") or detect_encoding(head)  # code pages all look alike
     file.seek(0)
-    stream = io.TextIOWrapper(file, encoding, _KEEP_BYTES)
-    text = (stream.read(_HEAD_BYTES) + stream.readline(_LONGEST_CELL)).removeprefix("\ufeff")
+    stream = io.TextIOWrapper(file, encoding, "surrogateescape")
+    text = _marked(stream.read(_HEAD_BYTES) + stream.readline(_LONGEST_CELL)).removeprefix("\ufeff")
     if not text.strip():
         raise DataError("the file is empty")
     if re.search("[\0-\6]", text[:1000]):
@@ -61,21 +62,16 @@ def read_delimited(
     layout = _find_layout(text, names, options.get("separator"))
     header = _padded(layout, text, bool(options.get("row_names")))
     notes = [f"skipped {plural(n, 'line')} above the header" for n in [layout.lines_above] if n]
-    # Decoding would only cost time where the bytes and their line ends already suit Arrow.
-    is_ready = encoding in ("utf-8", "utf-8-sig") and not re.search(rb"\r[^\n]", head)
-    source = file if is_ready else stream
-
-    def as_bytes(part: Any) -> bytes:
-        return bytes(part if is_ready else part.encode(errors=_KEEP_BYTES))
 
     def blocks(places: Sequence[int]) -> Iterator[Mapping[int, pa.Array]]:
-        stream.seek(0)  # and so the file, which the stream closes when it is let go
+        if any(UNDECODED in header[place] for place in places):
+            raise wrong_encoding("the header")
+        stream.seek(0)
         for _ in range(layout.lines_through):
-            source.readline()
-        lines = iter(lambda: as_bytes(source.readline(_LONGEST_CELL)), b"")
+            stream.readline()
         parser = _Parser(layout, header, places, f"{layout.separator} {layout.quote}" in text)
-        while run := as_bytes(source.read(_BLOCK_BYTES)) + next(lines, b""):
-            if len(table := parser.parse(run, lines)):
+        while run := _marked(stream.read(_BLOCK_BYTES) + stream.readline(_LONGEST_CELL)):
+            if len(table := parser.parse(run)):
                 yield dict(enumerate(column.chunk(0) for column in table.columns))
             progress(file.tell(), size)
         notes.extend(parser.finish())
@@ -85,6 +81,11 @@ def read_delimited(
     if layout.separator == ";" and not comma and not any(map(spelling.has_decimal_point, cells)):
         comma = None
     return RawTable(header, blocks, decimal_comma=comma, notes=notes)
+
+
+def _marked(text: str) -> str:
+    """Mark the bytes that were not text. They do no harm in a column that is not read."""
+    return text if text.isascii() else re.sub("[\udc80-\udcff]+", UNDECODED, text)
 
 
 def _find_layout(text: str, names: Collection[str], given: str | None) -> _Layout:
@@ -165,146 +166,106 @@ class _Parser:
     def __init__(
         self, layout: _Layout, header: Sequence[str], places: Sequence[int], is_spaced: bool
     ) -> None:
-        self._layout, self._width, self._line = layout, len(header), layout.lines_through
-        self._separator, self._quote = layout.separator.encode(), layout.quote.encode()
+        self._layout, self._header, self._places = layout, header, places
         self._is_spaced = is_spaced and layout.separator != " "
-        self._has_spare_column = list(header) == [*layout.header, ""]
-        self._comments, self._places, self._end = 0, places, b""
-        self._types = {str(place): pa.binary() for place in range(self._width)}
+        self._line, self._comments, self._end = layout.lines_through, 0, ""
+        self._unfinished = ""  # a row whose quoted cell goes on in the next run
+        self._types = {str(place): pa.string() for place in range(len(header))}
         for place in places:
-            is_fine = seldom_repeat([row[place] for row in layout.rows if len(row) > place])
-            self._types[str(place)] = pa.string() if is_fine else _REPEATING
+            if not seldom_repeat([row[place] for row in layout.rows if len(row) > place]):
+                self._types[str(place)] = _REPEATING
 
-    def parse(self, run: bytes, following: Iterator[bytes]) -> pa.Table:
-        """Return the run's rows. If it ends inside a quoted cell, take the cell's other lines."""
-        self._end = b"\n" + run[-64:]
-        table = self._table(run := self._tidied(run))
-        if table is None:
-            table = self._table(run := self._without_comments(run))
-        if table is None and (rest := self._to_closing_quote(following)):
-            table = self._table(run := run + self._tidied(rest))
-        if table is None:
-            raise self._diagnosis(run)
-        if len(table) < (lines := run.count(b"\n")) and self._quote in run:
+    def parse(self, run: str) -> pa.Table:
+        """Return the rows that end in this run."""
+        layout, self._end = self._layout, "\n" + run[-64:]
+        run = self._unfinished + run + "\n" * (not run.endswith("\n"))
+        if self._is_spaced:
+            sign, quote = re.escape(layout.separator), layout.quote
+            run = re.sub(f"(?m)(^|{sign}) *((?:{quote}[^{quote}]*{quote}?)+)", r"\1\2", run)
+        # This closes any open quote and makes its row too long, so Arrow hands that row back.
+        ending = "." + layout.quote + layout.separator * len(self._header)
+        table, (*misfits, last) = self._read(run + ending)
+        for row in misfits:
+            self._pass_over(row, run)
+        if UNDECODED in run and any(_has(table[place], UNDECODED).any() for place in self._places):
+            raise wrong_encoding("the table")
+        self._unfinished, lines = last.text.removesuffix(ending), run.count("\n")
+        if len(table) < lines and layout.quote in run:
             self._refuse_swallowed_records(table, run)
-        if self._has_spare_column and any(
-            c.strip() for c in table[-1].unique().cast(pa.binary()).to_pylist()
+        if self._header == [*layout.header, ""] and any(
+            cell.strip() for cell in table[-1].unique().to_pylist()
         ):
             raise DataError("some rows have a value beyond the last title\n  help: add the title")
-        self._line += lines
+        self._line += lines - self._unfinished.count("\n")
+        if len(self._unfinished) > _LONGEST_CELL:
+            raise self._open_quote(0)
         return table
 
     def finish(self) -> list[str]:
-        if self._width == 1 and re.search(rb"\n[ \t\r]*\n\Z", self._end):
+        """Return a note on the comments; or raise, if the file's end is in doubt."""
+        if self._unfinished:
+            raise self._open_quote(0)
+        if len(self._header) == 1 and re.search(r"\n[ \t]*\n\Z", self._end):
             raise DataError(
                 "the one column ends with an empty line, which may or may not be a missing value\n"
                 "  help: write NA there if it is, or else delete the line"
             )
         return [f"skipped {plural(self._comments, 'comment line')}"] if self._comments else []
 
-    def _read(self, run: bytes, types: Mapping[str, Any], on_bad_row: Any = None) -> pa.Table:
+    def _read(self, run: str) -> tuple[pa.Table, list[Any]]:
+        """Return the rows that have a field for each title, and the others."""
+        misfits: list[Any] = []
+
+        def set_aside(row: Any) -> str:
+            misfits.append(row)
+            return "skip"
+
         # Arrow gets its own copy of the bytes: a thread of its that let go of a Python object
         # while the interpreter shut down would abort the process.
         content = pa.array([run]).buffers()[-1]
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(content) + 1, column_names=list(types)
+                use_threads=False, block_size=len(content) + 1, column_names=list(self._types)
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._layout.separator,
                 quote_char=self._layout.quote,
-                ignore_empty_lines=self._width > 1,
-                invalid_row_handler=on_bad_row,
+                ignore_empty_lines=len(self._header) > 1,
+                invalid_row_handler=set_aside,
             ),
-            pyarrow.csv.ConvertOptions(column_types=types),
+            pyarrow.csv.ConvertOptions(column_types=self._types, check_utf8=False),
         )
+        return table, misfits
 
-    def _table(self, run: bytes) -> pa.Table | None:
-        """Return None if a row is malformed, or if the last cell's quote is still open."""
-        try:
-            table = self._read(run, self._types)
-        except pa.ArrowInvalid:
-            return None
-        last = table.columns[-1][-1:].cast(pa.binary()).to_pylist()
-        is_open = last and run.endswith(self._quote + last[0].replace(self._quote, self._quote * 2))
-        return None if is_open else table
-
-    def _tidied(self, run: bytes) -> bytes:
-        if self._is_spaced:
-            spaces = re.escape(self._separator) + b" +" + self._quote
-            run = re.sub(spaces, lambda _: self._separator + self._quote, run)
-        return run if run.endswith(b"\n") else run + b"\n"
-
-    def _without_comments(self, run: bytes) -> bytes:
-        """Return the run with no text in the lines that hold no record, and are no whole row."""
-
-        def emptied(match: re.Match[bytes]) -> bytes:
-            line = match[0]
-            is_cell = b"#" in line and self._separator in line.partition(b" ")[0]  # as #N/A,1
-            if is_cell or line.count(self._separator) == self._width - 1 or line.count(b'"') % 2:
-                return line
-            self._comments += b"#" in line
-            return b"\n" * (self._width > 1)
-
-        gap = b"[ \t\r" + re.escape(self._separator) + b"]*"
-        return re.sub(rb"(?m)^" + gap + rb"(#.*|```|\x1a)?" + gap + b"\n", emptied, run) or b"\n"
-
-    def _to_closing_quote(self, following: Iterator[bytes]) -> bytes:
-        """Return the next lines, up to one that closes a cell and opens no other."""
-        rest, quotes = bytearray(), 0
-        for line in following:
-            rest += line
-            if (quotes := quotes + line.count(self._quote)) % 2 or len(rest) > _LONGEST_CELL:
-                return bytes(rest) if quotes % 2 else b""
-        return b""
-
-    def _diagnosis(self, run: bytes) -> DataError:
-        """Return the error for a run that could not be read."""
-        bad: list[Any] = []
-        text = run.decode(errors="replace")
-
-        def stop_at(row: Any) -> str:
-            bad.append(row)
-            return "error"
-
-        with suppress(pa.ArrowInvalid):
-            types = dict.fromkeys(self._types, pa.binary())
-            last = self._read(text.encode(), types, stop_at)[-1][-1]
-            if not last.as_py().endswith(b"\n"):
-                return wrong_encoding("the table")
-            return self._open_quote(text.count("\n") - last.as_py().count(b"\n"))
-        row = bad[0]
-        found = re.search(f"(?m)^{re.escape(row.text)}\r?$", text)
-        above = text.count("\n", 0, found.start()) if found else text.count("\n") - 1
-        if "\n" in row.text or row.text.count(self._layout.quote) % 2:
-            return self._open_quote(above)
-        return DataError(
-            f"line {self._line + above + 1:,} has {plural(row.actual_columns, 'field')} and the "
-            f"header has {self._width}: {row.text.strip()[:80]!r}\n"
-            f"  help: give every row all its fields, and {_how_to_quote(self._layout)}"
-        )
-
-    def _refuse_swallowed_records(self, table: pa.Table, run: bytes) -> None:
-        """Two stray quotes make one cell of the records between them, which a note is not."""
-        separator = self._layout.separator
-        for cells in (column.chunk(0).cast(pa.binary()) for column in table.columns):
-            rows = pc.indices_nonzero(pc.match_substring(cells, "\n"))
-            rows = rows.filter(
-                pc.count_substring(cells.take(rows), separator).to_numpy() >= self._width - 1
+    def _pass_over(self, row: Any, run: str) -> None:
+        """Raise an error unless a row of the wrong length is empty or a comment."""
+        text, separator = row.text, self._layout.separator
+        content = text.strip(f" \t{separator}")
+        is_cell = separator in text.partition(" ")[0]  # as in #N/A,1
+        if content.startswith("#") and not is_cell and "\n" not in text:
+            self._comments += 1
+        elif content not in ("", "```", "\x1a"):
+            above = run.count("\n", 0, f"\n{run}".find(f"\n{text}\n"))
+            if "\n" in text or text.count(self._layout.quote) % 2:
+                raise self._open_quote(above)
+            raise DataError(
+                f"line {self._line + above + 1:,} has {plural(row.actual_columns, 'field')} and "
+                f"the header has {len(self._header)}: {text.strip()[:80]!r}\n"
+                f"  help: give every row all its fields, and {_how_to_quote(self._layout)}"
             )
-            if not len(rows):
-                continue
-            values = {p: set(table[p].cast(pa.string()).unique().to_pylist()) for p in self._places}
-            for row in table.take(rows).to_pylist():
-                texts = [
-                    c if isinstance(c, str) else c.decode(errors="replace") for c in row.values()
-                ]
-                lines = [line.split(separator) for line in separator.join(texts).splitlines()]
-                if sum(len(line) == self._width and _fits(line, values) for line in lines) > 1:
-                    first = next(cell for cell in texts if "\n" in cell).partition("\n")[0]
-                    at = max(run.find(self._quote + f"{first}\n".encode()), 0)
-                    raise self._open_quote(run.count(b"\n", 0, at))
+
+    def _refuse_swallowed_records(self, table: pa.Table, run: str) -> None:
+        """Two stray quotes make one cell of the lines between them, which are all whole rows."""
+        separator, width = self._layout.separator, len(self._header)
+        rows = table.filter(reduce(or_, (_has(column, "\n") for column in table.columns)))
+        texts = pc.binary_join_element_wise(*(c.cast(pa.string()) for c in rows.columns), separator)
+        for text in texts.to_pylist():
+            lines = list(filter(None, text.split("\n")))
+            if len(lines) > 1 and all(line.count(separator) == width - 1 for line in lines):
+                bare = run.replace(self._layout.quote, "")
+                at = bare.find(text.replace(self._layout.quote, ""))
+                raise self._open_quote(bare.count("\n", 0, max(at, 0)))
 
     def _open_quote(self, lines_above: int) -> DataError:
         return DataError(
@@ -313,14 +274,6 @@ class _Parser:
         )
 
 
-def _fits(cells: Sequence[str], values: Mapping[int, Collection[str]]) -> bool:
-    """Whether each cell is missing, one of its column's values, or a number among numbers."""
-    return all(
-        cells[place] in known
-        or spelling.means_missing(cell := spelling.tidy(cells[place]))
-        or (
-            spelling.as_number(cell) is not None
-            and any(spelling.as_number(other) is not None for other in islice(known, 5))
-        )
-        for place, known in values.items()
-    )
+def _has(cells: pa.ChunkedArray, text: str) -> Mask:
+    found: Mask = pc.match_substring(cells.cast(pa.string()), text).to_numpy()
+    return found

@@ -9,7 +9,7 @@ from recoverable.support.errors import DataError
 from recoverable.support.wording import abridged
 
 MOST_ROWS_ABOVE = 100
-UNDECODED = re.compile("[\udc80-\udcff]")
+UNDECODED = "\uffff"  # stands for bytes that are not text; no text has this character
 
 
 def wrong_encoding(where: str) -> DataError:
@@ -61,7 +61,7 @@ def find_columns(
     if absent := [name for name in required if name not in places]:
         titles = [title.strip() for title in header if title.strip()]
         spare = [title for title in titles if title not in places] or titles
-        if any(UNDECODED.search(title) for title in titles):
+        if any(UNDECODED in title for title in titles):
             raise wrong_encoding("the header")
         hint = suggestion(absent[0], spare)
         if split_visit(absent[0], header):

@@ -89,7 +89,7 @@ class RecordFilter:
             if len(column.texts) <= _MOST_LEVELS and (is_rare := _is_rare_word(column)).any():
                 stands_out |= column.spread(is_rare)
         if 0 in self._others:
-            serial = block[0].cast(pa.binary()).view(pa.string())
+            serial = block[0].cast(pa.string())
             is_number = pc.ascii_is_decimal(serial).to_numpy(False)
             if 0.8 * len(blank) < np.count_nonzero(is_number) < len(blank):
                 stands_out |= ~is_number
@@ -107,10 +107,8 @@ class RecordFilter:
             self._last = [*self._last[-1:], partial(rows, last)]
 
     def _texts(self, block: Block, rows: Collection[int]) -> list[tuple[str, ...]]:
-        columns = (block[place].take(rows).cast(pa.binary()).to_pylist() for place in self._judged)
-        return [
-            tuple([c.decode(errors="replace") for c in row]) for row in zip(*columns, strict=True)
-        ]
+        columns = (block[place].take(rows).to_pylist() for place in self._judged)
+        return list(zip(*columns, strict=True))
 
     def _refuse_headers(self, block: Block, cells: Mapping[int, Cells]) -> None:
         """A level may be named as a column is, but not only in rows that are made of such names."""
@@ -119,9 +117,7 @@ class RecordFilter:
             if len(column.texts) > _MOST_LEVELS:
                 continue  # among numbers, any word is refused
             lowered = pc.utf8_lower(pc.utf8_trim_whitespace(column.texts))
-            is_title = pc.is_in(lowered, pa.array(map(_encodable, titles), pa.string())).to_numpy(
-                False
-            )
+            is_title = pc.is_in(lowered, pa.array(titles, pa.string())).to_numpy(False)
             if is_title.any():
                 rows = np.flatnonzero(column.spread(is_title))[:_ROWS_AT_EACH_END]
                 found = [{folded(tidy(cell)) for cell in row} for row in self._texts(block, rows)]
@@ -141,11 +137,7 @@ def _is_rare_word(column: Cells) -> Mask:
     return is_rare
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
-
-
 def _is_blank(texts: pa.Array) -> Mask:
-    texts = texts.cast(pa.binary())
+    texts = texts.cast(pa.string())
     found: Mask = pc.match_substring_regex(texts, r'^\s*(""\s*)?$').to_numpy(False)
     return found

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from recoverable.data.reading.cells import means_missing, tidy
 from recoverable.data.reading.table import Cells, as_text
@@ -53,7 +52,8 @@ class Markers:
             column = cells[place]
             counts = np.bincount(column.indices[rows], minlength=len(column.texts))
             some = np.flatnonzero(counts > (key == "person"))
-            for text, count in zip(_texts(column.texts.take(some)), counts[some], strict=True):
+            texts = map(tidy, as_text(column.texts.take(some)).to_pylist())
+            for text, count in zip(texts, counts[some], strict=True):
                 if not means_missing(text):
                     self._counts[key][text] += int(count)
             if key == "person":
@@ -89,9 +89,3 @@ class Markers:
 
     def _title(self, key: str) -> str:
         return quote(self._header[self.places[key]])
-
-
-def _texts(cells: pa.Array) -> list[str]:
-    """Return the cells of a column that no one asked for, whatever bytes they hold."""
-    raw = cells if pa.types.is_binary(cells.type) else as_text(cells).cast(pa.binary())
-    return [tidy(cell.decode(errors="replace")) for cell in raw.to_pylist()]
