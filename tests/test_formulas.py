@@ -113,6 +113,12 @@ def test_a_cut_classifies_values_that_no_row_shows():
     assert columns == pytest.approx(np.array([[1, 0, np.log(4.99999)], [1, 1, np.log(5)]]))
 
 
+def test_the_event_of_a_reordered_outcome_is_its_second_level():
+    for left in ("relevel(L, 'TRUE')", "factor(L, levels=c('TRUE', 'FALSE'))"):
+        assert design_of(f"{left} ~ X").event.endswith("=false")
+    assert design_of("factor(L) ~ X").event.endswith("=true")
+
+
 def test_a_survival_outcome():
     assert Specification("Surv(T, Dead) ~ X", "TX").survival == Survival("T", "Dead", None)
     found = Specification("Surv(T, event = D == 2) ~ .", "TDXZ")

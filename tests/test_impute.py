@@ -129,3 +129,42 @@ def test_a_long_table_gains_its_missed_visits():
 def test_bad_input(table, options, message):
     with pytest.raises(DataError, match=message):
         impute(parse(COHORT), table, **options)
+
+
+def test_dates_and_codes_are_written_as_they_were_read(tmp_path):
+    given = cohort(100).assign(day=pd.date_range("2020-01-01", periods=100), code="008")
+    given = given.assign(area=["01", "02"] * 50, old=given.Age > 50)
+    given.loc[:9, ["day", "area"]] = None
+    given.loc[::2, "code"] = "020"
+    model = "area, code, old, day -> Y; missing day; missing area"
+    assert run(tmp_path, model, given, "-m2", "--categorical", "area").exit_code == 0
+    saved, read = (pd.read_csv(tmp_path / name, dtype=str) for name in ("out.csv", "a.csv"))
+    names = ["day", "area", "code", "old"]
+    assert saved[110:200][names].to_numpy().tolist() == read[10:][names].to_numpy().tolist()
+    assert pd.to_datetime(saved.day[100:], format="%Y-%m-%d").notna().all()
+    days = impute(parse(model), given, m=2)[0].day
+    assert days.notna().all() and (days[10:] == given.day[10:]).all()
+
+
+def visits():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.repeat(range(60), 3), "week": [0, 1, 2] * 60})
+    table["Y"], table["kg"] = rng.normal(size=(2, 180)).round(2)
+    return table.assign(arm=pd.Categorical(table.id % 2)).drop(range(1, 180, 15))
+
+
+def test_codes_and_decimal_commas_do_not_reach_the_analysis(tmp_path):
+    given = visits()
+    given.loc[2, "Y"] = -99  # at a visit that the model leaves out
+    given.to_csv(tmp_path / "a.csv", sep=";", decimal=",", index=False)
+    model = parse("Y0 -> Y1; missing Y1 given Y0")
+    impute(model, tmp_path / "a.csv", long="id,week", na=-99, m=2).save(tmp_path / "out.csv")
+    saved = pd.read_csv(tmp_path / "out.csv").query("`.imp` == 1")[: len(given)]
+    np.testing.assert_allclose(saved[["Y", "kg"]], given[["Y", "kg"]].replace(-99, np.nan))
+
+
+def test_a_frame_keeps_its_index_and_its_types():
+    given = visits().set_index(["id", "week"])
+    table = impute(parse("Y0 -> Y1; missing Y1 given Y0"), given, long="id,week", m=2)[0]
+    assert len(table) == 180 and table[["Y", "arm"]].notna().all().all()
+    pd.testing.assert_frame_equal(table[: len(given)], given)

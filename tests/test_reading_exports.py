@@ -430,3 +430,18 @@ def test_every_column_with_no_model(tmp_path):
     sample = read_columns(tmp_path / "a.txt")
     assert list(sample.columns) == ["X", "Y", "Z"] and records(sample) == RECORDS
     assert "left out who, as names, dates or free text" in sample.notes
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_quoted_text_is_read_whole_wherever_a_run_ends(read, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", int(rng.integers(1, 90)))
+    notes = ["".join(rng.choice(["a", '"', "\n", "#", "é", ', "', " "], 6)) for _ in PAIRS]
+    notes = [f"{note},,,,," for note in notes]  # or else its lines could pass for rows
+    rows = [
+        (n, '"' + note.replace('"', '""') + '"', *pair)
+        for note, (n, *pair) in zip(notes, numbered(), strict=True)
+    ]
+    text = lines(("id", "note", "X", "Y"), *rows, separator=[",", ", "][seed % 2])
+    sample = read(text, keep_rows=True)
+    assert records(sample) == RECORDS and sample.input_rows.table[1].to_pylist() == notes

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from recoverable import DataError, parse
 from recoverable.cli import main
 from recoverable.data.reading import delimited, read_data
+from recoverable.model.censoring import as_columns
 from tests.tables_on_disk import MAR, reader, records
 
 SITES = "id,Site,X,Y\n1,north,a,1\n2,North ,b,\n3,south,a,junk\n4,,b,2\n5,east,a,3\n6,NA,a,\n"
@@ -142,3 +143,41 @@ def test_an_option_of_one_value_is_not_repeated(tmp_path):
     (path := tmp_path / "a.mg").write_text("X -> Y")
     found = CliRunner().invoke(main, f"estimate {path} a.csv --cluster a --cluster b")
     assert found.exit_code == 2 and "takes one value" in found.stderr
+
+
+@pytest.mark.parametrize("codes", [("AA", "Aa", "aa"), ("08", "008", "8")])
+def test_where_keeps_apart_the_codes_that_look_alike(read, codes):
+    text = "G,X,Y\n" + "".join(f"{code},x{n},1\n{code},x{n},\n" for n, code in enumerate(codes))
+    for n, code in enumerate(codes):
+        sample = read(text, where=f"G={code}")
+        assert sample.levels("X") == (f"x{n}",) and "is not taken for" in sample.notes[1]
+    assert read(text, where={"G": codes[:2]}).levels("X") == ("x0", "x1")
+
+
+@pytest.mark.parametrize(
+    ("model", "where", "message"),
+    [
+        ("Site -> X; missing Site given X", "site=north", "not always seen"),
+        ("X -> Y; missing Y given X", "M_Y=0", "not always seen"),
+        ("X -> Y; X, Y -> Site; missing Y", "Site=north", "has causes"),
+        ("X -> Y; censored Y when Site=east", "Site=north", "not always seen"),
+    ],
+)
+def test_where_is_no_way_round_the_graph(read, model, where, message):
+    with pytest.raises(DataError, match=f"(?s){message}.*condition of the query"):
+        read(SITES, as_columns(parse(model)), where=where)
+
+
+def test_where_may_keep_the_selected_rows(read):
+    sample = read("X,S\na,1\nb,0\nb,1\n", parse("X -> S; selection S"), where="S=1")
+    assert sample.counts.sum() == 2
+
+
+def test_where_takes_a_trait_from_the_one_row_that_shows_it(read):
+    text = "id,t,Sex,use,Y\n1,1,f,,5\n1,2,,Y,6\n1,2,,,9\n2,1,m,,4\n2,2,,Y,3\n3,1,f,,7\n"
+    model = parse("missing Y_2")
+    found = read(text.replace("1,2,,,9\n", ""), model, long="id,t", where="Sex=f")
+    assert records(found, ["Y_2"]) == {("6",): 1, (None,): 1}
+    assert found.notes[0] == "kept 3 of 5 rows, where Sex is f"
+    flagged = read(text, model, long="id,t", where="use=Y", complete="Y")
+    assert records(flagged, ["Y_2"]) == {("6",): 1, ("3",): 1}

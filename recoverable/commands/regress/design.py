@@ -181,7 +181,8 @@ def _response(
             f"the outcome {name} has {len(levels)} classes\n"
             f"  help: choose one, as in I({ast.unparse(node)} == {levels[-1]!r}) ~ ..."
         )
-    event = levels[0] if levels[0].casefold() in _EVENTS else levels[-1]
+    is_reordered = isinstance(node, ast.Call) and len([*node.args, *node.keywords]) > 1  # as in R
+    event = levels[0] if levels[0].casefold() in _EVENTS and not is_reordered else levels[-1]
     shown = quote(name) if isinstance(node, ast.Name) else name
     return classes.mapped([level == event for level in levels]), f"{shown}={quote(event)}"
 

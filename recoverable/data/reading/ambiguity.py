@@ -63,6 +63,11 @@ class DecimalMark:
         )
 
 
+def is_spelling_telling(text: str) -> bool:
+    """Say whether another letter case, or another count of zeros, may be another level."""
+    return bool(_GENOTYPE.fullmatch(text.casefold()) or _CODE.match(text))
+
+
 def alike_spellings(texts: Sequence[str], are_classes: bool) -> tuple[list[str], list[str]]:
     """Return some texts that would be read as one level, and some for which that may well be
     wrong.

@@ -85,7 +85,10 @@ def read_delimited(
 
 def _marked(text: str) -> str:
     """Mark the bytes that were not text. They do no harm in a column that is not read."""
-    return text if text.isascii() else re.sub("[\udc80-\udcff]+", UNDECODED, text)
+    with suppress(UnicodeEncodeError):
+        text.encode()  # much faster than a search
+        return text
+    return re.sub("[\udc80-\udcff]+", UNDECODED, text)
 
 
 def _find_layout(text: str, names: Collection[str], given: str | None) -> _Layout:

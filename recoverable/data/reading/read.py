@@ -15,6 +15,7 @@ from recoverable.data.reading.population import with_populations
 from recoverable.data.reading.sources import blamed_on
 from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
+from recoverable.data.reading.where import check_conditions
 from recoverable.data.sample import Column, Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
@@ -40,6 +41,7 @@ def read_data(
     keep their numbers beside their classes, and `keep_rows` sets `Sample.input_rows`.
     """
     check_options(options)
+    notes = check_conditions(model, options)
     wanted = Wanted(
         model.variables,
         model.levels,
@@ -50,6 +52,7 @@ def read_data(
     )
     with blamed_on(data):
         table = read_table(data, wanted, options, progress)
+        table.notes += notes
         conform(model, table, options.get("returns") == "discard")
         sample, points = _cut(weighted_sample(table, options), table, keep_uncut)
     sample = with_populations(sample, model, options, points)

@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from recoverable.data.reading.cells import MISSING_WORDS, as_number, folded, tidy
 from recoverable.data.reading.coding import Coder, key_column
 from recoverable.data.reading.long import Panel
 from recoverable.data.reading.options import ReadingOptions, listed_values
@@ -16,6 +18,8 @@ from recoverable.data.sample import MISSING, Codes, Column, Mask
 from recoverable.model.names import quote
 from recoverable.support.errors import DataError
 from recoverable.support.wording import plural
+
+_WITH_DECIMAL_COMMA = r"^[-+]?(\d+|(\d*|\d{1,3}(\.\d{3})+),\d+)(e[-+]?\d+)?$"
 
 Run = tuple[dict[int, Cells], Mask]  # cells by their column's place, and the rows that are kept
 
@@ -55,7 +59,18 @@ class Rows:
 
     @property
     def text(self) -> pa.Table:
-        return pa.concat_tables(self._texts)
+        """Every cell, with points for decimal commas and blanks for the variables' codes."""
+        table, codes = pa.concat_tables(self._texts), dict[int, set[str]]()
+        for coder in self._coders.values():  # a column's visits may each have their own
+            place, own = self._places[coder.name], set(coder.rules.missing)
+            codes[place] = codes.get(place, own) & own - set(coder.rules.declared)
+        for place, cells in enumerate(table.columns):
+            if self._raw.decimal_comma:
+                cells = _with_decimal_points(cells)
+            if codes.get(place):
+                cells = _without_codes(cells, codes[place])
+            table = table.set_column(place, table.column_names[place], cells)
+        return table
 
     @property
     def person(self) -> Codes:
@@ -80,19 +95,18 @@ class Rows:
 
     def _feed_wide(self, runs: Iterator[Run], design: Mapping[str, str]) -> None:
         keys: dict[str, list[Cells]] = {key: [] for key in design}
-        masks, weightless = [], 0
+        masks, asked = [], 0
         for cells, kept in runs:
+            asked += int(kept.sum())
             if self._weights:
-                weightless += int(kept.sum())
                 kept = kept & has_weight(cells[self._places[self._weights]])
-                weightless -= int(kept.sum())
             for coder in dict.fromkeys(self._coders.values()):
                 coder.add(cells[self._places[coder.name]], kept)
             for key, name in design.items():
                 keys[key].append(cells[self._places[name]])
             self._markers.watch(cells, kept)
             masks.append(kept)
-        self._keep(np.concatenate(masks), weightless)
+        self._keep(np.concatenate(masks), asked)
         for key, column in zip(keys, map(key_column, keys.values()), strict=True):
             self.design[key], self.outside[key] = column.take(self._kept), column.take(~self._kept)
 
@@ -105,11 +119,11 @@ class Rows:
             return [cells[self._places[name]] for cells, _ in runs]
 
         person, time = (key_column(whole(name)) for name in self._long)
-        kept = asked = np.concatenate([kept for _, kept in runs])
+        kept = asked = self._where.rows_of_people([cells for cells, _ in runs], person)
         if self._weights:
             is_weighted = np.concatenate(list(map(has_weight, whole(self._weights))))
             kept = asked & np.isin(person.codes, person.codes[asked & is_weighted])
-        self._keep(kept, int((asked & ~kept).sum()))
+        self._keep(kept, int(asked.sum()))
         self.panel = panel = Panel(self._long, person, time, kept)
         self.at_visit = {name: panel.rows_at(name, time) for name, time in times.items()}
         ends = np.cumsum([len(kept) for _, kept in runs])[:-1]
@@ -130,18 +144,20 @@ class Rows:
             self.design[key] = panel.constant(design[key], column)
             self.outside[key] = column.take(others)
 
-    def _keep(self, kept: Mask, weightless: int) -> None:
+    def _keep(self, kept: Mask, asked: int) -> None:
+        """`asked` counts the rows that `--where` keeps, with or without a weight."""
+        self._raw.notes += self._where.notes(asked, len(kept))
         self._kept, name = kept, quote(self._weights or "")
         if not kept.any():
             raise DataError(f"--weights: {name} is zero or blank in every row")
-        if weightless:
+        if weightless := asked - int(kept.sum()):
             rows = plural(weightless, "row")
             self._raw.notes.append(f"left out {rows} where {name} is zero or blank")
 
     def _runs(self, keep_text: bool) -> Iterator[Run]:
         """Yield the records, a run at a time, and which of them `--where` keeps."""
         raw, read, markers = self._raw, list(self._declared), self._markers.places.values()
-        every, total, asked = range(len(raw.header)), 0, 0
+        every, total = range(len(raw.header)), 0
         # A typed source gives only what it is asked for; text gives the rest as bytes.
         for block in raw.blocks(every if keep_text else [*read, *(markers if raw.typed else ())]):
             cells = {place: Cells.of(block[place]) for place in read}
@@ -157,9 +173,23 @@ class Rows:
             if keep_text:
                 text = pa.table([block[p].cast(pa.string()) for p in every], list(raw.header))
                 self._texts.append(text if records is None else text.filter(records))
-            total, asked = total + len(kept), asked + int(kept.sum())
+            total += len(kept)
             yield cells, kept
         raw.notes += self._sieve.finish()
         if not total:
             raise DataError("the table has a header and no rows")
-        raw.notes += self._where.notes(asked, total)
+
+
+def _with_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return a column of numbers with points as its decimal marks, and any other as it is."""
+    texts, pattern = pc.utf8_trim_whitespace(cells), f"{_WITH_DECIMAL_COMMA}|{MISSING_WORDS}"
+    if not pc.all(pc.match_substring_regex(texts, pattern, ignore_case=True)).as_py():
+        return cells
+    return pc.replace_substring(pc.replace_substring_regex(texts, r"\.(\d)", r"\1"), ",", ".")
+
+
+def _without_codes(cells: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray:
+    keys = {*map(folded, codes), *map(as_number, codes)} - {None}
+    texts = pc.unique(cells).drop_null().to_pylist()
+    coded = [text for text in texts if keys & {folded(tidy(text)), as_number(text)}]
+    return pc.if_else(pc.is_in(cells, pa.array(coded, pa.string())), None, cells)

@@ -25,7 +25,7 @@ from recoverable.data.reading.population import with_populations
 from recoverable.data.reading.sources import WORKBOOKS, blamed_on, open_table
 from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
-from recoverable.data.reading.where import conditions_of, conditions_text
+from recoverable.data.reading.where import check_conditions, conditions_of, conditions_text
 from recoverable.data.sample import MISSING, Codes, Column, Sample, Survey, narrow
 from recoverable.model.edit import within_source
 from recoverable.model.mgraph import Model
@@ -90,6 +90,7 @@ def read_sources(
     true, in those that do not name it. An option applies to the tables that have what it names.
     """
     check_options(options)
+    notes = check_conditions(model, options)
     files = tables_by_source(model, data)
     headers = [_header(files[source.name], source, options) for source in model.sources]
     _refuse_unknown_names(model, headers, options)
@@ -105,7 +106,7 @@ def read_sources(
         classes = replace(classes_at(whole, at), uncut=whole if name in keep_uncut else None)
         sample = sample.with_columns({name: classes})
     sample = with_populations(sample, model, options, points)
-    notes = [f"{quote(one.source.name)}: {note}" for one in studies for note in one.table.notes]
+    notes += [f"{quote(one.source.name)}: {note}" for one in studies for note in one.table.notes]
     return replace(sample, notes=tuple(map(visible, [*notes, *sample.notes])))
 
 

@@ -1,16 +1,20 @@
 """The rows that an analysis uses: those that `--where` keeps, and that have a weight."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
+from recoverable.data.reading.ambiguity import is_spelling_telling
 from recoverable.data.reading.cells import MISSING_WORDS, as_number, folded, means_missing, tidy
-from recoverable.data.reading.options import settings
+from recoverable.data.reading.coding import key_column
+from recoverable.data.reading.header import has_column, visit_splits
+from recoverable.data.reading.options import ReadingOptions, listed_values, settings
 from recoverable.data.reading.table import Cells, RawTable, as_text
-from recoverable.data.sample import Mask
-from recoverable.model.names import quote, suggestion
+from recoverable.data.sample import MISSING, Column, Mask
+from recoverable.model.mgraph import Model
+from recoverable.model.names import listed, quote, suggestion
 from recoverable.support.errors import DataError
 
 Conditions = Mapping[str, list[str]]  # the values that each column may have; "" is a blank
@@ -42,6 +46,34 @@ def conditions_text(conditions: Conditions) -> str:
     )
 
 
+def check_conditions(model: Model, options: ReadingOptions) -> list[str]:
+    """Refuse a `--where` that the graph shows to be a biased selection. Return notes on others."""
+    complete, notes = listed_values(options.get("complete")), []
+    partly_seen = [*model.indicator_of, *model.indicators, *model.recorded_times]
+    partly_seen += [censoring.status for censoring in model.recorded_times.values()]
+    for name, values in conditions_of(options.get("where")).items():
+        nodes = [node for node in model.graph if has_column([name], node)]
+        if options.get("long") and not nodes:
+            nodes = [v for v in model.graph for c, _ in visit_splits(v) if has_column([name], c)]
+        nodes = [node for node in nodes if node not in model.selections]  # the graph expects that
+        causes = [cause for node in nodes for cause in model.graph.predecessors(node)]
+        if any(node in partly_seen for node in nodes) and name not in complete:
+            fault = "is not always seen, so the rows that show a value need not stand for all"
+        elif causes and len(values) == 1:
+            fault = "has causes in the model, so its graph need not hold in the rows of one value"
+        else:
+            notes += [
+                f"--where: {quote(name)} has causes, yet the graph is taken to hold in these rows"
+            ] * bool(causes)
+            continue
+        raise DataError(
+            f"--where: {quote(name)} {fault}\n"
+            f"  help: make {quote(name)} a condition of the query, or a term of the formula\n"
+            "  help: if the model describes only these rows, take that variable out of it"
+        )
+    return notes
+
+
 def has_weight(cells: Cells) -> Mask:
     """Return which rows have a weight that is neither zero nor blank."""
     texts = pc.utf8_trim_whitespace(as_text(cells.texts))
@@ -56,20 +88,30 @@ class Where:
         self._conditions, self._raw, self._places = conditions, raw, places
         self._met: set[tuple[str, str]] = set()
         self._others: dict[str, list[str]] = {name: [] for name in conditions}
+        self._alike: dict[tuple[str, str], set[str]] = {}  # spellings that were not taken for it
 
     def rows(self, cells: Mapping[int, Cells]) -> Mask:
         """Return which rows of a run are kept."""
         kept = np.ones(len(next(iter(cells.values())).indices), bool)
+        for name in self._conditions:
+            kept &= self._matches(name, cells[self._places[name]])
+        return kept
+
+    def rows_of_people(self, runs: Sequence[Mapping[int, Cells]], person: Column) -> Mask:
+        """Return which rows of a long table are kept.
+
+        A trait that only one of each person's rows shows, as in REDCap, holds in all of them. A
+        flag, which has one value, marks just its own row.
+        """
+        kept = np.ones(len(person.codes), bool)
         for name, values in self._conditions.items():
-            column = cells[self._places[name]]
-            texts = list(map(tidy, as_text(column.texts).to_pylist()))
-            self._others[name] = self._others[name] or texts[:_MOST_SUGGESTED]
-            wanted: dict[str | float, str] = {
-                key: value for value in values for key in self._keys(name, value, False)
-            }
-            found = [{wanted.get(key) for key in self._keys(name, t)} - {None} for t in texts]
-            self._met |= {(name, value) for some in found for value in some if value}
-            kept &= column.spread(np.array(list(map(bool, found)), bool))
+            parts = [cells[self._places[name]] for cells in runs]
+            matches = np.concatenate([self._matches(name, part) for part in parts])
+            column = key_column(parts)
+            shown = person.codes[(column.codes != MISSING) & (person.codes != MISSING)]
+            if column.size > 1 and "" not in values and np.bincount(shown).max(initial=0) == 1:
+                matches = np.isin(person.codes, person.codes[matches])
+            kept &= matches
         return kept
 
     def notes(self, kept: int, rows: int) -> list[str]:
@@ -86,7 +128,29 @@ class Where:
             return []
         if not kept:
             raise DataError(f"--where: there is no row where {conditions_text(self._conditions)}")
-        return [f"kept {kept:,} of {rows:,} rows, where {conditions_text(self._conditions)}"]
+        return [f"kept {kept:,} of {rows:,} rows, where {conditions_text(self._conditions)}"] + [
+            f"--where: {quote(name)} is not taken for {quote(value)} where it is {listed(others)}"
+            for (name, value), alike in self._alike.items()
+            if (others := sorted(alike.difference(self._conditions[name])))
+        ]
+
+    def _matches(self, name: str, column: Cells) -> Mask:
+        texts = list(map(tidy, as_text(column.texts).to_pylist()))
+        self._others[name] = self._others[name] or texts[:_MOST_SUGGESTED]
+        labels = self._raw.labels.get(self._places[name], {})
+        wanted: dict[str | float, list[str]] = {}
+        for value in self._conditions[name]:
+            wanted.setdefault(self._keys(name, value, False).pop(), []).append(value)
+        is_kept = np.zeros(len(texts), bool)
+        for place, text in enumerate(texts):
+            for value in (v for key in self._keys(name, text) for v in wanted.get(key, ())):
+                is_telling = value and any(map(is_spelling_telling, (text, value)))
+                if is_telling and value not in (text, labels.get(text)):
+                    self._alike.setdefault((name, value), set()).add(text)
+                else:
+                    self._met.add((name, value))
+                    is_kept[place] = True
+        return column.spread(is_kept)
 
     def _keys(self, name: str, text: str, is_cell: bool = True) -> set[str | float]:
         """Return each way to name a value: its spelling, its number and, for a cell, its label."""
