@@ -1,6 +1,5 @@
 """What is asked of the data: the options, and the cells of a query's table."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -22,7 +21,6 @@ from recoverable.statistics.result import DEFAULT_LEVEL
 from recoverable.support.errors import DataError
 
 Terms = Literal["auto", "strata", "regression"]
-Stages = Callable[[str, int, int | None], None]  # what is being done, how much is, and of what
 MOST_CELLS = 2**17
 _CURVE_POINTS = 14
 

@@ -26,9 +26,10 @@ from recoverable.model.edit import fully_observed, with_latents, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.finders import has_formula
 from recoverable.statistics.imputation.completion import completion_for
-from recoverable.statistics.request import Request, Stages
+from recoverable.statistics.request import Request
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress
 from recoverable.support.threads import one_thread
 from recoverable.tables.order import TooLargeError
 
@@ -39,7 +40,7 @@ _IN_ORDER = "each blank of `at random` to depend only on the names before it"
 _MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or two
 
 
-def analyse(request: Request, progress: Stages) -> Estimate:
+def analyse(request: Request, progress: Progress) -> Estimate:
     answer = check(request.model, request.query, request.options.timeout)
     method, found = findings_of(answer, request, progress)
     if request.model.sources:  # no one table has complete rows to compare with
@@ -51,7 +52,7 @@ def analyse(request: Request, progress: Stages) -> Estimate:
 
 
 def findings_of(
-    answer: Answer, request: Request, progress: Stages
+    answer: Answer, request: Request, progress: Progress
 ) -> tuple[Method | None, Findings]:
     """Return the method that suits the formula, and its estimates, or else bounds."""
     forced = ForcedCells(request)
@@ -113,7 +114,7 @@ def as_estimate(
     )
 
 
-def _method(answer: Answer, request: Request, progress: Stages) -> Method:
+def _method(answer: Answer, request: Request, progress: Progress) -> Method:
     """Return regressions, on imputed tables if the formula would leave out rows that inform it.
 
     Counting serves a large table of classes, and a formula that regressions cannot.
@@ -188,7 +189,7 @@ def _add_bounds(request: Request, found: Findings) -> None:
 
 
 def _on_complete_rows(
-    request: Request, method: Method | None, found: Findings, progress: Stages
+    request: Request, method: Method | None, found: Findings, progress: Progress
 ) -> Floats:
     """Return the usual analysis: of the rows that show its variables, as if they were everyone."""
     model, sample, nothing = request.model, request.sample, np.full(request.count, np.nan)

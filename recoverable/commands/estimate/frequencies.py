@@ -25,9 +25,10 @@ from recoverable.statistics.counting.gaps import find_gaps, open_leaves
 from recoverable.statistics.counting.outcome import is_linear
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.one_step.formulas import formulas
-from recoverable.statistics.request import MOST_CELLS, Request, Stages
+from recoverable.statistics.request import MOST_CELLS, Request
 from recoverable.statistics.strata import Gaps
 from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress
 from recoverable.tables.order import TooLargeError
 
 _WELL_FILLED = 30  # rows in a stratum
@@ -41,14 +42,14 @@ _MANY_ROWS = 50_000  # distinct ones, with which speed matters more than the las
 
 
 class Frequencies:
-    def __init__(self, answer: Answer, request: Request, progress: Stages) -> None:
+    def __init__(self, answer: Answer, request: Request, progress: Progress) -> None:
         assert answer.formula is not None
         self.answer, self._request, self._progress = answer, request, progress
         self._evaluation = Evaluation(answer.formula, request)
         self.estimates: Floats = self._natural(request.narrowed(self._evaluation.estimates))
 
     @classmethod
-    def with_fewest_gaps(cls, answer: Answer, request: Request, progress: Stages) -> Self:
+    def with_fewest_gaps(cls, answer: Answer, request: Request, progress: Progress) -> Self:
         """By the verdict's formula, unless it needs rows that another can do without."""
         first = cls(answer, request, progress)
         if np.isnan(first.estimates).any():
@@ -61,7 +62,7 @@ class Frequencies:
         return first
 
     @classmethod
-    def if_well_filled(cls, answer: Answer, request: Request, progress: Stages) -> Self | None:
+    def if_well_filled(cls, answer: Answer, request: Request, progress: Progress) -> Self | None:
         """By the formula that suits the data, if regressions would have nothing to add.
 
         A table that would need very many of them is counted too.

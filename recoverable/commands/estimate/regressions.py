@@ -24,7 +24,7 @@ from recoverable.statistics.one_step.diagnostics import model_text
 from recoverable.statistics.one_step.estimator import Cell, Choices, best_estimator
 from recoverable.statistics.one_step.positivity import Region
 from recoverable.statistics.one_step.values import Fits
-from recoverable.statistics.request import Request, Stages, silent
+from recoverable.statistics.request import Request
 from recoverable.statistics.scores import (
     LinearEstimate,
     combined,
@@ -32,6 +32,7 @@ from recoverable.statistics.scores import (
 )
 from recoverable.statistics.strata import MOST_NAMED, Gaps, Stratum
 from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress, silent
 from recoverable.support.threads import one_thread
 
 MOST_CELLS = 512
@@ -47,7 +48,7 @@ class Regressions:
 
     @one_thread()
     def __init__(
-        self, answer: Answer, request: Request, progress: Stages = silent, sharpen: bool = True
+        self, answer: Answer, request: Request, progress: Progress = silent, sharpen: bool = True
     ) -> None:
         query, options, steps = request.query, request.options, count()
         if request.count > MOST_CELLS:
