@@ -62,3 +62,12 @@ def test_every_answer_holds_cell_by_cell(family):
     rng = np.random.default_rng(0)
     verdicts = Counter(judged(*problem, rng) for problem in FAMILIES[family](0, 60))
     assert min(verdicts["recoverable"], verdicts["not recoverable"]) >= 5
+
+
+@pytest.mark.parametrize(("level", "verdict"), [(1, "recoverable"), (0, "not recoverable")])
+def test_a_context_that_no_source_measures(level, verdict):
+    """The path from X to Y is cut at each value of A, or else whole at one."""
+    text = f"""variable A: 0, 1; X <-> Y; X -> Z unless A=0; Z -> Y unless A={level}
+    source study: P(X, Y, Z)
+    """
+    assert judged(text, "P(Y | do(X))", np.random.default_rng(0), timeout=30) == verdict

@@ -78,7 +78,29 @@ def probabilities_for(
     for node, level in algebra.dag.contexts.asked if algebra.dag.contexts else ():
         held |= algebra.value(node, level)
     heads = [1 << node for node in reversed(members(odds))] or [of]
-    return [Probability(head, given | of ^ head, do, 0, held) for head in heads]
+    asked = [Probability(head, given | of ^ head, do, 0, held) for head in heads]
+    return asked + [other for p in asked for other in without_actions(algebra, p)]
+
+
+def without_actions(algebra: ContextAlgebra, p: Probability) -> dict[Probability, int]:
+    """Return `p` with its actions dropped, or as conditions, if that is equal jointly with each
+    value of a context's variable, which is given with it. No source need measure that variable.
+    """
+    if not (p.do and algebra.dag.sources) or algebra.rules:
+        return {}
+    found = {}
+    for other in (algebra.at(p._replace(do=0)), p._replace(given=p.given | p.do, do=0)):
+        for node in members(algebra.switches & algebra.dag.ancestors(p.nodes) & ~p.nodes):
+            ours, theirs = (
+                [
+                    algebra.probability(one._replace(of=one.of | 1 << node, values=one.values | at))
+                    for at in algebra.cases(node)
+                ]
+                for one in (p, other)
+            )
+            if ours == theirs and all(isinstance(value, dict) for value in ours):
+                found[other] = node
+    return found
 
 
 def is_shown(algebra: ContextAlgebra, source: SourceNodes, p: Probability) -> bool:

@@ -10,6 +10,7 @@ from recoverable.formula.nodes import Is, Plus, SumOver, Term, Times
 from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.bits import Nodes, members
 from recoverable.kernel.context_algebra import ContextAlgebra, Probability
+from recoverable.kernel.context_proof import without_actions
 from recoverable.kernel.contexts import Forcing, Tying
 from recoverable.kernel.zeros import ZERO
 from recoverable.model.names import quote
@@ -86,10 +87,20 @@ def _statements(algebra: ContextAlgebra, p: Probability) -> Iterator[str]:
             yield said(tie)
 
 
-def steps_to(terms: TermFinder, p: Probability, plan: Product, formula: Expr) -> tuple[Step, ...]:
-    """Return the derivation of `p`. The last step's whole is the formula."""
+def steps_to(
+    terms: TermFinder, p: Probability, plan: Product, formula: Expr, query: Probability
+) -> tuple[Step, ...]:
+    """Return the derivation of the query by way of `p`. The last step's whole is the formula."""
     told = {(step.before, step.after): step for step in _Teller(terms).product(p, plan)}
     steps = [step for step in told.values() if step.before != step.after]
+    if (node := without_actions(terms.algebra, query).get(p)) is not None:
+        name = quote(terms.dag.names[node])
+        agree = Said(
+            f"jointly with each value of {name}, the two sides agree in the graph's tables"
+        )
+        before, after = (term_of(terms.algebra, one) for one in (query, p))
+        steps.insert(0, Step("go by cases", before, after, (agree,)))
+        p = query
     if len(steps) > 1 or (steps and steps[0].after != formula):
         fact = Said("put each result in its place")
         steps.append(Step("collect", term_of(terms.algebra, p), formula, (fact,)))

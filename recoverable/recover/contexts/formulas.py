@@ -45,7 +45,7 @@ class ContextFinder:
         terms = self.search.terms
         for p, plan in self.plans(budget):
             formula = _with_names(_Writer(terms).product(plan, p.values, 0), terms.dag.index)
-            yield Found(formula, partial(steps_to, terms, p, plan, formula))
+            yield Found(formula, partial(steps_to, terms, p, plan, formula, self.asked[0]))
 
 
 class _NeedsCasesError(Exception):
