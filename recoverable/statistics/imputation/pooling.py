@@ -11,8 +11,8 @@ from recoverable.statistics.result import Result
 from recoverable.statistics.variance import freedom_after_imputation
 from recoverable.support.wording import abridged, plural
 
-# Of an estimate's standard error. Users are promised 0.15, and this is itself only estimated.
-_MONTE_CARLO_ERROR = 0.12
+# Of an estimate's standard error. Users are promised 0.15, and the choice of terms adds its own.
+_MONTE_CARLO_ERROR = 0.1
 
 
 @dataclass(frozen=True)
