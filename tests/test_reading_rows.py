@@ -181,3 +181,16 @@ def test_where_takes_a_trait_from_the_one_row_that_shows_it(read):
     assert found.notes[0] == "kept 3 of 5 rows, where Sex is f"
     flagged = read(text, model, long="id,t", where="use=Y", complete="Y")
     assert records(flagged, ["Y_2"]) == {("6",): 1, ("3",): 1}
+
+
+def test_a_population_table_of_several_years_with_a_suppressed_count(read):
+    model = parse("X -> S; selection S; population X")
+    census = pd.DataFrame({"X": [*"abab"], "Year": [1, 1, 2, 2], "N": [50, None, 30, 70]})
+    options = {"population": census, "population_counts": "N"}
+    sample = read("X\na\nb\n", model, where="Year=2", **options)
+    assert records(sample.populations[0], "X") == {("a",): 30, ("b",): 70}
+    with pytest.raises(DataError, match="N is missing or negative in 1 row"):
+        read("X\na\nb\n", model, **options)
+    with pytest.raises(DataError, match="no column is named Yr") as error:
+        read("X\na\nb\n", model, where="Yr=2", **options)
+    assert "latent" not in str(error.value)

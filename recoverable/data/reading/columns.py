@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recoverable.data.reading.cells import as_number, folded
 from recoverable.data.reading.coding import Coder, Rules
-from recoverable.data.reading.header import find_columns, visit_splits
+from recoverable.data.reading.header import find_columns, has_column, visit_splits
 from recoverable.data.reading.long import visits_of
 from recoverable.data.reading.odd_rows import refuse_sum
 from recoverable.data.reading.options import (
@@ -37,7 +37,7 @@ class Wanted:
     """The `variables`, or None for all, with their declared `levels`.
 
     `flags` are read if the table has them. `keep_text` keeps every cell as it stands.
-    `times` are lengths of follow-up.
+    `times` are lengths of follow-up. `--where` may name a column that is only `elsewhere`.
     """
 
     variables: Sequence[str] | None
@@ -46,6 +46,7 @@ class Wanted:
     all_can_be_missing: bool = True
     keep_text: bool = False
     times: Collection[str] = ()
+    elsewhere: Sequence[str] = ()
 
 
 @dataclass
@@ -91,12 +92,17 @@ def read_table(
     names = [*wanted.variables, *extras] if wanted.variables else []
     names += [column for name in names if long for column, _ in visit_splits(name)]
     with open_table(data, names, options, progress) as raw:
+        for name in list(conditions):
+            if has_column(wanted.elsewhere, name) and not has_column(raw.header, name):
+                extras.remove(name)
+                conditions = {n: values for n, values in conditions.items() if n != name}
+        options = options | {"where": conditions}
         variables = wanted.variables or _all_but(raw, extras)
         visits = visits_of(variables, raw.header) if long else {}
         column_of = {name: visits[name][0] if name in visits else name for name in variables}
         # An option may spell a variable's column otherwise than the model does.
         places = find_columns(raw.header, dict.fromkeys(column_of.values()), wanted.flags)
-        places |= find_columns(raw.header, dict.fromkeys(extras))
+        places |= find_columns(raw.header, dict.fromkeys(extras), are_variables=False)
         chosen = ColumnOptions.of(options, OptionScope(column_of, raw.header))
         coders: dict[str, Coder] = {}
         for name, column in column_of.items():
@@ -163,7 +169,7 @@ def _plain_rules(raw: RawTable, place: int, classes: bool) -> Rules:
 
 def _all_but(raw: RawTable, extras: Collection[str]) -> list[str]:
     """The columns that can be variables: all but names, dates and free text."""
-    taken = find_columns(raw.header, dict.fromkeys(extras)).values()
+    taken = find_columns(raw.header, dict.fromkeys(extras), are_variables=False).values()
     places = [
         place for place, title in enumerate(raw.header) if title.strip() and place not in taken
     ]

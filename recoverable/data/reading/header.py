@@ -35,7 +35,11 @@ def _letters(name: str) -> str:
 
 
 def find_columns(
-    header: Sequence[str], required: Collection[str], optional: Collection[str] = ()
+    header: Sequence[str],
+    required: Collection[str],
+    optional: Collection[str] = (),
+    *,
+    are_variables: bool = True,
 ) -> dict[str, int]:
     """Return the place of each name in `header`. A closer spelling wins over a looser one."""
     places: dict[str, int] = {}
@@ -66,10 +70,10 @@ def find_columns(
         hint = suggestion(absent[0], spare)
         if split_visit(absent[0], header):
             hint = "if the table has a row for each visit, add --long ID,TIME"
-        raise DataError(
-            f"no column is named {abridged(map(quote, absent))}\n  help: {hint}\n"
-            f"  help: a variable that nobody measured is declared `latent {quote(absent[0])}`"
-        )
+        if are_variables:
+            latent = f"`latent {quote(absent[0])}`"
+            hint += f"\n  help: a variable that nobody measured is declared {latent}"
+        raise DataError(f"no column is named {abridged(map(quote, absent))}\n  help: {hint}")
     return places
 
 

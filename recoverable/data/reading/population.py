@@ -39,9 +39,7 @@ def with_populations(
     sample: Sample, model: Model, options: ReadingOptions, points: Mapping[str, Floats]
 ) -> Sample:
     """Return the sample with a table for each `population` line, and notes on how each was read."""
-    given = options.get("population")
-    files = [given] if isinstance(given, str | os.PathLike | pd.DataFrame) else list(given or ())
-    counts = listed_values(options.get("population_counts"))
+    files, counts = _files(options), listed_values(options.get("population_counts"))
     if not files:
         if counts:
             raise DataError("--population-counts needs --population")
@@ -72,6 +70,16 @@ def with_populations(
             found = [*table.notes, *([] if model.sources else _uncovered(sample, table))]
         notes += [f"population {listed(table.columns)}: {note}" for note in found]
     return replace(sample, notes=tuple(notes))
+
+
+def population_titles(model: Model, options: ReadingOptions) -> list[str]:
+    """Return the titles of all the population tables' columns."""
+    return [title for file in _files(options) for title in _header(file, model, options)]
+
+
+def _files(options: ReadingOptions) -> list[Data]:
+    given = options.get("population")
+    return [given] if isinstance(given, str | os.PathLike | pd.DataFrame) else list(given or ())
 
 
 def _file_of_each_line(model: Model, headers: Sequence[Sequence[str]]) -> list[int]:
@@ -122,6 +130,7 @@ def _read(
     others = {name: values for name, values in conditions.items() if not has_column(header, name)}
     own = ReadingOptions(
         weights=counts,
+        weights_are="counts",  # so a blank, as for a suppressed cell, is not taken for nobody
         range={
             name: ends for name, ends in settings(options.get("range")) if name and name in names
         },

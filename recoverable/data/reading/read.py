@@ -11,7 +11,7 @@ from recoverable.data.reading.blanks import conform
 from recoverable.data.reading.columns import CodedTable, Wanted, read_table
 from recoverable.data.reading.cuts import classes_at, cut_points
 from recoverable.data.reading.options import ReadingOptions, check_options
-from recoverable.data.reading.population import with_populations
+from recoverable.data.reading.population import population_titles, with_populations
 from recoverable.data.reading.sources import blamed_on
 from recoverable.data.reading.survey import weighted_sample
 from recoverable.data.reading.table import Data, Progress, no_progress
@@ -49,6 +49,7 @@ def read_data(
         all(name in model.indicator_of for name in model.variables),
         keep_rows,
         model.recorded_times,
+        population_titles(model, options) if options.get("where") else (),
     )
     with blamed_on(data):
         table = read_table(data, wanted, options, progress)

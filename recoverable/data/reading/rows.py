@@ -1,6 +1,7 @@
 """One pass over a table, which gives each coder the cells that the analysis uses."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -40,10 +41,9 @@ class Rows:
         all_can_be_missing: bool,
     ) -> None:
         self._raw, self._places, self._coders = raw, places, coders
-        self._long, self._weights = (
-            listed_values(options.get("long") or None),
-            options.get("weights"),
-        )
+        self._long = listed_values(options.get("long") or None)
+        self._weights = options.get("weights")
+        self._has_weight = partial(has_weight, are_counts=options.get("weights_are") == "counts")
         self._declared: dict[int, Collection[str]] = dict.fromkeys(places.values(), ())
         self._declared |= {places[coder.name]: coder.rules.declared for coder in coders.values()}
         self._sieve = RecordFilter(raw.header, self._declared, all_can_be_missing)
@@ -99,7 +99,7 @@ class Rows:
         for cells, kept in runs:
             asked += int(kept.sum())
             if self._weights:
-                kept = kept & has_weight(cells[self._places[self._weights]])
+                kept = kept & self._has_weight(cells[self._places[self._weights]])
             for coder in dict.fromkeys(self._coders.values()):
                 coder.add(cells[self._places[coder.name]], kept)
             for key, name in design.items():
@@ -121,7 +121,7 @@ class Rows:
         person, time = (key_column(whole(name)) for name in self._long)
         kept = asked = self._where.rows_of_people([cells for cells, _ in runs], person)
         if self._weights:
-            is_weighted = np.concatenate(list(map(has_weight, whole(self._weights))))
+            is_weighted = np.concatenate(list(map(self._has_weight, whole(self._weights))))
             kept = asked & np.isin(person.codes, person.codes[asked & is_weighted])
         self._keep(kept, int(asked.sum()))
         self.panel = panel = Panel(self._long, person, time, kept)
@@ -164,7 +164,7 @@ class Rows:
             kept, records = self._where.rows(cells), None
             if not raw.typed:
                 weights = self._weights and not self._long and cells[self._places[self._weights]]
-                judged = kept & has_weight(weights) if weights else kept
+                judged = kept & self._has_weight(weights) if weights else kept
                 records = self._sieve.records(block, cells, judged)
             cells |= {place: Cells.of(block[place]) for place in markers}
             if records is not None and not records.all():

@@ -20,7 +20,7 @@ from recoverable.support.errors import DataError
 Conditions = Mapping[str, list[str]]  # the values that each column may have; "" is a blank
 
 # Zero, or 5.4e-79, which is what some programs make of a zero in a SAS transport file.
-_NO_WEIGHT = rf"^[-+]?0*[.,]?0+(e.*)?$|^0+[.,]$|^[\d.,]+e-0*([7-9]\d|\d\d\d)$|{MISSING_WORDS}"
+_ZERO = r"^[-+]?0*[.,]?0+(e.*)?$|^0+[.,]$|^[\d.,]+e-0*([7-9]\d|\d\d\d)$"
 _MOST_SUGGESTED = 1000
 
 
@@ -74,10 +74,11 @@ def check_conditions(model: Model, options: ReadingOptions) -> list[str]:
     return notes
 
 
-def has_weight(cells: Cells) -> Mask:
-    """Return which rows have a weight that is neither zero nor blank."""
+def has_weight(cells: Cells, are_counts: bool) -> Mask:
+    """Return which rows' weights are not zero or blank. A blank count is unknown, so it stays."""
     texts = pc.utf8_trim_whitespace(as_text(cells.texts))
-    is_none = pc.match_substring_regex(texts, _NO_WEIGHT, ignore_case=True).to_numpy(False)
+    pattern = _ZERO if are_counts else f"{_ZERO}|{MISSING_WORDS}"
+    is_none = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy(False)
     return ~cells.spread(is_none)
 
 
