@@ -6,7 +6,9 @@ import pytest
 from scipy import stats
 
 import recoverable
+from recoverable.data.sample import Sample, Survey
 from recoverable.statistics.result import Result
+from recoverable.statistics.variance import count_errors, covariance
 from recoverable.support.errors import DataError
 
 
@@ -44,3 +46,16 @@ def test_the_level_sets_the_width_of_an_estimates_interval(terms):
     assert wide["contrast"]["p_value"] == pytest.approx(2 * stats.norm.sf(abs(z_score)), abs=0.04)
     with pytest.raises(DataError, match="between 0 and 1"):
         recoverable.estimate(model, table, level=95)
+
+
+@pytest.mark.parametrize("is_clustered", [True, False])
+def test_random_errors_of_the_counts_have_the_design_covariance(is_clustered):
+    rng = np.random.default_rng(0)
+    cluster, weights = np.arange(60) // 3, rng.uniform(1, 3, 60)
+    stratum = cluster // 6 if is_clustered else np.arange(60) // 20
+    units = np.bincount(stratum) / (3 if is_clustered else 1)
+    survey = Survey(stratum, cluster if is_clustered else None, units)
+    sample = Sample({}, weights, weights**2, np.ones(60), survey=survey)
+    scores = rng.normal(size=(60, 1)) + stratum[:, None]
+    totals = count_errors(sample, 5000, rng) @ scores
+    assert totals.var() == pytest.approx(covariance(sample, scores).item(), rel=0.07)

@@ -72,8 +72,8 @@ def test_rows_that_thin_out_widen_the_interval(rng):
     x = rng.normal(size=500)
     y = x + 2 * np.maximum(x - 1, 0) ** 2 + rng.normal(size=500)
     table = pd.DataFrame({"X": x, "Y": blanked(y, event(rng, 6 * (x - 1)))})
-    plain, ranged = (estimate(ON_X, table, "E[Y]", range=r).iloc[0] for r in ({}, {"Y": (-8, 20)}))
-    assert ranged.low < plain.low < y.mean() < plain.high < ranged.high < ranged.low + 3
+    found = estimate(ON_X, table, "E[Y]").iloc[0]
+    assert found.low < y.mean() < found.high < found.low + 1
 
 
 def test_copies_within_a_cluster_add_nothing(rng):

@@ -6,7 +6,7 @@ from math import inf, nan
 
 import numpy as np
 
-from recoverable.data.sample import Codes, Floats, Sample
+from recoverable.data.sample import Codes, Floats, Sample, Survey
 
 
 def covariance(sample: Sample, scores: Floats) -> Floats:
@@ -24,7 +24,7 @@ def covariance(sample: Sample, scores: Floats) -> Floats:
     if survey is None:
         found: Floats = scores.T * sample.variances @ scores
         return found
-    gain = survey.units / np.maximum(survey.units - 1, 1)
+    gain, centring = _stratum_factors(survey)
     weighted = scores * sample.counts[:, None]
     strata = _totals(survey.stratum, weighted, len(gain))
     if survey.cluster is None:
@@ -34,7 +34,27 @@ def covariance(sample: Sample, scores: Floats) -> Floats:
         gains = np.zeros(len(clusters))
         gains[survey.cluster] = gain[survey.stratum]
         squares = clusters.T * gains @ clusters
-    return np.asarray(squares - strata.T * (gain / survey.units * (survey.units > 1)) @ strata)
+    return np.asarray(squares - strata.T * (gain * centring) @ strata)
+
+
+def count_errors(sample: Sample, draws: int, rng: np.random.Generator) -> Floats:
+    """Return random errors of the rows' counts, which give any totals their `covariance`.
+
+    They serve an estimate that has no scores. Each unit gets a sign, less its stratum's mean.
+    """
+    survey = sample.survey
+    units = np.arange(len(sample)) if survey is None or survey.cluster is None else survey.cluster
+    signs = 2 * rng.integers(2, size=(draws, int(units.max()) + 1), dtype=np.int8) - 1
+    if survey is None:
+        return np.asarray(signs * np.sqrt(sample.variances))
+    if survey.cluster is None:
+        sizes, shares = np.sqrt(sample.variances), np.sqrt(sample.cases)
+    else:
+        sizes, shares = sample.counts, 1 / np.bincount(units)[units]
+    (gain, centring), signs = _stratum_factors(survey), signs[:, units]
+    means = _totals(survey.stratum, (signs * shares).T, len(gain)).T * centring
+    errors = signs * sizes - means[:, survey.stratum] * sample.counts
+    return np.asarray(errors * np.sqrt(gain)[survey.stratum])
 
 
 def degrees_of_freedom(sample: Sample, domain: Mapping[str, float] | None = None) -> float:
@@ -88,6 +108,11 @@ def skewness_and_freedom(sample: Sample, scores: Floats) -> tuple[float, float]:
     excess = fourth - third**2 / second - second**2 / units.sum()
     freedom = 2 * second**2 / max(excess, 1e-12 * fourth)
     return third / second**1.5, freedom
+
+
+def _stratum_factors(survey: Survey) -> tuple[Floats, Floats]:
+    """Return each stratum's n / (n - 1), and the 1 / n that centres its units if it has several."""
+    return survey.units / np.maximum(survey.units - 1, 1), (survey.units > 1) / survey.units
 
 
 def _distinct(codes: Codes) -> int:

@@ -1,18 +1,18 @@
 """The Bayesian bootstrap (Rubin 1981), which never empties a stratum."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from recoverable.data.reading import Progress
-from recoverable.data.sample import Codes, Floats, Sample, group
+from recoverable.data.sample import Codes, Floats, group
 from recoverable.statistics.counting.evaluation import Evaluation
-from recoverable.statistics.counting.tallies import Tally, totals
+from recoverable.statistics.counting.tallies import Tally
 from recoverable.statistics.counting.terms import Slot
 from recoverable.statistics.one_step.functional import TABLE
 from recoverable.statistics.request import Request
 from recoverable.statistics.result import Resampled
-from recoverable.statistics.variance import degrees_of_freedom
+from recoverable.statistics.variance import count_errors, degrees_of_freedom
 
 MOST_REPLICATES = 2000
 LEAST_REPLICATES = 30
@@ -76,32 +76,14 @@ def _linearised_draws(evaluation: Evaluation, count: int, rng: np.random.Generat
     """A standard error needs only a nudge of each weight up or down, which is far cheaper."""
     sample = evaluation.rows.sample
     nudge = _NUDGE * min(float((sample.counts / np.sqrt(sample.variances)).min()), 1)
-    weights = _errors(sample, count, rng)
+    weights = count_errors(sample, count, rng)
+    if sample.survey and TABLE in sample.columns:  # a population table is outside the design
+        rows = np.flatnonzero(sample.codes(TABLE))
+        weights[:, rows] = count_errors(replace(sample.where(rows), survey=None), count, rng)
     weights *= nudge
     weights += sample.counts
     nudged = evaluation.replicates(weights)
     return evaluation.estimates + (nudged - evaluation.estimates) / nudge
-
-
-def _errors(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
-    """Of the rows' weights: a sign for each cluster or row, less its stratum's mean."""
-    survey = sample.survey
-    units = np.arange(len(sample)) if survey is None or survey.cluster is None else survey.cluster
-    signs: Any = 2 * rng.integers(2, size=(count, int(units.max()) + 1), dtype=np.int8) - 1
-    if survey is None:
-        return np.asarray(signs * np.sqrt(sample.variances))
-    if survey.cluster is None:
-        errors, shares = signs * np.sqrt(sample.variances), np.sqrt(sample.cases)
-    else:
-        errors, shares = signs[:, units] * sample.counts, 1 / np.bincount(units)[units]
-    means = totals(survey.stratum, signs[:, units] * shares, len(survey.units)) / survey.units
-    means *= survey.units > 1
-    gain = np.sqrt(survey.units / np.maximum(survey.units - 1, 1))
-    errors = (errors - means[:, survey.stratum] * sample.counts) * gain[survey.stratum]
-    if TABLE in sample.columns:  # a population table's rows are outside the design
-        rows = np.flatnonzero(sample.codes(TABLE))
-        errors[:, rows] = rng.choice([-1, 1], (count, len(rows))) * np.sqrt(sample.variances[rows])
-    return np.asarray(errors)
 
 
 def _off_the_edge(evaluation: Evaluation, replicates: Floats, rng: np.random.Generator) -> Floats:

@@ -25,7 +25,7 @@ from recoverable.statistics.learners.ridge import Penalty
 from recoverable.statistics.learners.terms import Factor, Shape, Term
 from recoverable.support.errors import DataError
 
-MOST_COLUMNS = 2500
+MOST_COLUMNS = 2500  # a fit with so many takes about a minute
 MOST_FIXED_CLASSES = 12  # more are random effects
 # These three bound the time of a fit, which grows as the square of its columns.
 _MOST_PRODUCTS = 300

@@ -9,7 +9,7 @@ from recoverable.data.sample import Floats
 from recoverable.statistics.learners.predictors import Predictors, Settings
 from recoverable.support.errors import DataError
 
-_FOLDS = 5
+_FOLDS = 5  # the usual choice (Chernozhukov et al. 2018)
 
 
 class Learners(NamedTuple):

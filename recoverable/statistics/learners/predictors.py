@@ -14,11 +14,11 @@ MOST_STRATA = 128  # each is a column, and the time of a fit grows as the square
 _WELL_FILLED = 30  # rows in a stratum, whose mean then gains little from the others
 AS_CLASSES = "=classes"
 AS_CUT = "=cut"
-_BINS = 256
+_BINS = 256  # finer than any wave, and small enough for a look-up to stay in the cache
 _WAVES = np.arange(1, 33)  # sixteen bins to the shortest cycle
 _SHARES = np.linspace(0.001, 0.999, 41)
 _BEYOND_KNOTS = 5  # rows at each end, at most
-_MOST_LOOKED_AT = 100_000
+_MOST_LOOKED_AT = 100_000  # values, which settle the knots well enough
 
 Settings = tuple[tuple[str, float], ...]  # for each name its class's code, or its number
 

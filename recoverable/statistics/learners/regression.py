@@ -32,13 +32,13 @@ from recoverable.statistics.learners.terms import Categorical, Numeric, Term
 
 _LEAST_SUBSAMPLE = 25_000  # rows; the error of a fit counts only times that of the weights
 _ROWS_A_CLASS = 40  # that a subsample keeps
-_MOST_CODES = 1000
-_ROWS_A_CODE = 2
+_MOST_CODES = 1000  # each is a column, so more would make a fit slow
+_ROWS_A_CODE = 2  # with fewer, a value's own effect cannot be told from noise
 _LACK_OF_FIT = 0.02  # the level of the test that whole numbers are codes
 _MANY_NAMES = 12  # with more, not every product has a column
 _MOST_SEARCHED_CLASSES = 48  # a variable with more would make every round slow
-_MOST_ROUNDS = 6
-_ROWS_A_TERM = 15
+_MOST_ROUNDS = 6  # of the search, each of which costs a fit and may add eight terms
+_ROWS_A_TERM = 15  # with fewer, held-out errors are too noisy to judge a term
 _SKEWED = 0.5  # with less, a log link is all but straight
 _EXACT = 1e-5  # of the response's variance: a fit that leaves less has only rounding to find
 _BEYOND_SEEN = 3.0  # times the largest response, which a log link may predict

@@ -19,7 +19,7 @@ from recoverable.support.errors import DataError
 NEGLIGIBLE_RIDGE = 0.003  # only settles collinear columns
 _LOGISTIC_RIDGE = 0.15  # a weak prior, which keeps a separated class finite
 _SCEPTICISM = 1.0  # degrees of freedom that a kind of column must earn before it is let in
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # damped Newton steps; ordinary fits take under ten
 _CONVERGED = 1e-3  # the mean square of the last Newton step, whose own error is about its square
 _LARGEST_LEVERAGE = 0.8  # beyond it, one Newton step says little of a fit without the row
 _CHUNK = 2**12  # rows, so that their columns stay in the cache

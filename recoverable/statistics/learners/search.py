@@ -25,17 +25,17 @@ from recoverable.statistics.learners.terms import (
 _PRICE = 6.5  # beside that for its rivals; about one regression in ten gains a needless term
 _KEPT = 4.0  # a term that was found stays while it is two standard errors from zero
 _SHORTLISTED = 0.55  # of its price: a scan ignores other predictors, and so understates a score
-_LONGEST_SHORTLIST = 32
+_LONGEST_SHORTLIST = 32  # each is written out as a column, which is most of a search's time
 _MOST_AT_ONCE = 8  # then the scans are stale
 _MOST_MARGINS = 160  # the scan of pairs costs their square
 _MOST_IN_TRIPLES = 12  # with more margins, a product of three must extend a pair that was found
 _MOST_EXTENDED = 3  # factors, whose products with every curve are scanned
 # About as many independent rivals as a number's overlapping curves of one shape amount to.
 _KNOTS = {Shape.HINGE: 6, Shape.SIGMOID: 8, Shape.STEP: 50, Shape.PEAK: 50}
-_WAVE_BINS = 512
+_WAVE_BINS = 512  # enough for ten years of months
 _MOST_CYCLES = 128  # four bins to a cycle
 _OVERSAMPLING = 8  # frequencies for each cycle, to find a period closely
-_LEAST_BINS_FOR_WAVES = 24
+_LEAST_BINS_FOR_WAVES = 24  # a number with fewer values is followed as well by steps
 
 
 class Residuals(NamedTuple):

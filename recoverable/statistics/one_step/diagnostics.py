@@ -9,16 +9,16 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.sources import SOURCE
 from recoverable.statistics.contexts import IS_BLANK
-from recoverable.statistics.learners.predictors import AS_CLASSES, is_saturated
+from recoverable.statistics.learners.predictors import AS_CLASSES
 from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.functional import Regression
 from recoverable.statistics.one_step.observed import TABLE
 from recoverable.statistics.one_step.values import Values
 from recoverable.support.wording import abridged, plural
 
-_LARGEST = 5
-_FEW = 30
-_HEAVY = 0.1
+_LARGEST = 5  # weights, enough to show whether one stands alone
+_FEW = 30  # effective rows; with fewer, the central limit is no guide
+_HEAVY = 0.1  # of the whole, which lets one row move the estimate by a standard error
 
 
 class Weighting(NamedTuple):
@@ -78,7 +78,7 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
     kind = fit.link.value
     if regression in values.fits.crossfits:
         kind = "Regression"
-    elif is_saturated(values.predictors, regression.given):
+    elif fit.is_saturated:
         kind = "Saturated regression"
     is_fitted = values.rows(regression.weight) > 0
     rows = plural(float(values.sample.cases @ is_fitted), "row")

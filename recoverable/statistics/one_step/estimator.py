@@ -37,7 +37,7 @@ from recoverable.statistics.variance import degrees_of_freedom
 # A class's code for each name of the query but a mean's; for a numeric condition, its number.
 Cell = Mapping[str, float]
 
-_MOST_FITTED = 3
+_MOST_FITTED = 3  # formulas; later ones seldom need fewer rows, and each costs all its fits
 _MANY_CELLS = 32  # with more, other formulas are not worth their time
 
 

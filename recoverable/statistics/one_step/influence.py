@@ -34,7 +34,7 @@ from recoverable.statistics.one_step.values import Values
 from recoverable.statistics.scores import LinearEstimate
 
 _LEAST_FOR_INVERSE_WEIGHTS = 2500  # rows; with fewer, they add more noise than they remove bias
-_TRUNCATION = 2
+_TRUNCATION = 2  # times stricter than Ionides, since balancing makes up for what is cut off
 _MOST_TESTED = 32  # cells; with more, the test of lack of fit would take most of the time
 
 

@@ -26,7 +26,6 @@ from recoverable.statistics.one_step.functional import (
     Computed,
     Equals,
     Function,
-    Measurement,
     Powers,
     Prediction,
     Regression,
@@ -36,19 +35,19 @@ from recoverable.statistics.one_step.functional import (
 from recoverable.statistics.one_step.observed import TABLE
 from recoverable.statistics.one_step.values import Values
 
-_LEAST_SHARE = 0.01
-_LARGE_SHARE = 0.2
+_LEAST_SHARE = 0.01  # a smaller region moves a probability by under one point
+_LARGE_SHARE = 0.2  # so large a region matters even in a small table
 _LEAST_EXPECTED = (25, 40, 55)  # seen rows that a box would have at the usual rate, by its depth
-_LEAST_EXPECTED_IF_LARGE = 7
+_LEAST_EXPECTED_IF_LARGE = 7  # which leaves it empty by chance once in a thousand
 _NEAREST = 15  # seen rows, which give the rate at an edge
 _LEAST_EXPECTED_AT_EDGE = 15  # at that rate, if it falls twice more as it has so far
 _WIDEST_GAP = 0.25  # of the range that is seen
-_NOTED_IN_CLASSES = 0.1
-_MOST_EXTRAPOLATED = 0.4
+_NOTED_IN_CLASSES = 0.1  # small classes are empty by chance, and fewer are not worth a note
+_MOST_EXTRAPOLATED = 0.4  # of a cell; with more, the model decides as much as the data do
 _ROWS_IN_A_TAIL = 3  # so many are expected beyond the last one seen in one sample of twenty
 _WIDEST = 6  # standard deviations; the range of a skewed response is that of its outliers
-_MOST_REGIONS = 6
-_MOST_SEARCHED = 40_000
+_MOST_REGIONS = 6  # for speed; the first one already withholds the estimate
+_MOST_SEARCHED = 40_000  # rows, of which a region of the least share still has hundreds
 
 
 class Limit(NamedTuple):
@@ -190,8 +189,6 @@ def unseen_tail(regression: Regression, values: Values, at: Settings, derivative
     )
     response = values.rows(regression.response)[fit.rows]
     width = min(np.ptp(response), _WIDEST * response.std())
-    if isinstance(regression.response, Measurement):
-        width = np.ptp(predictors.column(regression.response.name).range or (0, width))
     return float(max(beyond - by_chance, 0) * width / np.sqrt(12))
 
 
