@@ -13,7 +13,11 @@ from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.context_algebra import ContextPiece, Powers, Probability
 from recoverable.kernel.context_proof import is_shown
-from recoverable.recover.contexts.plans import Product, Summed, alone, names_in, values_in
+from recoverable.recover.contexts.plans import (
+    Product,
+    margin_of,
+    values_in,
+)
 from recoverable.recover.contexts.terms import TermFinder, joined, part
 
 Kernel = tuple[Powers, Product]
@@ -138,8 +142,7 @@ class Known:
             gone = 1 << node | dag.masked_by[node] & law.recorded
             margin = part(algebra, law, law.of & ~gone, 0)
             if isinstance(smaller := algebra.joint(margin), dict):
-                plan = Summed(margin, names_in([product]) & ~gone | margin.nodes, law, product)
-                yield smaller, self.terms.one_term(smaller) or alone(plan)
+                yield smaller, self.terms.one_term(smaller) or margin_of(margin, law, product)
         real = 0
         for piece in value:
             real |= piece.real

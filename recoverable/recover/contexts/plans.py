@@ -68,6 +68,13 @@ def alone(plan: Plan) -> Product:
     return {Use(plan, plan.law.values): 1}
 
 
+def margin_of(
+    law: Probability, joint: Probability, body: Product, links: tuple[Probability, ...] = ()
+) -> Product:
+    """Return the product whose one factor sums `body`, which is `joint`, down to `law`."""
+    return alone(Summed(law, names_in([body]) & ~joint.of | law.nodes, joint, body, links))
+
+
 def names_in(products: Iterable[Product]) -> Nodes:
     """Return the nodes that the products' formulas may mention."""
     names = 0

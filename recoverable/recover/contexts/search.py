@@ -9,8 +9,16 @@ from recoverable.kernel.context_algebra import ContextAlgebra, Powers, Probabili
 from recoverable.kernel.reading import Depends
 from recoverable.kernel.zeros import ZERO
 from recoverable.recover.contexts.known import Known
-from recoverable.recover.contexts.plans import Cases, Complement, Product, Summed, alone, names_in
+from recoverable.recover.contexts.plans import (
+    Cases,
+    Complement,
+    Product,
+    alone,
+    margin_of,
+    names_in,
+)
 from recoverable.recover.contexts.terms import TermFinder, joined, part
+from recoverable.recover.contexts.weights import Weights
 from recoverable.support.budget import Budget, SpentError
 from recoverable.support.deadline import Deadline
 
@@ -25,6 +33,7 @@ class ContextSearch:
     def __init__(self, algebra: ContextAlgebra, asked: Nodes, deadline: Deadline) -> None:
         self.algebra, self.dag, self.deadline = algebra, algebra.dag, deadline
         self.terms = TermFinder(algebra, deadline)
+        self.weights = Weights(self.terms)
         self.known = Known(self.terms, self._relevant(asked))
         self._goals = Budget(0, deadline)
         self._met: dict[Probability, Product] = {}
@@ -46,7 +55,7 @@ class ContextSearch:
         p = self.algebra.at(p)
         if self._is_zero(p):
             return alone(Cases(p, p.nodes, lowest(p.of), {}))
-        if p not in self._tried and (found := self.terms.adjusted(p)) is not None:
+        if p not in self._tried and (found := self.terms.adjusted(p) or self.weights.plan(p)):
             self._met[p] = found
         for number, (kernels, depth, goals) in enumerate(_ROUNDS[: budget + 1]):
             if p not in self._met and number > self._tried.get(p, -1):
@@ -114,7 +123,7 @@ class ContextSearch:
         if depth:
             for joint in self._unveiled(p, summed & ~(dag.hidden | dag.selection)):
                 if (body := self._solve(joint, depth - 1)) is not None:
-                    yield alone(Summed(p, names_in([body]) & ~joint.of | p.nodes, joint, body))
+                    yield margin_of(p, joint, body)
             for node in members(p.of & algebra.closed & algebra.valued(p.values)):
                 yield self._as_complement(p, node, depth - 1)
 
@@ -140,7 +149,7 @@ class ContextSearch:
             return None
         if (body := self._solve(joint, depth)) is None:
             return None
-        total = alone(Summed(margin, names_in([body]) & ~p.of | margin.nodes, joint, body))
+        total = margin_of(margin, joint, body)
         return multiplied([(self.terms.held(body, p.values), 1), (total, -bool(below))])
 
     def _unveiled(self, p: Probability, summed: Nodes) -> Iterator[Probability]:

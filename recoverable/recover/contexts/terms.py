@@ -17,7 +17,15 @@ from recoverable.kernel.context_algebra import (
 from recoverable.kernel.context_proof import is_shown, read_as_seen
 from recoverable.kernel.dag import SourceNodes
 from recoverable.kernel.observable import sources_of
-from recoverable.recover.contexts.plans import Cases, Product, Read, Summed, Use, alone, names_in
+from recoverable.recover.contexts.covariates import with_causes, with_the_past
+from recoverable.recover.contexts.plans import (
+    Cases,
+    Product,
+    Read,
+    Use,
+    alone,
+    margin_of,
+)
 from recoverable.recover.contexts.spelling import term_of
 from recoverable.support.deadline import Deadline
 
@@ -150,7 +158,9 @@ class TermFinder:
 
     def adjusted(self, p: Probability) -> Product | None:
         """Return `p` as a chain of terms, summed over as few covariates as it needs."""
-        for joint in dict.fromkeys([p, *self._with_covariates(p)]):
+        for joint in dict.fromkeys(
+            [p, with_causes(self.algebra, p), *with_the_past(self.algebra, p)]
+        ):
             if (links := self.chain(joint)) is None:
                 continue
             covariates = joint.of & ~(p.of | self.dag.indicators_for(joint.recorded))
@@ -162,33 +172,8 @@ class TermFinder:
                     joint, links = smaller, fewer
             body = multiplied([(term, 1) for _, term in links])
             laws = tuple([link for link, term in links if term])
-            names = names_in([body]) & ~joint.of | p.nodes
-            return alone(Summed(p, names, joint, body, laws if len(laws) == len(body) else ()))
+            return margin_of(p, joint, body, laws if len(laws) == len(body) else ())
         return None
-
-    def _with_covariates(self, p: Probability) -> Iterator[Probability]:
-        """Yield `p` with more in its head: what decides the treatments and the blanks, as it is
-        used there, and then the whole past, as recorded and as it truly was."""
-        algebra, dag = self.algebra, self.dag
-        visible = ~(dag.hidden | dag.selection | p.do)
-        real, recorded, before = (p.of | p.given) & ~p.recorded, p.recorded, -1
-        while real | recorded << len(dag.names) != before:
-            before = real | recorded << len(dag.names)
-            gates = dag.implying(dag.indicators_for(real))
-            switches = gather(dag.parents, gates | p.of) & algebra.switches & ~dag.indicators
-            for node in members(p.do | gates | switches & visible):
-                above = algebra.parents(node, p.values) & visible
-                recorded |= above & algebra.proxy_parents[node]
-                real |= above & ~(
-                    algebra.proxy_parents[node] | gates | dag.indicators_for(recorded)
-                )
-        past = dag.ancestors(real | recorded | gates, p.do) & visible & ~dag.indicators
-        for plain, columns in (real, recorded), (real | past & ~dag.partly, past), (real | past, 0):
-            columns &= dag.partly & ~plain
-            more = plain | columns | dag.indicators_for(columns)
-            more &= ~(p.nodes | dag.implying(dag.indicators_for(plain & ~p.recorded)))
-            if not dag.indicators_for(columns) & ~(more | p.nodes):
-                yield algebra.at(p._replace(of=p.of | more, recorded=p.recorded | columns & more))
 
     def tidied(self, product: Product) -> Product:
         """Return the product with any two terms that make one joined."""
