@@ -139,13 +139,16 @@ class ContextAlgebra:
             of, given, recorded = of & ~blank, given & ~blank, recorded & ~(seen | blank)
         return Probability(of, given, do, recorded, self.on(values, (of | given | do) & ~recorded))
 
-    def probability(self, p: Probability) -> Value:
-        """Return the monomial of `p`, if its condition can occur whatever its open nodes are."""
+    def probability(self, p: Probability, with_gaps: bool = False) -> Value:
+        """Return the monomial of `p`, if its condition can occur whatever its open nodes are.
+
+        No proof asks `with_gaps`, which gives the monomial that holds where the condition occurs.
+        """
         p = self.at(p)
         above = self.joint(p._replace(of=p.of | p.given, given=0))
         if not p.given:
             return above
-        below = self.positive(self.condition(p))
+        below = self.condition(p) if with_gaps else self.positive(self.condition(p))
         if not isinstance(below, dict):
             return below
         return multiplied([(above, 1), (below, -1)]) if isinstance(above, dict) else above

@@ -108,25 +108,21 @@ class _Gaps:
         if not gaps:
             return gaps
         zeros, vanishes = self._zeros_of_factors(powers), self.zeros(expr, if_unknown=set())
-        left = {
-            gap for gap in gaps if not (self._within(gap, zeros) and self._within(gap, vanishes))
-        }
+        left = self.rules.outside(gaps, zeros) | self.rules.outside(gaps, vanishes)
         return left | self.zeros(expr, if_unknown=gaps, sign=-1)
 
     def _zeros_of_factors(self, powers: list[tuple[Expr, int]]) -> Clashes:
         """Return where some factor is zero. One with a gap counts once others cover that gap."""
         zeros: Clashes = set()
+        covered: Clashes = set()
         waiting, count = [part for part, power in powers if power > 0], 0
         while count != (count := len(waiting)):
             for part in sorted(waiting, key=lambda part: len(self.gaps(part))):
-                if all(self._within(gap, zeros) for gap in self.gaps(part)):
+                if not self.rules.outside(self.gaps(part) - covered, zeros):
+                    covered |= self.gaps(part)
                     zeros |= self.zeros(part, if_unknown=set())
                     waiting.remove(part)
         return zeros
-
-    def _within(self, gap: Values, clashes: Clashes) -> bool:
-        rules = self.rules
-        return gap in clashes or rules.are_ruled_out(rules.taking(rules.every, gap), clashes)
 
     def _of_piece(self, piece: Piece) -> Clashes:
         if piece not in self._zeros:

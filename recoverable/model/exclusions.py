@@ -6,7 +6,7 @@ occur together is then settled by arc consistency (Mackworth 1977), with no enum
 """
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations, product
 
 from recoverable.model.contexts import Rule
@@ -106,8 +106,9 @@ class Exclusions:
 
     def clashes(self, nodes: Iterable[str], heads: Iterable[str]) -> set[Values]:
         """Return the values of `nodes`, and pairs of them, that the rules on `heads` exclude."""
-        among, found = self.all_of(nodes), set()
         against, left = self._under(heads)
+        ruled = {self._node[value] for value, others in against.items() if others}
+        among, found = self.all_of(ruled.intersection(nodes)), set()
         for value in singles(among):
             if value not in left:
                 left[value] = self.narrowed(self.taking(self.every, value), against)
@@ -157,14 +158,21 @@ class Exclusions:
 
     def are_ruled_out(self, allowed: Values, clashes: Collection[Values]) -> bool:
         """Return whether every choice among the allowed values holds one of the clashes."""
-        against: dict[Values, Values] = {}
-        for clash in clashes:
-            if clash.bit_count() == 1:
-                allowed &= ~clash
-            elif clash.bit_count() == 2:
-                for value in singles(clash):
-                    against[value] = against.get(value, 0) | clash ^ value
-        return 0 in clashes or not self.narrowed(allowed, against)
+        possible, against = _as_constraints(clashes)
+        return not self.narrowed(allowed & possible, against)
+
+    def outside(self, wanted: Iterable[Values], clashes: Collection[Values]) -> set[Values]:
+        """Return those sets of values that can stand together without one of the clashes."""
+        if not (wanted := {values for values in wanted if values not in clashes}):
+            return wanted
+        possible, against = _as_constraints(clashes)
+
+        @cache
+        def beside(values: Values) -> Values:
+            return self.narrowed(self.taking(self.every & possible, values), against)
+
+        # Along a chain of rules, what the last value leaves settles all the pairs that it is in.
+        return {v for v in wanted if not v & ~beside(1 << v.bit_length() >> 1) and beside(v)}
 
     def _under(self, heads: Iterable[str]) -> tuple[Against, dict[Values, Values]]:
         """Return the pairs that the rules on `heads` exclude, and a memo of what a value leaves."""
@@ -179,6 +187,18 @@ class Exclusions:
                         against[other] |= cause
             self._consequences[key] = against, {}
         return self._consequences[key]
+
+
+def _as_constraints(clashes: Iterable[Values]) -> tuple[Values, Against]:
+    """Return the values that are no clash alone, and the pairs. Larger clashes are ignored."""
+    possible, against = -1, dict[Values, Values]()
+    for clash in clashes:
+        if clash.bit_count() < 2:
+            possible &= ~clash if clash else 0
+        elif clash.bit_count() == 2:
+            for value in singles(clash):
+                against[value] = against.get(value, 0) | clash ^ value
+    return possible, against
 
 
 def singles(values: Values) -> Iterator[Values]:

@@ -15,6 +15,8 @@ from recoverable.recover.sources.formulas import SourceFinder
 from recoverable.recover.sources.plans import SourceSearch
 from recoverable.support.deadline import Deadline
 
+_WIDE = 16  # variables with blanks: below this the plain search takes under a tenth of a second
+
 
 def formulas_for(
     dag: Dag, target: Target, query: Query, deadline: Deadline
@@ -25,12 +27,28 @@ def formulas_for(
     in_contexts = cache(partial(ContextFinder, dag, target, query.values, deadline))
 
     def at_budget(budget: int) -> Iterator[Naming | Found]:
+        if not budget and _is_wide_and_out_of_order(dag, target):
+            yield from in_contexts().weighted()
         if not breaks_a_chain(dag, target):
             yield from plain.formulas(budget)
         if dag.contexts or target.do & dag.coupled or (dag.coupled and budget):
             yield from in_contexts().formulas(budget)
 
     return at_budget
+
+
+def _is_wide_and_out_of_order(dag: Dag, target: Target) -> bool:
+    """Say whether many blanks count, and some depend on the records of later variables.
+
+    That is `at random` with its names in any order. The plain search then nests a weight in a
+    weight for each name.
+    """
+    if (
+        not dag.contexts
+        or (dag.ancestors(target.of | target.given) & dag.partly).bit_count() < _WIDE
+    ):
+        return False
+    return any(dag.masked_by[tie.head] & (1 << tie.tail) - 1 for tie in dag.contexts.ties)
 
 
 def has_formula(dag: Dag, target: Target, budget: int, deadline: Deadline) -> bool:

@@ -59,9 +59,9 @@ def with_context_nodes(dag: Dag, found: Counterexample) -> Counterexample:
     for tail, head, switch, _ in dag.contexts.ties:
         nodes |= ((dag.names[tail], dag.names[head]) in edges) << switch
     while nodes != before:
-        before, reached = nodes, dag.implied(dag.implying(nodes))
+        before, reached = nodes, dag.implying(dag.implied(dag.implying(nodes)))
         for cause, _, head, _ in dag.contexts.rules:
-            if reached >> cause & 1 or dag.implying(nodes) >> head & 1:
+            if reached & (1 << cause | 1 << head):
                 nodes |= 1 << cause | 1 << head
     return with_each_world(found, partial(_with_coins, dag, nodes))
 
@@ -76,6 +76,8 @@ def keeping_to_contexts(model: Model, found: Counterexample) -> Counterexample:
     present = found.worlds[0]
 
     def level(context: Context) -> int:
+        if context.node not in present:
+            raise UnbuildableError
         return found.levels.get(context.node, TRUTH).index(context.value)
 
     for tie in [tie for node in present for tie in model.ties_into.get(node, ())]:
@@ -110,8 +112,6 @@ def _setting(node: str, parent: str, when: int, row: Row) -> Callable[[World], W
     """Return the change that gives a node's table this `row` wherever `parent` is at `when`."""
 
     def change(world: World) -> World:
-        if parent not in world:
-            raise UnbuildableError
         parents = tuple(dict.fromkeys([*world[node].parents, parent]))
         settings = _settings(world, parents)
         rows = [row if at[parent] == when else row_at(world, node, at) for at in settings]

@@ -39,7 +39,9 @@ def censoring(dag: Dag, path: list[int]) -> str:
     if own is not None:
         drawn = _drawn(dag, _to_own_indicator(dag, path[own:]))
         return f"{quote(dag.names[path[own]])} decides its own missingness ({drawn})."
-    both = lowest(dag.parents[path[-1]] & dag.parents[path[-2]] & blanked)
+    if not (shared := dag.parents[path[-1]] & dag.parents[path[-2]] & blanked):
+        return chain_root(dag, path[0], path[-1], path[-2])
+    both = lowest(shared)
     drawn = _drawn(dag, [path[-2], path[-1], both])
     pair = in_prose(_names(dag, 1 << both | 1 << path[-2]))
     return f"{pair} together decide whether {quote(dag.names[both])} is recorded ({drawn})."

@@ -39,7 +39,10 @@ class SameTables(NamedTuple):
         algebra, law = self.algebra, self.law
         if self.factors is None:
             return algebra.joint(law._replace(of=law.of | law.given, given=0)) is ZERO
-        values = [(algebra.probability(p), power) for p, power in (*self.factors, (law, -1))]
+        values = [
+            (algebra.probability(p, with_gaps=True), power)
+            for p, power in (*self.factors, (law, -1))
+        ]
         monomials = [(value, power) for value, power in values if isinstance(value, dict)]
         return len(monomials) == len(values) and not multiplied(monomials)
 

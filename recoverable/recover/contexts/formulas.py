@@ -42,10 +42,18 @@ class ContextFinder:
 
     def formulas(self, budget: int) -> Iterator[Found]:
         """Yield formulas, which are still to be verified."""
+        return (self._found(p, plan) for p, plan in self.plans(budget))
+
+    def weighted(self) -> Iterator[Found]:
+        """Yield the formula that weights the complete rows, if there is one."""
+        p = self.search.algebra.at(self.asked[0])
+        if plan := self.search.weights.plan(p) or self.search.weights.of_complete_rows(p):
+            yield self._found(p, plan)
+
+    def _found(self, p: Probability, plan: Product) -> Found:
         terms = self.search.terms
-        for p, plan in self.plans(budget):
-            formula = _with_names(_Writer(terms).product(plan, p.values, 0), terms.dag.index)
-            yield Found(formula, partial(steps_to, terms, p, plan, formula, self.asked[0]))
+        formula = _with_names(_Writer(terms).product(plan, p.values, 0), terms.dag.index)
+        return Found(formula, partial(steps_to, terms, p, plan, formula, self.asked[0]))
 
 
 class _NeedsCasesError(Exception):

@@ -79,15 +79,18 @@ class TermFinder:
                 factors.append(({Use(plan, here): 1}, power))
         return multiplied(factors)
 
-    def one_term(self, value: Powers) -> Product | None:
-        """Return the one term that has this monomial, if there is one."""
+    def one_term(self, value: Powers, with_gaps: bool = False) -> Product | None:
+        """Return the one term that has this monomial, if there is one.
+
+        Only `with_gaps` may its condition be one that cannot occur.
+        """
         if not value:
             return {}
-        if (key := frozenset(value.items())) not in self._found:
-            self._found[key] = next(self._terms(value), None)
+        if (key := frozenset([*value.items(), with_gaps])) not in self._found:
+            self._found[key] = next(self._terms(value, with_gaps), None)
         return self._found[key]
 
-    def _terms(self, value: Powers) -> Iterator[Product]:
+    def _terms(self, value: Powers, with_gaps: bool) -> Iterator[Product]:
         algebra, dag = self.algebra, self.dag
         above = below = arguments = real = values = 0
         for piece, power in value.items():
@@ -115,7 +118,7 @@ class TermFinder:
                 if (
                     is_shown(algebra, source, term)
                     and not term.recorded & read_as_seen(algebra, term)
-                    and algebra.probability(term) == value
+                    and algebra.probability(term, with_gaps) == value
                 ):
                     yield self.read(term, source)
 

@@ -5,6 +5,8 @@ A propensity is a ratio of two laws, which are weighted in turn. That recovers t
 (Robins 1997) for any number of variables.
 """
 
+from collections.abc import Callable
+
 from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.context_algebra import ContextPiece, Probability
 from recoverable.recover.contexts.covariates import with_causes
@@ -27,8 +29,10 @@ class Weights:
             value = self.algebra.probability(p)
             if isinstance(value, dict):
                 found = self.terms.one_term(value)
-                if found is None:
-                    found = self._as_ratio(p) if p.given else self._weighted(p)
+                if found is None and p.given:
+                    found = self._as_ratio(p)
+                elif found is None:
+                    found = self._weighted(p, with_causes(self.algebra, p), self._propensity)
                 self._found[p] = found
         return self._found[p]
 
@@ -37,9 +41,24 @@ class Weights:
         below = None if above is None else self.plan(part(self.algebra, p, p.given, 0))
         return None if above is None or below is None else multiplied([(above, 1), (below, -1)])
 
-    def _weighted(self, p: Probability) -> Product | None:
+    def of_complete_rows(self, p: Probability) -> Product | None:
+        """Plan `p` as one term over others, which may have no value where the first is zero.
+
+        With no sum in it, the proof need not go by the cases of the rules.
+        """
+        return None if p.given else self._weighted(p, p, self._term_with_gaps)
+
+    def _term_with_gaps(self, piece: ContextPiece) -> Product | None:
+        return self.terms.one_term({piece: 1}, with_gaps=True)
+
+    def _weighted(
+        self,
+        p: Probability,
+        joint: Probability,
+        plan_weight: Callable[[ContextPiece], Product | None],
+    ) -> Product | None:
+        """Plan `p` as a margin of `joint`, which is the rows that show it over some weights."""
         algebra, dag = self.algebra, self.dag
-        joint = with_causes(algebra, p)
         gates = dag.implying(dag.indicators_for((joint.of | p.do) & ~joint.recorded)) & ~p.nodes
         values = joint.values | algebra.gates_at(false=gates)
         rows = algebra.joint(Probability(joint.nodes | gates, 0, 0, joint.recorded, values))
@@ -52,7 +71,7 @@ class Weights:
             return None
         factors = [(term, 1)]
         for piece in weights:
-            if (propensity := self._propensity(piece)) is None:
+            if (propensity := plan_weight(piece)) is None:
                 return None
             factors.append((propensity, -1))
         return margin_of(p, joint, multiplied(factors))
