@@ -205,9 +205,9 @@ def _representer(
         found.extrapolation[regression, "unseen", *[at for at, *_ in demands]] = np.array(unseen)
         weights = values.sample.counts * values.rows(regression.weight)
         residuals = values.rows(regression.response) - values[Prediction(regression)]
-        if bias := missed_bias(fit, [one[:2] for one in demands], alpha, weights, residuals):
-            # Neighbours see only a part of a shape, so as much again may be left.
-            found.value += bias
+        bias, certain = missed_bias(fit, [one[:2] for one in demands], alpha, weights, residuals)
+        if bias:  # neighbours see only a part of a shape, so as much again may be left
+            found.value += certain
             found.extrapolation[regression, "lack of fit"] = np.array([bias])
     return alpha
 

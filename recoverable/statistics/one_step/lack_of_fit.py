@@ -28,8 +28,8 @@ def missed_bias(
     alpha: Floats,
     weights: Floats,
     residuals: Floats,
-) -> float:
-    """Return the bias if it is significant, and otherwise zero.
+) -> tuple[float, float]:
+    """Return the bias and the part of it that chance cannot explain, or zeros if there is none.
 
     Each of the `demands` has the derivative by the fit's predictions at a setting. The fit's own
     rows have `weights`, and stand for those derivatives when multiplied by `alpha`.
@@ -38,11 +38,11 @@ def missed_bias(
     names = [name for name in fit.names if isinstance(fit.predictors.encoding(name), Spline)]
     # A demand at one point has too few neighbours for a test.
     if not names or len(own) < 10 * _NEIGHBOURS or any(len(d) == 1 for _, d in demands):
-        return 0
+        return 0, 0
     masses = [*demands, ((), -weights * alpha)]
     places = [*[_thinned(fit, mass != 0, 3 * len(own)) for _, mass in masses[:-1]], own]
     if not all(map(len, places)):
-        return 0
+        return 0, 0
     # A part of the rows stands for them all.
     imbalance = np.concatenate(
         [
@@ -58,8 +58,9 @@ def missed_bias(
         terms = np.bincount(nearest.ravel(), shares.ravel(), len(own)) * residuals[own]
         units = sample.dependent_rows
         spread = np.linalg.norm(terms if units is None else np.bincount(units[own], terms))
-        found += [float(terms.sum())] * bool(abs(terms.sum()) > _SIGNIFICANT * spread)
-    return max(found, key=abs, default=0)
+        if (excess := float(abs(bias := terms.sum()) - _SIGNIFICANT * spread)) > 0:
+            found.append((float(bias), excess * float(np.sign(bias))))
+    return max(found, key=lambda one: abs(one[0]), default=(0, 0))
 
 
 def _spaces(
