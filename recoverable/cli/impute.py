@@ -7,6 +7,7 @@ import click
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.cli.estimate import seed_option
+from recoverable.cli.sensitivity import one_departure_options
 
 
 @click.command(
@@ -14,6 +15,7 @@ from recoverable.cli.estimate import seed_option
     epilog=common.examples(
         "impute cohort.mg cohort.csv -o imputed.csv",
         "impute trial.mg visits.csv --long patient,visit -m 50 -o imputed.parquet",
+        "impute trial.mg trial.csv --shift Score --only Arm=drug --by 2 -o shifted.csv",
     ),
 )
 @click.argument("path", metavar="MODEL")
@@ -26,6 +28,7 @@ from recoverable.cli.estimate import seed_option
     help="The input and then each table, numbered by .imp and .id; - is standard output.",
 )
 @click.option("-m", type=int, default=20, show_default=True, help="How many tables.")
+@one_departure_options
 @seed_option
 @reading_options
 @common.timeout_option

@@ -8,8 +8,7 @@ from recoverable.cli import common
 from recoverable.cli.data_options import reading_options
 from recoverable.cli.estimate import estimate_options, level_option
 
-# Passes the keys of `recoverable.commands.sensitivity.departure.DepartureOptions`.
-departure_options = common.stacked(
+_ways_to_depart = common.stacked(
     click.option(
         "--shift",
         multiple=True,
@@ -22,20 +21,35 @@ departure_options = common.stacked(
         metavar="NAME=LEVEL",
         help="The odds of this level among the missing are --by times those among the like seen.",
     ),
-    click.option("--by", metavar="POINTS", help="A list (0,2,4) or a range (0:5, or 0:5:20)."),
     click.option("--only", metavar="NAME=LEVEL", help="Depart in this group alone."),
-    click.option("--each", metavar="NAME", help="Depart in each of two arms, on a grid."),
     click.option(
         "--first-blank", is_flag=True, help="Depart only at the visit at which a person leaves."
     ),
     click.option(
         "--reference", metavar="NAME=LEVEL", help="After dropout, people follow this arm."
     ),
-    click.option(
+)
+
+
+def _assume_option(default: str) -> Any:
+    return click.option(
         "--assume",
         type=click.Choice(["jump", "copy"], case_sensitive=False),
-        help="Jump to the reference arm, or copy it. By default, both.",
-    ),
+        help=f"Jump to the reference arm, or copy it. By default, {default}.",
+    )
+
+
+# These pass the keys of `OneDeparture` and of `DepartureOptions`.
+one_departure_options = common.stacked(
+    _ways_to_depart,
+    _assume_option("jump"),
+    click.option("--by", metavar="NUMBER", help="The amount of the shift, or the odds ratio."),
+)
+departure_options = common.stacked(
+    _ways_to_depart,
+    _assume_option("both"),
+    click.option("--by", metavar="POINTS", help="A list (0,2,4) or a range (0:5, or 0:5:20)."),
+    click.option("--each", metavar="NAME", help="Depart in each of two arms, on a grid."),
     click.option(
         "--null", type=float, metavar="NUMBER", help="Where the result tips; 0 for a difference."
     ),
@@ -49,11 +63,19 @@ departure_options = common.stacked(
         "sensitivity trial.mg trial.csv --shift Score --only Arm=drug --by 0:5",
         "sensitivity trial.mg trial.csv --odds Sick=yes --each Arm",
         "sensitivity trial.mg trial.csv --reference Arm=placebo --assume jump",
+        'sensitivity cohort.mg cohort.csv --regress "Gain ~ Quit + Age" --term Quit',
     ),
 )
 @click.argument("path", metavar="MODEL")
 @click.argument("data", metavar="DATA")
 @common.query_option
+@click.option("--regress", metavar="FORMULA", help="Follow a coefficient of this regression.")
+@click.option("--term", metavar="NAME", help="That coefficient, as `regress` prints it.")
+@click.option(
+    "--family",
+    type=click.Choice(["linear", "logistic", "poisson"], case_sensitive=False),
+    help="Of that regression, as in `regress`.",
+)
 @departure_options
 @click.option("--plot", metavar="FILE", help="Draw the curve or the grid, as .svg, .png or .pdf.")
 @reading_options
@@ -78,9 +100,11 @@ def command(
     from recoverable.show.terminal import echo
 
     model = load_model(path)
-    query, *others = common.queries_of(model, query_texts)
-    if others:
-        raise click.UsageError(f'follow one query at a time, as with -q "{query.text}"')
+    query = None
+    if query_texts or not (options["regress"] or options["term"]):
+        query, *others = common.queries_of(model, query_texts)
+        if others:
+            raise click.UsageError(f'follow one query at a time, as with -q "{query.text}"')
     with common.StageBars() as bars:
         result = sensitivity(model, data, query, progress=bars.report, **options)
     for note in result.reading:

@@ -47,6 +47,17 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
+def arrow(cause: str, effect: str) -> str:
+    """Return an edge as the model language writes it."""
+    return f"{quote(cause)} -> {quote(effect)}"
+
+
+def common_cause(group: Iterable[str]) -> str:
+    """Return the statement that gives these names a hidden common cause."""
+    names = list(group)
+    return " <-> ".join(map(quote, names)) if len(names) == 2 else f"associated {listed(names)}"
+
+
 def check_text(text: str, what: str) -> None:
     """Refuse a name or a level that could not be told from another in print."""
     if not text.isprintable():

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from recoverable.answer.answer import Verdict
-from recoverable.commands.facts.words import arrow, common_cause, some_names
+from recoverable.commands.facts.words import some_names
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import compile_model
 from recoverable.model.mgraph import Model
-from recoverable.model.names import listed, quote
+from recoverable.model.names import arrow, common_cause, listed, quote
 from recoverable.show.blocks import Block, Item, Items, Prose, Table
 from recoverable.support.wording import abridged
 

@@ -17,7 +17,6 @@ from recoverable.commands.advise.analysis import FullDataAnalysis, UsualMethod
 from recoverable.commands.advise.asymptotics import truth_and_limit
 from recoverable.commands.advise.results import Bias
 from recoverable.commands.advise.subsets import minimal
-from recoverable.commands.facts.words import arrow, common_cause
 from recoverable.data.networks.forced import Levels, first_tied_rows
 from recoverable.graph.separation import connected
 from recoverable.kernel.bits import Nodes, gather, members
@@ -27,7 +26,7 @@ from recoverable.kernel.worlds import Conditional, World
 from recoverable.language.writer import query_text
 from recoverable.model.contexts import TRUTH
 from recoverable.model.mgraph import Model
-from recoverable.model.names import quote
+from recoverable.model.names import arrow, common_cause, quote
 from recoverable.model.query import Query
 from recoverable.support.deadline import Deadline
 from recoverable.tables.network import margin

@@ -8,13 +8,12 @@ from recoverable.commands.advise.effort import Effort
 from recoverable.commands.advise.results import Repair, RepairKind
 from recoverable.commands.advise.subsets import cures, minimal
 from recoverable.commands.facts.mechanisms import variables_of
-from recoverable.commands.facts.words import arrow, common_cause
 from recoverable.kernel.dag import compile_model
 from recoverable.kernel.observable import gates
 from recoverable.language.parse import parse_query
 from recoverable.model.edit import fully_observed, with_population, without_edges
 from recoverable.model.mgraph import Edge, Kind, Model
-from recoverable.model.names import listed, quote
+from recoverable.model.names import arrow, common_cause, listed, quote
 from recoverable.model.query import Query
 from recoverable.support.budget import SpentError
 

@@ -1,10 +1,10 @@
-"""Nodes, edges and separations, as they stand in sentences."""
+"""Nodes and separations, as they stand in sentences."""
 
 from collections.abc import Iterable
 
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import Dag
-from recoverable.model.names import listed, quote
+from recoverable.model.names import quote
 from recoverable.support.wording import abridged
 
 
@@ -25,14 +25,3 @@ def independence(
     one, other, names = [some_names(dag, side, most) for side in (left, right, given)]
     conditions = ", ".join(filter(None, [names, *held]))
     return f"{one} ⟂ {other}" + f" | {conditions}" * bool(conditions)
-
-
-def arrow(cause: str, effect: str) -> str:
-    """Return an edge as the model language writes it."""
-    return f"{quote(cause)} -> {quote(effect)}"
-
-
-def common_cause(group: Iterable[str]) -> str:
-    """Return the statement that gives these names a hidden common cause."""
-    names = list(group)
-    return " <-> ".join(map(quote, names)) if len(names) == 2 else f"associated {listed(names)}"

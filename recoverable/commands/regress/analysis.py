@@ -70,6 +70,11 @@ class Analysis:
             sample.notes,
         )
 
+    def on_completed(self, model: Model, tables: Sample) -> Sequence[LinearEstimate]:
+        """Return the coefficients in imputed tables, whose model this is; none if it forbids."""
+        plan = self._plan(model, tables)
+        return self._solved(plan, tables)[1]() if plan.method else ()
+
     def weights(self) -> Floats:
         """Return the weights under which the complete rows stand for everyone."""
         model, sample, names = self._model, self._sample, self._specification.names

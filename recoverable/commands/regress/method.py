@@ -64,7 +64,7 @@ def licence_to_impute(
     )
     if sample.seen(names).all():
         return None, None
-    dag, query = compile_model(model), _query(outcomes, predictors)
+    dag, query = compile_model(model), query_of(outcomes, predictors)
     hidden = [
         name
         for name in predictors
@@ -103,16 +103,16 @@ def choose(
         if model.population and not sample.populations:
             raise NoWeightsError(names, "the population table is not given (--population FILE)")
         weighted = Reweighting(model, sample, names, timeout)
-        answer = Answer(model, _query(names), Verdict.RECOVERABLE, weighted.formula)
+        answer = Answer(model, query_of(names), Verdict.RECOVERABLE, weighted.formula)
         return Plan(Method.WEIGHTING, answer, weighted)
     except NoWeightsError as error:
         no_weights = error
-    query = _query(outcomes, predictors)
+    query = query_of(outcomes, predictors)
     if proved := _on_complete_rows(model, query):
         return Plan(Method.COMPLETE_ROWS, proved, None, no_weights)
     answer = check(model, query, timeout)
     if answer.formula is not None and predictors:
-        law = Times(answer.formula, _among_seen(model, _query(predictors)))
+        law = Times(answer.formula, _among_seen(model, query_of(predictors)))
         try:
             if set(free_names(law)) <= set(names):
                 weighted = Reweighting(model, sample, names, timeout, formulas=[law])
@@ -122,7 +122,7 @@ def choose(
     if has_odds:
         odds = {
             name: _on_complete_rows(
-                model, _query([*outcomes, name], [p for p in predictors if p != name], True)
+                model, query_of([*outcomes, name], [p for p in predictors if p != name], True)
             )
             for name in predictors
         }
@@ -132,7 +132,8 @@ def choose(
     return Plan(None, answer, None, no_weights)
 
 
-def _query(of: Sequence[str], given: Sequence[str] = (), odds: bool = False) -> Query:
+def query_of(of: Sequence[str], given: Sequence[str] = (), odds: bool = False) -> Query:
+    """Return the query for the law of some variables given others, or for an odds ratio."""
     bar = f" | {', '.join(map(quote, given))}" if given else ""
     text = f"{'OR' if odds else 'P'}({listed(of)}{bar})"
     return Query(text, tuple(of), tuple(given), odds_ratio=odds)

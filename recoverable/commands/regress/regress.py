@@ -1,6 +1,7 @@
 """`recoverable.regress`: read the formula, let the graph choose a method, and solve."""
 
 import os
+from collections.abc import Iterable
 from typing import Unpack
 
 import pandas as pd
@@ -11,6 +12,7 @@ from recoverable.commands.regress.glm import Family
 from recoverable.commands.regress.results import Coefficients
 from recoverable.commands.regress.specification import Specification
 from recoverable.data.reading import Data, ReadingOptions, read_data
+from recoverable.data.sample import Sample
 from recoverable.data.weights import check_weights_path
 from recoverable.data.weights import save_weights as write_weights
 from recoverable.language.parse import as_model
@@ -74,38 +76,46 @@ def run_regression(
     **reading: Unpack[ReadingOptions],
 ) -> Coefficients:
     """Return what `regress` finds, in the form that the command prints."""
-    if family is not None and family not in set(Family) - {Family.COX}:
-        raise DataError(f"the family is linear, logistic or poisson, not {family!r}")
     refuse_sources(model, "regress")
-    chosen = None if family is None else Family(family)
+    regression = Regression(model, formula, family)
     level, seed = checked_level(level), checked_seed(seed)
-    columns = as_columns(model)
-    specification = Specification(formula, columns.variables)
-    check_times_of(model, specification, chosen)
     inputs = input_files(model, data, reading)
     if save_weights is not None:
         check_weights_path(save_weights, inputs)
-    coded = reading.get("categorical") or ()
-    reading["categorical"] = [
-        *([coded] if isinstance(coded, str) else coded),
-        *specification.classes,
-    ]
+    reading["categorical"] = regression.categorical(reading.get("categorical"))
     sample = read_data(
         data,
-        columns,
+        as_columns(model),
         keep_uncut=model.variables,
         keep_rows=save_weights is not None,
         progress=lambda done, total: progress("Reading", done, total),
         **reading,
     )
     with one_thread():
-        analysis = (
-            CoxAnalysis(model, sample, specification, timeout)
-            if specification.survival
-            else Analysis(columns, sample, specification, chosen, timeout)
-        )
+        analysis = regression.analysis(model, sample, timeout)
         weights = None if save_weights is None else analysis.weights()
         found = analysis.coefficients(level, seed, progress)
     if save_weights is not None and weights is not None:
         write_weights(save_weights, sample, weights, inputs)
     return found
+
+
+class Regression:
+    """A formula and a family, checked against the model before any data are read."""
+
+    def __init__(self, model: Model, formula: str, family: str | None) -> None:
+        if family is not None and family not in set(Family) - {Family.COX}:
+            raise DataError(f"the family is linear, logistic or poisson, not {family!r}")
+        self._family = None if family is None else Family(family)
+        self.specification = Specification(formula, as_columns(model).variables)
+        check_times_of(model, self.specification, self._family)
+
+    def categorical(self, named: str | Iterable[str] | None) -> list[str]:
+        """Return the variables to read as classes: those `named`, and the formula's."""
+        return [*([named] if isinstance(named, str) else named or ()), *self.specification.classes]
+
+    def analysis(self, model: Model, sample: Sample, timeout: float) -> Analysis:
+        """Return its analysis of a sample."""
+        if self.specification.survival:
+            return CoxAnalysis(model, sample, self.specification, timeout)
+        return Analysis(as_columns(model), sample, self.specification, self._family, timeout)

@@ -12,7 +12,6 @@ from recoverable.commands.falsify.findings import Falsification
 from recoverable.commands.report.disclosure import disclosable, may_show
 from recoverable.commands.report.paragraph import methods_paragraph
 from recoverable.commands.report.patterns import patterns_by_source, patterns_of_blanks
-from recoverable.commands.sensitivity.departure import split_options
 from recoverable.commands.sensitivity.estimand import usual_contrast
 from recoverable.commands.sensitivity.sensitivity import sensitivity_on
 from recoverable.data.reading import Sample, Tables
@@ -22,6 +21,7 @@ from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.show import blocks as b
 from recoverable.show.rounding import p_value_phrase, rounding_for
+from recoverable.statistics.imputation.departure_options import split_options
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 

@@ -8,10 +8,10 @@ from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.findings import Falsification
 from recoverable.commands.report.assumptions import assumptions_for_a_paper
 from recoverable.commands.report.references import cited_in
-from recoverable.commands.sensitivity.departure import Departure
 from recoverable.data.sample import Sample
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.statistics.imputation.departures import Departure
 from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.request import Options
 from recoverable.support.wording import in_prose, plural

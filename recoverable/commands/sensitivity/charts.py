@@ -1,9 +1,9 @@
 """A sensitivity analysis as a plot: curves, a grid, or the reference assumptions side by side."""
 
-from recoverable.commands.sensitivity.departure import Departure
 from recoverable.commands.sensitivity.findings import Departures, Point, Sweep
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.statistics.imputation.departures import Departure
 from recoverable.support.wording import abridged
 
 
@@ -21,13 +21,13 @@ def chart(departure: Departure, found: Departures) -> b.Chart:
         b.Curve(whose(sweep) if others else "", [_placed(p) for p in sweep.points])
         for sweep in found.sweeps
     ]
-    axis = dial(departure) + (f", in {first.group}" if first.group and not others else "")
+    axis = amount_text(departure) + (f", in {first.group}" if first.group and not others else "")
     marks = {} if others else _marks(first, departure.neutral)
     return b.Curves(axis, found.label, curves, found.null, departure.in_odds, marks, found.level)
 
 
-def dial(departure: Departure) -> str:
-    """What the dial measures."""
+def amount_text(departure: Departure) -> str:
+    """Return what the amount of the departure measures."""
     names = abridged([str(v.level or quote(v.name)) for v in departure.variables], 2)
     if not departure.in_odds:
         return f"shift in missing {names}"
@@ -46,7 +46,7 @@ def _surface(departure: Departure, found: Departures) -> b.Surface:
     for point in found.points:
         assert isinstance(point.by, tuple)
         rows.setdefault(point.by[1], []).append(_placed(point))
-    x_axis, y_axis = (f"{group}: {dial(departure)}" for group in departure.groups)
+    x_axis, y_axis = (f"{group}: {amount_text(departure)}" for group in departure.groups)
     ys = sorted(rows)
     grid = [rows[y] for y in ys]
     return b.Surface(

@@ -1,162 +1,204 @@
-"""The one number that a sensitivity analysis follows: a cell, or two cells' difference."""
+"""The one number that is followed: a cell of a query, two cells' difference, or a coefficient."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from math import inf
 
 import numpy as np
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.frequencies import Frequencies
+from recoverable.commands.estimate.analysis import findings_of
+from recoverable.commands.estimate.ranges import in_classes
 from recoverable.commands.estimate.regressions import Regressions
-from recoverable.commands.sensitivity.departure import Departure, Subgroup, uncut
+from recoverable.commands.regress.analysis import Analysis
+from recoverable.commands.regress.glm import Family
+from recoverable.commands.regress.imputed import formula_features
 from recoverable.data.sample import Range, Sample
-from recoverable.kernel.bits import Nodes
-from recoverable.kernel.dag import compile_model
+from recoverable.decide import check
+from recoverable.formula.walk import terms
+from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
+from recoverable.statistics.imputation.departure_options import uncut
+from recoverable.statistics.imputation.departures import Departure, Subgroup
+from recoverable.statistics.imputation.licence import Licence
+from recoverable.statistics.imputation.models import Feature
 from recoverable.statistics.learners.predictors import is_number
-from recoverable.statistics.one_step.functional import Function, Regression, in_order, total
+from recoverable.statistics.one_step.functional import total
 from recoverable.statistics.one_step.influence import influence
-from recoverable.statistics.request import Options, Request, silent
-from recoverable.statistics.scores import LinearEstimate, combined, interval
+from recoverable.statistics.request import Options, Request
+from recoverable.statistics.scores import LinearEstimate
 from recoverable.support.errors import DataError
+from recoverable.support.progress import Progress
+from recoverable.support.wording import abridged
 
 
 class Estimand:
-    """`baseline` is what `estimate` gives for it, by the formula of `answer`."""
+    """`value` and `interval` are what `estimate` or `regress` gives, by the formula of `answer`.
 
-    def __init__(self, answer: Answer, sample: Sample, options: Options, departure: Departure):
+    That analysis `reads` some variables, or with None all that it may, and has `imputed` some. The
+    number comes from the query's `cells`, compares two `arms` if any, and lies within `limits`. It
+    is linear in the values of the variable `linear_in`.
+    """
+
+    answer: Answer
+    label: str
+    value: float
+    interval: Range
+    null: float | None = 0.0
+    reads: Collection[str] | None = None
+    imputed: Collection[str] = ()
+    cells: tuple[dict[str, str], ...] = ()
+    arms: tuple[Subgroup, ...] = ()
+    limits: Range = (-inf, inf)
+    linear_in: str | None = None
+
+    def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
+        """Return the number in stacked tables, whose model this is; None if they lack the rows."""
+        raise NotImplementedError
+
+    def features(self, licence: Licence, people: Sample) -> Mapping[str, Sequence[Feature]]:
+        """Return the terms that the imputations need in order to agree with the analysis."""
+        return {}
+
+
+class QueryEstimand(Estimand):
+    def __init__(
+        self,
+        answer: Answer,
+        sample: Sample,
+        options: Options,
+        departure: Departure,
+        progress: Progress,
+    ) -> None:
         if options.terms == "strata":
             raise DataError("a departure is fitted by regressions, so leave out --terms strata")
-        query = self.query = answer.query
-        self.level = options.level
+        self._query = answer.query
+        query, sample = self._in_classes(sample)
+        for name in {*query.of[query.mean :], *query.given, *query.do}:
+            as_classes = name in query.of or not is_number(sample.columns[name])
+            if (
+                (name, None) in departure.variables
+                and as_classes
+                and not sample.columns[name].uncut
+            ):
+                raise DataError(
+                    f"{self._query.text} takes {quote(name)} as classes, which do not shift\n"
+                    "  help: ask for its mean or a range, or give the --odds of one class"
+                )
+        if query != answer.query:
+            answer = check(answer.model, query, options.timeout)
         contrast = options.contrast or usual_contrast(query, sample, departure)
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
         self._request, self._signs = request, _chosen_cells(request, departure)
-        fitted, counted = _methods(answer, request)
-        self._estimator = estimator = fitted.estimator
-        self.answer, self.sample, self.values = estimator.answer, estimator.sample, estimator.values
-        self.dag = compile_model(answer.model)
-        self.signed_cells = [(request.cells[place], sign) for place, sign in self._signs.items()]
-        self.has_cut_condition = self.answer.query != query
-        if any(estimator.regions[place] for place in self._signs):
+        places, found = [*self._signs], findings_of(answer, request, progress)[1]
+        self.value = float(found.estimates[places] @ [*self._signs.values()])
+        if np.isnan(self.value):
             raise DataError(
                 f"{query.text} has no estimate to depart from, as it needs rows that nobody has\n"
                 "  help: `recoverable estimate` names them, and gives bounds"
             )
-        signs, values = list(self._signs.values()), (counted or fitted).estimates[[*self._signs]]
-        if counted:
-            errors = self.plainly(self.function())
-        else:
-            errors = combined(signs, [one for i in self._signs if (one := estimator.estimates[i])])
-        self.baseline = replace(errors, value=float(values @ signs))
-
-    @property
-    def cells(self) -> tuple[dict[str, str], ...]:
-        return tuple([self._request.labels[place] for place in self._signs])
-
-    @property
-    def label(self) -> str:
-        request, query = self._request, self.query
-        first, *second = self.cells
-        outcome = ", ".join(f"{quote(name)}={first[name]}" for name in query.of if name in first)
+        self.answer = used = found.used or answer
+        self.cells = tuple([request.labels[place] for place in places])
         if request.contrast:
-            name, whole = (
-                request.contrast[0],
-                f"P({outcome})" if outcome else f"E[{listed(query.of)}]",
-            )
+            name, *codes = request.contrast
+            low, high = found.difference_intervals[request.pairs.tolist().index(places)].tolist()
+            self.limits = (-1, 1) if request.is_probability else self.limits
+            self.arms = _arms(name, codes, sample)
+        else:
+            low, high = found.intervals[places[0]].tolist()
+            self.null, self.limits = None, (0, 1) if request.is_probability else self.limits
+        self.interval, self.label = (low, high), self._label()
+        self.linear_in = query.of[0] if query.mean else None
+        if found.imputed:
+            self.imputed = found.imputed.variables
+        elif used.formula is not None:
+            self.reads = {e.name for term in terms(used.formula) for e in (*term.head, *term.given)}
+
+    def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
+        request = copy(self._request)
+        request.model, request.sample = model, self._in_classes(tables)[1]
+        answer = check(model, request.query, request.options.timeout)
+        if answer.formula is None:
+            return None
+        estimator = Regressions(answer, request).estimator
+        if any(estimator.regions[place] for place in self._signs):
+            return None
+        # The further corrections of `estimate` rest on tests, and would make a curve jump.
+        parts = [estimator.functions[place] * sign for place, sign in self._signs.items()]
+        return influence(total(parts), estimator.values, starts=False).of(tables)
+
+    def _in_classes(self, sample: Sample) -> tuple[Query, Sample]:
+        query = self._query
+        return in_classes(query, sample, query.ranges) if query.ranges else (query, sample)
+
+    def _label(self) -> str:
+        request, query = self._request, self._query
+        first, *second = self.cells
+        outcome = ", ".join(
+            f"{quote(name)}{' ' if name in query.ranges else '='}{first[name]}"
+            for name in query.of
+            if name in first
+        )
+        if request.contrast:
+            name = request.contrast[0]
+            whole = f"P({outcome})" if outcome else f"E[{listed(query.of)}]"
             return f"{whole}, {quote(name)}={first[name]} minus {second[0][name]}"
-        if query.values.keys() >= first.keys():
+        if request.query.values.keys() >= first.keys():
             return query.text
         return f"{query.text} at {outcome}" if request.conditions else f"P({outcome})"
 
-    @property
-    def is_difference(self) -> bool:
-        return len(self._signs) > 1
 
-    @property
-    def arms(self) -> tuple[Subgroup, ...]:
-        """The two classes that are compared, if they are classes."""
-        if not (contrast := self._request.contrast) or is_number(uncut(self.sample, contrast[0])):
-            return ()
-        name, *codes = contrast
-        return tuple(
-            [Subgroup(name, code, self.sample.columns[name].level(code)) for code in codes]
-        )
+class CoefficientEstimand(Estimand):
+    def __init__(
+        self,
+        answer: Answer,
+        sample: Sample,
+        options: Options,
+        analysis: Analysis,
+        term: str,
+        progress: Progress,
+    ) -> None:
+        self._analysis, formula = analysis, analysis.design.specification
+        names, variables = analysis.design.names, analysis.design.variables
+        own = [name for name, of in zip(names, variables, strict=True) if [*of] == [term]]
+        if term not in names and len(own) != 1:
+            raise DataError(
+                f"--term: the regression has no coefficient {term!r}\n"
+                f"  help: it has {abridged(names, 12)}"
+            )
+        self._place = place = names.index(term if term in names else own[0])
+        found = analysis.coefficients(options.level, options.seed, progress)
+        coefficient = found.terms[place]
+        if coefficient.estimate is None or coefficient.interval is None:
+            raise DataError(f"{names[place]} has no estimate to depart from; `regress` says why")
+        self.answer, self.value, self.interval = answer, coefficient.estimate, coefficient.interval
+        self.label = f"Coefficient of {names[place]} in {formula.text}"
+        self.imputed = found.imputed.variables if found.imputed else ()
+        if len(of := variables[place]) == 1 and sample.size(of[0]) == 2:
+            self.arms = _arms(of[0], [1, 0], sample)
+        if found.family is Family.LINEAR and formula.outcome_text in formula.outcomes:
+            self.linear_in = formula.outcome_text
 
-    def function(self, indicators: Collection[str] = ()) -> Function:
-        functions = self._estimator.functions
-        return total([functions[place] * sign for place, sign in self._signs.items()])
+    def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
+        found = self._analysis.on_completed(model, tables)
+        return found[self._place] if found else None
 
-    def plainly(self, function: Function) -> LinearEstimate:
-        """With no control variates, and no allowance for unseen events: `baseline` has those."""
-        found = influence(function, self.values, starts=False).of(self.sample)
-        return replace(found, unseen_events=np.zeros(2))
-
-    def interval(self, estimate: LinearEstimate) -> Range:
-        is_probability = self._request.is_probability and not self.is_difference
-        low, high = interval(self.sample, estimate, self.level, (0, 1) if is_probability else None)
-        return self.within_limits(low), self.within_limits(high)
-
-    def within_limits(self, value: float) -> float:
-        least = -1.0 if self.is_difference else 0.0
-        return min(max(value, least), 1.0) if self._request.is_probability else value
-
-    def spread(self, name: str) -> float:
-        """The standard deviation of what is seen of a number."""
-        seen = self.sample.seen([name])
-        numbers, counts = uncut(self.sample, name).values[seen], self.sample.counts[seen]
-        return float(np.sqrt(np.cov(numbers, aweights=counts, ddof=0))) or 1.0
-
-    @cached_property
-    def variables(self) -> Nodes:
-        """Those that the estimator reads."""
-        names = {name for one in self._regressions for name in _read_by(one)}
-        names.update(*[one.response.arguments for one in self._regressions])
-        return self._variables(names)
-
-    def is_condition(self, name: str) -> bool:
-        return any(name in _read_by(one) for one in self._regressions)
-
-    def conditions_of(self, name: str) -> Nodes:
-        """What an outcome is regressed on in unweighted rows; nothing for any other variable."""
-        own = [one for one in self._regressions if name in one.response.arguments]
-        if self.is_condition(name) or any(one.weight.is_fitted for one in own):
-            return 0
-        return self._variables({condition for one in own for condition in _read_by(one)})
-
-    @cached_property
-    def _regressions(self) -> list[Regression]:
-        return [part for part in in_order(self.function()) if isinstance(part, Regression)]
-
-    def _variables(self, names: set[str]) -> Nodes:
-        return self.dag.nodes(names & self.dag.index.keys()) & ~self.dag.indicators
+    def features(self, licence: Licence, people: Sample) -> Mapping[str, Sequence[Feature]]:
+        return formula_features(self._analysis.design, licence, people)
 
 
-def _methods(answer: Answer, request: Request) -> tuple[Regressions, Frequencies | None]:
-    """If `estimate` counts, its counts too, and regressions on the very same formula: under a
-    departure, two formulas no longer estimate the same number.
-    """
-    usual, options = Regressions(answer, request), request.options
-    is_default = options.terms == "auto" and not options.learner
-    if is_default and (counted := Frequencies.if_well_filled(answer, request, silent)):
-        if usual.estimator.answer.formula == counted.answer.formula:
-            return usual, counted
-        plain = Regressions(answer, request, sharpen=False)
-        if plain.estimator.answer.formula == counted.answer.formula:
-            return plain, counted
-    return usual, None
-
-
-def _read_by(regression: Regression) -> set[str]:
-    return {*regression.given, *regression.weight.arguments}
+def _arms(name: str, codes: Sequence[int], sample: Sample) -> tuple[Subgroup, ...]:
+    if is_number(column := uncut(sample, name)):
+        return ()
+    return tuple([Subgroup(name, code, column.level(code)) for code in codes])
 
 
 def usual_contrast(
     query: Query, sample: Sample, departure: Departure | None = None
 ) -> tuple[str, str, str] | None:
-    """Of two arms: the second less the first, unless the options single one out."""
+    """Return the second of two arms less the first, unless the options single one out."""
     free = [name for name in query.do + query.given if name not in query.values]
     if len(free) != 1 or sample.size(free[0]) != 2:
         return None
@@ -169,7 +211,7 @@ def usual_contrast(
 
 
 def _chosen_cells(request: Request, departure: Departure) -> dict[int, int]:
-    """Their signs. Of an outcome's levels, the one that departs counts, or else the last."""
+    """Return their signs. Of an outcome's levels, the one that departs counts, or else the last."""
     query, labels = request.query, request.labels
     levels = {name: labels[-1][name] for name in query.of if name in labels[-1]}
     for variable in departure.variables:

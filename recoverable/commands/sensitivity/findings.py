@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from recoverable.commands.sensitivity.departure import Subgroup
 from recoverable.data.sample import Range
+from recoverable.statistics.imputation.departures import Subgroup
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Tipping:
 
 @dataclass(frozen=True)
 class Sweep:
-    """One dial turned, for one group or for everyone, with the others at rest."""
+    """A curve, for one group or for everyone, with the others at rest."""
 
     group: Subgroup | None
     points: tuple[Point, ...]

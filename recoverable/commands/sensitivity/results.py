@@ -9,11 +9,11 @@ import pandas as pd
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.sensitivity import charts, text
-from recoverable.commands.sensitivity.departure import Departure
 from recoverable.commands.sensitivity.findings import Departures, Point, Tipping
 from recoverable.show import blocks as b
 from recoverable.show import terminal
 from recoverable.show.plot_files import save_plot
+from recoverable.statistics.imputation.departures import Departure
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 

@@ -1,32 +1,37 @@
-"""`recoverable.sensitivity`: take away the edges that a departure stands for, estimate the query in
-the graph that is left, and turn the departure's dial.
+"""`recoverable.sensitivity`: take away the edges that a departure stands for, impute in the graph
+that is left, and follow one number as the draws depart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
+from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.estimate import EstimateOptions, prepare
-from recoverable.commands.sensitivity import obstacles
-from recoverable.commands.sensitivity.departure import (
-    Departure,
-    DepartureOptions,
-    dial_points,
-    named_departure,
-    split_options,
-)
-from recoverable.commands.sensitivity.estimand import Estimand
+from recoverable.commands.regress.method import query_of
+from recoverable.commands.regress.regress import Regression
+from recoverable.commands.sensitivity.estimand import CoefficientEstimand, Estimand, QueryEstimand
+from recoverable.commands.sensitivity.reanalysis import Reanalysis
 from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.commands.sensitivity.sweeps import Sweeps
 from recoverable.data.reading import Data, Sample
 from recoverable.decide import check, query_for
 from recoverable.kernel.dag import compile_model
 from recoverable.language.parse import as_model
+from recoverable.model.censoring import as_columns
 from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.show.plot_files import check_plot_path
+from recoverable.statistics.imputation import obstacles
+from recoverable.statistics.imputation.departure_options import (
+    DepartureOptions,
+    listed_amounts,
+    named_departure,
+    split_options,
+)
+from recoverable.statistics.imputation.departures import Departure
 from recoverable.statistics.request import Options
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike, input_files
@@ -45,107 +50,131 @@ def sensitivity(
     data: Data,
     query: str | Query | None = None,
     *,
+    regress: str | None = None,
+    term: str | None = None,
+    family: str | None = None,
     plot: PathLike | None = None,
     timeout: float = 10,
     progress: Progress = silent,
     **options: Unpack[SensitivityOptions],
 ) -> Sensitivity:
-    """Return how the estimate of a query moves if the missing differ from the seen.
+    """Return how an estimate moves if the missing differ from the seen.
 
-    The options are the command's: `shift`, `odds`, `by`, `only`, `each`, `reference`, `assume`,
-    `first_blank` and `null`, and those of `estimate`. Each takes the command's text or Python
-    values, as in `odds={"Y": "yes"}` and `by=[0.5, 2]`. With `plot`, that file is written.
+    It is that of a query, or the coefficient `term` of the formula `regress`. The options are the
+    command's: `shift`, `odds`, `by`, `only`, `each`, `reference`, `assume`, `first_blank` and
+    `null`, and those of `estimate`. Each takes the command's text or Python values, as in
+    `odds={"Y": "yes"}` and `by=[0.5, 2]`. With `plot`, that file is written.
     """
     model = as_model(model)
     refuse_sources(model, "sensitivity")
-    query = query_for(model, query)
     inputs = input_files(model, data, options)
     named, others = split_options(options)
     if plot is not None:
         check_plot_path(plot, inputs)
+    if (regress is None) != (term is None) or (family and regress is None):
+        raise DataError('a coefficient needs both options, as in --regress "Y ~ A + X" --term A')
+    if regress is not None and (query or others.get("contrast")):
+        raise DataError("--regress follows a coefficient, so it takes no query and no --contrast")
+    if regression := None if regress is None else Regression(model, regress, family):
+        others["categorical"] = regression.categorical(others.get("categorical"))
+        query = query_of(regression.specification.outcomes, regression.specification.predictors)
+    else:
+        query = query_for(model, query)
     sample, settings = prepare(
         model,
         data,
         [query],
-        keep_uncut=model.indicator_of,
+        keep_uncut=model.variables,
         timeout=timeout,
         progress=progress,
         **others,
     )
     progress("Estimating", 0, None)
-    found = replace(sensitivity_on(model, query, sample, settings, named), inputs=inputs)
+    if regression and term is not None:
+
+        def coefficient(answer: Answer, departure: Departure) -> Estimand:
+            rest = (
+                obstacles.without_departure(model, departure)[0] if model.censored else answer.model
+            )
+            analysis = regression.analysis(rest, sample, timeout)
+            return CoefficientEstimand(answer, sample, settings, analysis, term, progress)
+
+        found = _followed(as_columns(model), query, sample, settings, named, coefficient, progress)
+    else:
+        found = sensitivity_on(model, query, sample, settings, named, progress)
+    found = replace(found, inputs=inputs)
     if plot is not None and found.departures:
         found.save_plot(plot)
     return found
 
 
 def sensitivity_on(
-    model: Model, query: Query, sample: Sample, settings: Options, options: DepartureOptions
-) -> Sensitivity:
-    """Run the analysis on a sample that is already loaded."""
-    _check_query(model, query)
-    names_its_own = any(options.get(key) for key in ("shift", "odds", "reference"))
-    default = () if names_its_own else _default_variables(model, query, sample, settings.timeout)
-    departure = named_departure(model, query, sample, options, default)
-    by = None if options.get("by") is None else dial_points(options["by"], departure)
-    covered = _covered(model, query, departure)
-    edges = [edge for name in covered for edge in obstacles.own_edges(model, name)]
-    rest = obstacles.without_own_edges(model, covered)
-    result = Sensitivity(
-        check(rest, query, settings.timeout),
-        departure,
-        obstacles.edge_texts(model, edges),
-        reading=sample.notes,
-    )
-    with one_thread():
-        return _analysed(result, sample, settings, options, by)
-
-
-def _analysed(
-    result: Sensitivity,
+    model: Model,
+    query: Query,
     sample: Sample,
     settings: Options,
     options: DepartureOptions,
-    by: Sequence[float] | None,
+    progress: Progress = silent,
 ) -> Sensitivity:
-    answer, departure = result.answer, result.departure
+    """Run the analysis of a query on a sample that is already loaded."""
+    _check_query(model, query)
+
+    def cell(answer: Answer, departure: Departure) -> Estimand:
+        return QueryEstimand(answer, sample, settings, departure, progress)
+
+    return _followed(as_columns(model), query, sample, settings, options, cell, progress)
+
+
+@one_thread()
+def _followed(
+    model: Model,
+    query: Query,
+    sample: Sample,
+    settings: Options,
+    options: DepartureOptions,
+    estimand_of: Callable[[Answer, Departure], Estimand],
+    progress: Progress,
+) -> Sensitivity:
+    names_its_own = any(options.get(key) for key in ("shift", "odds", "reference"))
+    default = () if names_its_own else _default_variables(model, query, sample, settings.timeout)
+    departure = named_departure(model, sample, options, default, query.of if query.mean else ())
+    by = None if options.get("by") is None else listed_amounts(options["by"], departure)
+    if (arm := departure.reference) and arm.name not in query.do + query.given:
+        raise DataError(
+            f"--reference: {quote(arm.name)} is not a treatment or a condition of {query.text}"
+        )
+    rest, replaced = obstacles.without_departure(model, departure)
+    notes = []
+    if (group := departure.groups[0]) and group.name not in query.of + query.do + query.given:
+        # Departing in one group alone lets the group bear on who is missing.
+        edges = [(group.name, model.indicator_of[name]) for name in departure.names]
+        if edges := [edge for edge in edges if edge not in rest.graph.edges]:
+            rest = with_edges(rest, edges)
+            notes = [f"To depart in one group adds {', '.join(obstacles.edge_texts(rest, edges))}."]
+    answer = check(rest, query, settings.timeout)
+    result = Sensitivity(answer, departure, replaced, notes=tuple(notes), reading=sample.notes)
     if answer.formula is None:
         return _obstructed(result, settings.timeout)
-    estimand = Estimand(answer, sample, settings, departure)
-    departure = _on_arms(departure, estimand)
-    null = options.get("null")
-    sweeps = Sweeps(estimand, departure, 0.0 if null is None and estimand.is_difference else null)
-    if (group := departure.groups[0]) and not sweeps.can_tell(group):
-        # Departing in one group alone lets the group bear on who is missing.
-        edges = [(group.name, answer.model.indicator_of[name]) for name in departure.names]
-        if group.name in departure.names or all(edge in answer.model.graph.edges for edge in edges):
-            raise DataError(f"{quote(group.name)} is not known of those who are missing")
-        wider = check(with_edges(answer.model, edges), answer.query, settings.timeout)
-        added = ", ".join(obstacles.edge_texts(answer.model, edges))
-        result = replace(result, answer=wider, notes=(f"To depart in one group adds {added}.",))
-        return _analysed(result, sample, settings, options, by)
+    estimand = estimand_of(answer, departure)
+    if departure.is_grid and estimand.arms and set(estimand.arms) <= set(departure.groups):
+        departure = replace(departure, groups=estimand.arms)
+    if departure.is_grid and (count := len(departure.groups)) != 2:
+        raise DataError(f"--each: a grid has two groups, not {count}; --contrast picks two")
     # The same departure in both arms mostly cancels, so by itself it would reassure falsely.
     is_open = not any(options.get(key) for key in ("shift", "odds", "only", "each", "by"))
-    further = estimand.arms if is_open and answer.query.of[0] in departure.names else ()
-    found = sweeps.run(by, further)
-    return replace(result, answer=estimand.answer, departure=departure, departures=found)
-
-
-def _on_arms(departure: Departure, estimand: Estimand) -> Departure:
-    """A grid has the two arms that are compared. A reference arm must be one of the query's."""
-    query, groups, arms = estimand.query, departure.groups, estimand.arms
-    if departure.reference and departure.reference.name not in query.do + query.given:
-        name = quote(departure.reference.name)
-        raise DataError(f"--reference: {name} is not a treatment or a condition of {query.text}")
-    if departure.is_grid and arms and set(arms) <= set(groups):
-        return replace(departure, groups=arms)
-    if departure.is_grid and len(groups) != 2:
-        raise DataError(f"--each: a grid has two groups, not {len(groups)}; --contrast picks two")
-    return departure
+    further = [arm for arm in estimand.arms if arm.name not in departure.names]
+    further = further if is_open and query.of[0] in departure.names else []
+    analysis = Reanalysis(estimand, departure, sample, settings, progress)
+    null = options.get("null")
+    found = Sweeps(analysis, estimand.null if null is None else null).run(by, further)
+    answer, notes = replace(estimand.answer, query=query), [*notes, *analysis.notes]
+    return replace(result, answer=answer, departure=departure, departures=found, notes=tuple(notes))
 
 
 def _obstructed(result: Sensitivity, timeout: float) -> Sensitivity:
-    """With the edges that remain, those of later obstacles that a departure could cover too."""
+    """Return the result with the edges that remain, and those of later obstacles that a
+    departure could cover too.
+    """
     model, query = result.answer.model, result.answer.query
     more = obstacles.self_censoring(model, query, timeout)
     last = check(obstacles.without_own_edges(model, more), query, timeout)
@@ -161,7 +190,7 @@ def _obstructed(result: Sensitivity, timeout: float) -> Sensitivity:
 
 
 def _default_variables(model: Model, query: Query, sample: Sample, timeout: float) -> list[str]:
-    """Those to blame, or else the outcome, or else the query's cause with the most blanks."""
+    """Return those to blame, or else the outcome, or else the cause with the most blanks."""
     if blamed := obstacles.self_censoring(model, query, timeout):
         return blamed
     if outcomes := [name for name in query.of if name in model.indicator_of]:
@@ -175,22 +204,16 @@ def _default_variables(model: Model, query: Query, sample: Sample, timeout: floa
     return [max(causes, key=lambda name: sample.cases @ ~sample.seen([name]))]
 
 
-def _covered(model: Model, query: Query, departure: Departure) -> list[str]:
-    """The variables whose own edges the departure stands for. A reference arm covers all visits."""
-    if not departure.reference:
-        return departure.names
-    dag = compile_model(model)
-    leaving = dag.named(dag.implying(dag.indicators_for(dag.nodes(query.of))))
-    if not leaving:
-        raise DataError(f"--reference: {listed(query.of)} is never missing, so nobody leaves")
-    return [name for name, indicator in model.indicator_of.items() if indicator in leaving]
-
-
 def _check_query(model: Model, query: Query) -> None:
-    if query.is_summary or model.censored:
+    if not model.censored.keys().isdisjoint(query.of + query.given):
         raise DataError(
-            "a sensitivity analysis follows no range, quantile or censored time\n"
-            "  help: `impute` takes the same departures, for an analysis of your own"
+            "a sensitivity analysis follows no query about a censored time\n"
+            '  help: follow a coefficient, as with --regress "Surv(Years, Status) ~ A" --term A'
+        )
+    if query.quantile is not None:
+        raise DataError(
+            "a sensitivity analysis follows no quantile\n"
+            '  help: ask for the share below a value, as with --query "P(Y <= 10 | do(X))"'
         )
     asks_blanks = not set(model.indicators).isdisjoint(query.of + query.given + query.do)
     if query.odds_ratio or asks_blanks or (len(query.of) > 1 and query.text in ("joint", "full")):

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.sensitivity.charts import assumption, chart, dial, whose
-from recoverable.commands.sensitivity.departure import Departure, Tilted
+from recoverable.commands.sensitivity.charts import amount_text, assumption, chart, whose
 from recoverable.commands.sensitivity.findings import Departures, Point, Sweep, Yardstick
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
 from recoverable.show.rounding import interval_title, rounding_for
+from recoverable.statistics.imputation.departures import Departing, Departure
 from recoverable.support.wording import abridged
 
 _ASSUMPTIONS = {
@@ -59,14 +59,14 @@ def _definition(departure: Departure, found: Departures, replaced: Sequence[str]
         yield _meaning(last, departure, found.like[last.name])
         if earlier:
             names = abridged([str(v.level or quote(v.name)) for v in earlier])
-            yield f"The same dial moves {names}, and what follows from that."
+            yield f"The same amount moves {names}, and what follows from that."
         if departure.first_blank:
             yield "It acts only at the visit at which a person leaves."
     if replaced:
         yield f"This stands for {abridged(replaced)}."
 
 
-def _meaning(variable: Tilted, departure: Departure, like: Sequence[str]) -> str:
+def _meaning(variable: Departing, departure: Departure, like: Sequence[str]) -> str:
     name, group = quote(variable.name), departure.groups[0]
     people = "like people" if like else "people"
     if variable.level:
@@ -120,7 +120,7 @@ def _grid(departure: Departure, found: Departures, written: Callable[[float], st
         cell = "-" if point.estimate is None else written(point.estimate)
         rows.setdefault(point.by[0], []).append(cell + ("*" if is_clear else " "))
     down, across = departure.groups
-    caption = f"{found.label}, by the {dial(departure)}: {down} down, and {across} across."
+    caption = f"{found.label}, by the {amount_text(departure)}: {down} down, and {across} across."
     if found.null is not None:
         caption += f" With *, the {interval_title(found.level)} leaves out {found.null:g}."
     header = ["", *[f"{by:.4g} " for by in rows]]

@@ -3,69 +3,54 @@
 from math import exp, log
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
-from recoverable.commands.sensitivity.departure import Tilted
-from recoverable.commands.sensitivity.estimand import Estimand
 from recoverable.commands.sensitivity.findings import Yardstick
-from recoverable.data.sample import Floats
-from recoverable.kernel.bits import members
-from recoverable.kernel.observable import gates
+from recoverable.data.sample import Column
+from recoverable.kernel.bits import gather
+from recoverable.kernel.dag import compile_model
+from recoverable.statistics.imputation.departures import DepartedImputations, Departing
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.learners.regression import PenalisedFit
-from recoverable.statistics.one_step.functional import Equals, Measurement, mean
-from recoverable.statistics.one_step.observed import rows_of
 
 _LEAST_ROWS = 10
 _LEAST_SHARE = 0.05
 
 
-def yardstick(estimand: Estimand, variable: Tilted, like: tuple[str, ...]) -> Yardstick:
+def yardstick(imputations: DepartedImputations, variable: Departing) -> Yardstick:
     name = variable.name
-    cause, odds, is_per_spread = _strongest_cause(estimand, name) or (None, None, False)
-    spread = None if variable.level else _spread_among_like(estimand, name, like)
+    cause, odds, is_per_spread = _strongest_cause(imputations, name) or (None, None, False)
+    spread = None if variable.level else imputations.spread(name)
     # With normal errors, odds of exp(γV) are a shift of γσ².
-    shift = log(odds) / estimand.spread(name) * spread**2 if odds and spread else None
+    shift = log(odds) / imputations.spread(name, False) * spread**2 if odds and spread else None
     return Yardstick(name, spread, cause, odds, is_per_spread, shift)
 
 
-def _spread_among_like(estimand: Estimand, name: str, like: tuple[str, ...]) -> float:
-    dag, values = estimand.dag, estimand.values
-    rows, number = rows_of(dag, 0, gates(dag, dag.nodes([name, *like]))), Measurement(name)
-    errors = values[number] - values.rows(mean(number, rows, like))
-    return float(np.sqrt(np.average(errors**2, weights=values.rows(rows) * values.sample.counts)))
-
-
-def _strongest_cause(estimand: Estimand, name: str) -> tuple[str, float, bool] | None:
-    """In a logistic regression of the blank on the variables that do not go missing with it."""
-    dag, values = estimand.dag, estimand.values
+def _strongest_cause(imputations: DepartedImputations, name: str) -> tuple[str, float, bool] | None:
+    """Return it from a logistic regression of the blank on what does not go missing with it."""
+    dag, table = compile_model(imputations.model), imputations.first_table
     own = dag.indicators_for(dag.nodes([name]))
-    others = (estimand.variables | dag.parents_outside(own)) & ~dag.indicators & ~dag.hidden
-    tied = dag.implying(own) | dag.implied(own)
-    names = [dag.names[node] for node in members(others) if not gates(dag, 1 << node) & tied]
-    rows = values.rows(rows_of(dag, 0, gates(dag, dag.nodes(names))))
-    blank = values.rows(Equals(dag.named(own)[0], 1))
-    cases = rows * values.sample.cases
-    if not names or min(cases @ blank, cases @ (1 - blank)) < _LEAST_ROWS:
+    tied = dag.named(gather(dag.masked_by, dag.implying(own) | dag.implied(own)))
+    names = [other for other in imputations.licence.variables if other not in tied]
+    blank = (~imputations.sample.seen([name])).astype(float)
+    if not names or min(blank.sum(), (1 - blank).sum()) < _LEAST_ROWS:
         return None
-    fit = PenalisedFit(values.predictors, names, blank, rows, logistic=True, bends=False)
+    fit = PenalisedFit(table, names, blank, np.ones(len(blank)), logistic=True, bends=False)
     # A logistic regression on main effects has the same odds ratios at any setting.
-    settings = {other: _settings(estimand, other, cases) for other in names}
-    usual = {other: each[0] for other, each in settings.items()}
-    found = []
+    settings = {other: _settings(table.column(other)) for other in names}
+    usual, found = {other: each[0] for other, each in settings.items()}, []
     for other, each in settings.items():
         chances = [fit.predict(tuple((usual | {other: at}).items()))[0] for at in each]
-        is_per_spread = is_number(values.predictors.column(other))
-        found.append((other, exp(np.ptp(logit(np.clip(chances, 1e-12, 1 - 1e-12)))), is_per_spread))
+        logits = scipy.special.logit(np.clip(chances, 1e-12, 1 - 1e-12))
+        found.append((other, exp(np.ptp(logits)), is_number(table.column(other))))
     return max(found, key=lambda one: one[1])
 
 
-def _settings(estimand: Estimand, name: str, cases: Floats) -> list[float]:
-    """Two numbers a standard deviation apart, or the classes that are not rare."""
-    column = estimand.values.predictors.column(name)
+def _settings(column: Column) -> list[float]:
+    """Return two numbers a standard deviation apart, or the classes that are not rare."""
     if is_number(column):
-        middle = float(np.nanmedian(column.values))
-        return [middle, middle + estimand.spread(name)]
-    sizes = np.bincount(column.codes + 1, cases)[1:]
+        middle = float(np.median(column.values))
+        return [middle, middle + float(column.values.std())]
+    sizes = np.bincount(column.codes)
     least = min(max(_LEAST_ROWS, _LEAST_SHARE * sizes.sum()), sizes.max())
     return [float(code) for code in np.flatnonzero(sizes >= least)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from recoverable.data.sample import MISSING, Codes, Column, Floats, narrow
 
@@ -33,6 +34,17 @@ class Filler:
         drawn = drawn if self._decimals is None else drawn.round(self._decimals) + 0.0
         drawn = np.where(drawn <= self._floor, self._least, drawn)
         return np.where(drawn > self._ceiling, self._most, drawn)
+
+    def rounded(self, moved: Floats, rng: Generator) -> Floats:
+        """Return values as precise as the seen ones, rounded at random so as to keep their mean."""
+        if self._decimals is None:
+            return moved
+        unit = 10.0**self._decimals
+        return np.asarray(np.floor((moved * unit).round(6) + rng.random(len(moved))) / unit + 0.0)
+
+    def is_unnatural(self, values: Floats) -> bool:
+        """Return whether some of the values lie beyond the column's natural limits."""
+        return bool(((values < self._floor) | (values > self._ceiling)).any())
 
     def column(self, draws: Sequence[Floats]) -> Column:
         """Return a copy of the column for each draw, in a row. Codes keep their meaning."""

@@ -138,7 +138,8 @@ class Update:
         `matrix` has only those rows.
         """
         (model, likelihoods, places), clusters = self._own, self._cells.clusters
-        assert isinstance(family := model.family, Classes)
+        family = model.family
+        assert isinstance(family, Classes)
         linear = likelihoods.linear(places, matrix, None if clusters is None else clusters[rows])
         found = family.log_chances(linear)
         if self._moved or self._required:

@@ -1,9 +1,8 @@
 """How the missing are taken to differ from the seen, from the options as typed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import isfinite
-from typing import Any, Literal, NamedTuple, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from recoverable.data.reading.options import known_name, listed_values, settings
 from recoverable.data.sample import Column, Sample
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, split_names
-from recoverable.model.query import Query
+from recoverable.statistics.imputation.departures import Departing, Departure, Subgroup
+from recoverable.statistics.imputation.reference import ASSUMPTIONS
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.request import level_code
 from recoverable.support.errors import DataError
@@ -21,68 +21,32 @@ MOST_POINTS = 201
 MOST_ON_A_SIDE = 21  # of a grid
 _LARGEST = 1e100
 _USUAL_POINTS = 11
-ASSUMPTIONS = ("jump", "copy")
 
 # "Arm=drug", a list of those, or {"Arm": "drug"}.
 Levels = str | Iterable[str] | Mapping[str, str | float] | None
 
 
-class DepartureOptions(TypedDict, total=False):
+class OneDeparture(TypedDict, total=False):
+    """How the missing are taken to differ from the seen."""
+
     shift: str | Iterable[str] | None
     odds: Levels
     by: str | float | Iterable[float] | None
     only: Levels
-    each: str | None
     reference: Levels
     assume: Literal["jump", "copy"] | None
     first_blank: bool
+
+
+class DepartureOptions(OneDeparture, total=False):
+    """Those of a whole curve or grid."""
+
+    each: str | None
     null: float | None
 
 
-class Subgroup(NamedTuple):
-    """The rows in which a variable has one class."""
-
-    name: str
-    code: int
-    level: str
-
-    def __str__(self) -> str:
-        return f"{quote(self.name)}={self.level}"
-
-
-class Tilted(NamedTuple):
-    """A variable whose blanks differ: in the odds of one `level`, or else as a number."""
-
-    name: str
-    level: Subgroup | None = None
-
-
-@dataclass(frozen=True)
-class Departure:
-    """One dial moves all the `variables`. Each of the `groups` has a dial; None is everyone.
-
-    On a grid two dials turn together. A `reference` arm needs no variables.
-    """
-
-    variables: tuple[Tilted, ...]
-    in_odds: bool
-    groups: tuple[Subgroup | None, ...] = (None,)
-    is_grid: bool = False
-    reference: Subgroup | None = None
-    assumptions: tuple[str, ...] = ()
-    first_blank: bool = False
-
-    @property
-    def names(self) -> list[str]:
-        return [variable.name for variable in self.variables]
-
-    @property
-    def neutral(self) -> float:
-        return float(self.in_odds)
-
-
 def split_options(options: Mapping[str, Any]) -> tuple[DepartureOptions, dict[str, Any]]:
-    """Those of the departure, checked as far as they can be without the data, and the rest."""
+    """Return the departure's options, checked as far as is possible without data, and the rest."""
     keys = DepartureOptions.__optional_keys__
     own = cast(DepartureOptions, {key: value for key, value in options.items() if key in keys})
     _check(own)
@@ -99,9 +63,9 @@ def _check(options: DepartureOptions) -> None:
         raise DataError("--assume needs the arm to follow, as in --reference Arm=placebo")
     if options.get("reference") and options.get("first_blank"):
         raise DataError("--reference holds at every visit after dropout, so not --first-blank")
-    has_dial = options.get("by") is not None or options.get("only") or options.get("each")
-    if options.get("reference") and has_dial and not options.get("shift"):
-        raise DataError("--reference has no dial. To add one, give --shift too")
+    has_amount = options.get("by") is not None or options.get("only") or options.get("each")
+    if options.get("reference") and has_amount and not options.get("shift"):
+        raise DataError("--reference has no amount to vary. To add one, give --shift too")
     if options.get("reference") and options.get("shift") and not options.get("assume"):
         raise DataError("--shift on top of --reference needs --assume jump or --assume copy")
     if (null := options.get("null")) is not None and not isfinite(null):
@@ -109,9 +73,16 @@ def _check(options: DepartureOptions) -> None:
 
 
 def named_departure(
-    model: Model, query: Query, sample: Sample, options: DepartureOptions, default: Sequence[str]
+    model: Model,
+    sample: Sample,
+    options: DepartureOptions,
+    default: Sequence[str] = (),
+    averaged: Sequence[str] = (),
 ) -> Departure:
-    """`default` has the variables that depart if the options name none."""
+    """Return the departure that the options name, or else one in the `default` variables.
+
+    Of those, a score with few values shifts if it is `averaged`.
+    """
 
     def partly(option: str, name: str) -> str:
         if known_name(option, name, model.variables) not in model.indicator_of:
@@ -131,18 +102,21 @@ def named_departure(
         ]
     in_odds = bool(options.get("odds"))
     if not variables and not options.get("reference"):
-        scores = [name for name in query.of if query.mean and uncut(sample, name).size > 2]
-        variables = [Tilted(n) if n in scores else _tilted(n, sample) for n in default]
+        scores = [name for name in averaged if uncut(sample, name).size > 2]
+        variables = [Departing(n) if n in scores else _tilted(n, sample) for n in default]
         in_odds = any(variable.level for variable in variables)
     if len({variable.name for variable in variables}) < len(variables):
         raise DataError("a variable can depart in only one way; name each once")
     reference = _group("--reference", options.get("reference"), model, sample)
     assume = options.get("assume")
+    groups = _each(options.get("each"), model, sample)
+    groups = groups or (_group("--only", options.get("only"), model, sample),)
+    if (first := groups[0]) and any(first.name == variable.name for variable in variables):
+        raise DataError(f"{quote(first.name)} is not known of those who are missing")
     return Departure(
         tuple(sorted(variables, key=lambda variable: model.variables.index(variable.name))),
         in_odds,
-        _each(options.get("each"), model, sample)
-        or (_group("--only", options.get("only"), model, sample),),
+        groups,
         bool(options.get("each")),
         reference,
         () if reference is None else (assume,) if assume else ASSUMPTIONS,
@@ -150,8 +124,8 @@ def named_departure(
     )
 
 
-def dial_points(by: Any, departure: Departure) -> list[float]:
-    """A list, or LOW:HIGH with perhaps :POINTS. A range of odds has even ratios."""
+def listed_amounts(by: Any, departure: Departure) -> list[float]:
+    """Return those of a list, or of LOW:HIGH with perhaps :POINTS. Odds get even ratios."""
     is_range = isinstance(by, str) and ":" in by
     numbers = [_number(text) for text in (by.split(":") if is_range else listed_values(by))]
     most = MOST_ON_A_SIDE if departure.is_grid else MOST_POINTS
@@ -182,7 +156,7 @@ def _names(given: Any, model: Model) -> list[str]:
     return [n for text in texts for n in ([text] if text in model.variables else split_names(text))]
 
 
-def _shifted(name: str, sample: Sample) -> Tilted:
+def _shifted(name: str, sample: Sample) -> Departing:
     column = uncut(sample, name)
     if column.numbers is None or column.size <= 2:
         raise DataError(
@@ -190,19 +164,19 @@ def _shifted(name: str, sample: Sample) -> Tilted:
             f"  help: --odds {quote(name)}={column.level(column.size - 1)}"
         )
     sample.require_numbers(name)
-    return Tilted(name)
+    return Departing(name)
 
 
-def _tilted(name: str, sample: Sample, level: Any = None) -> Tilted:
+def _tilted(name: str, sample: Sample, level: Any = None) -> Departing:
     column = uncut(sample, name)
     if level is None and is_number(column):
-        return Tilted(name)
+        return Departing(name)
     if sample.columns[name].uncut:
         raise DataError(
             f"--odds: {quote(name)} is a number that was cut; use --shift {quote(name)}"
         )
     code = column.size - 1 if level is None else level_code(name, column, _one(level))
-    return Tilted(name, Subgroup(name, code, column.level(code)))
+    return Departing(name, Subgroup(name, code, column.level(code)))
 
 
 def _group(option: str, given: Levels, model: Model, sample: Sample) -> Subgroup | None:
@@ -216,7 +190,7 @@ def _group(option: str, given: Levels, model: Model, sample: Sample) -> Subgroup
     return Subgroup(name, code, column.level(code))
 
 
-def _each(name: str | None, model: Model, sample: Sample) -> tuple[Subgroup, ...]:
+def _each(name: str | None, model: Model, sample: Sample) -> tuple[Subgroup | None, ...]:
     if not name:
         return ()
     column = _classes("--each", name, model, sample)

@@ -3,17 +3,19 @@
 from collections.abc import Collection, Iterable
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.facts.words import arrow, common_cause
 from recoverable.decide import check
 from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Edge, Kind, Model
+from recoverable.model.names import arrow, common_cause, quote
 from recoverable.model.query import Query
+from recoverable.statistics.imputation.departures import Departure
 from recoverable.statistics.one_step.forms import markov_pillow
+from recoverable.support.errors import DataError
 
 
 def own_edges(model: Model, variable: str) -> list[Edge]:
-    """Those into its indicator from the variable itself, or from a hidden cause of it."""
+    """Return those into its indicator from the variable itself, or from a hidden cause of it."""
     indicator, above = model.indicator_of[variable], model.graph.pred
     hidden = [cause for cause in above[variable] if cause not in model.variables]
     return [(cause, indicator) for cause in (variable, *hidden) if cause in above[indicator]]
@@ -35,11 +37,33 @@ def without_own_edges(model: Model, variables: Iterable[str]) -> Model:
     return model
 
 
+def visits(model: Model, arm: str) -> list[str]:
+    """Return the effects of a treatment that may be missing."""
+    dag = compile_model(model)
+    return [*dag.named(dag.descendants(dag.children[dag.index[arm]]) & dag.partly)]
+
+
+def without_departure(model: Model, departure: Departure) -> tuple[Model, tuple[str, ...]]:
+    """Return the model without the edges that a departure stands for, and those edges as text.
+
+    A reference arm stands for those of every visit.
+    """
+    covered = departure.names
+    if arm := departure.reference:
+        if not (later := visits(model, arm.name)):
+            raise DataError(
+                f"--reference: no effect of {quote(arm.name)} is missing, so nobody leaves"
+            )
+        covered = list(dict.fromkeys([*later, *covered]))
+    edges = [edge for name in covered for edge in own_edges(model, name)]
+    return without_own_edges(model, covered), edge_texts(model, edges)
+
+
 def self_censoring(
     model: Model, query: Query, timeout: float, besides: Collection[str] = ()
 ) -> list[str]:
-    """The variables whose own edges are to blame. A counterexample shows only one obstacle, so
-    each is taken away in turn.
+    """Return the variables whose own edges are to blame. A counterexample shows only one
+    obstacle, so each is taken away in turn.
     """
     found = list(besides)
     while proof := check(without_own_edges(model, found), query, timeout).counterexample:
