@@ -25,7 +25,9 @@ class Family(StrEnum):
 
 
 def residuals(family: Family, data: Matrices, coefficients: Floats) -> tuple[Floats, Floats]:
-    """Each row's outcome less its mean, and the slope of that mean in the linear predictor."""
+    """Return each row's outcome less its mean, and the slope of that mean in the linear
+    predictor.
+    """
     predictor = data.design @ coefficients + data.offset
     match family:
         case Family.LINEAR:
@@ -37,6 +39,7 @@ def residuals(family: Family, data: Matrices, coefficients: Floats) -> tuple[Flo
 
 
 def information(design: Floats, weights: Floats) -> Floats:
+    """Return the information matrix XᵀWX."""
     found = np.zeros((design.shape[1],) * 2)
     for start in range(0, len(design), _CHUNK):
         part = design[start : start + _CHUNK]
@@ -45,7 +48,7 @@ def information(design: Floats, weights: Floats) -> Floats:
 
 
 def inverse(matrix: Floats) -> Floats:
-    """Scaled first, since terms may differ in size by many powers of ten."""
+    """Return the inverse of a matrix, scaled first since terms may differ greatly in size."""
     scale = np.sqrt(np.abs(np.diag(matrix))) + 1e-150
     found: Floats = np.linalg.inv(matrix / scale / scale[:, None]) / scale / scale[:, None]
     return found
@@ -89,7 +92,7 @@ def solve(
 
 
 def is_new(design: Floats) -> list[bool]:
-    """Whether each column is more than a combination of those before it."""
+    """Say for each column whether it is more than a combination of those before it."""
     parts = [np.linalg.qr(design[at : at + _CHUNK], "r") for at in range(0, len(design), _CHUNK)]
     columns, found = np.transpose(np.linalg.qr(np.concatenate(parts), "r")), []
     basis = np.empty((0, columns.shape[1]))
@@ -103,6 +106,7 @@ def is_new(design: Floats) -> list[bool]:
 
 
 def require_estimable(family: Family, data: Matrices, terms: Sequence[str], outcome: str) -> None:
+    """Raise an error that names the term or the outcome, if the regression cannot be fitted."""
     if len(data.design) < len(terms):
         raise DataError(f"the rows are too few for {len(terms):,} terms")
     sizes = [np.maximum(part.max(axis=0), -part.min(axis=0)) for part in data]

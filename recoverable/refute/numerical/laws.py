@@ -75,12 +75,15 @@ class Observed:
         self.terms = sum([sums.factors.size for law in laws for sums in law[:2] if sums])
 
     def logs(self, world: Floats) -> Floats:
+        """Return the logarithm of each observed probability in a world."""
         return self._joined(lambda sums: sums.logs(world), np.subtract)
 
     def slopes(self, world: Floats) -> Floats:
+        """Return the derivatives of `logs`."""
         return self._joined(lambda sums: sums.slopes(world), np.subtract)
 
     def exact(self, world: NDArray[Any]) -> NDArray[Any]:
+        """Return each observed probability in a world, as a fraction."""
         return self._joined(lambda sums: sums.exact(world), np.frompyfunc(Fraction, 2, 1))
 
     def _joined(self, part: Callable[[Sums], NDArray[Any]], by: Callable[..., Any]) -> NDArray[Any]:
