@@ -15,6 +15,7 @@ from recoverable.commands.estimate.frequencies import Frequencies, is_countable
 from recoverable.commands.estimate.imputed import ImputedRegressions
 from recoverable.commands.estimate.regressions import MOST_CELLS, Regressions, UnsuitedError
 from recoverable.commands.estimate.results import Estimate
+from recoverable.commands.estimate.sources import complete_rows
 from recoverable.data.sample import Floats
 from recoverable.decide import check
 from recoverable.formula.walk import terms
@@ -79,10 +80,7 @@ def as_estimate(
 ) -> Estimate:
     """`complete` has each cell's figure from the complete rows."""
     model, sample = request.model, request.sample
-    is_blank = np.any([sample.codes(m) == 1 for m in model.indicators], axis=0)
-    is_complete = (
-        ~is_blank & (sample.cases > 0) if model.sources else sample.seen(model.indicator_of)
-    )
+    is_complete = complete_rows(model, sample) if model.sources else sample.seen(model.indicator_of)
     complete = np.full(request.count, np.nan) if complete is None else complete
     contrasts = contrasts_of(request, found, complete)
     is_binary = len(contrasts) == 2 == len(request.levels[-1])

@@ -2,9 +2,17 @@
 
 import numpy as np
 
+from recoverable.data.sample import Mask, Sample
+from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.sources import SOURCE
 from recoverable.statistics.one_step.estimator import Estimator
+
+
+def complete_rows(model: Model, sample: Sample) -> Mask:
+    """Return the rows that show all that their own source measures."""
+    is_complete = [sample.seen(source.blank) for source in model.sources]
+    return np.array(is_complete)[sample.codes(SOURCE), np.arange(len(sample))]
 
 
 def source_note(estimator: Estimator) -> str:
