@@ -1,6 +1,5 @@
 # In Robins's permutation model, missingness depends on later values, recorded or not, and on the
-# recorded past. This is the part of it that an m-graph can draw: the edge X1* -> M_X2 is left
-# out, since a proxy has no edges of its own.
+# recorded past. Here that past is only whether X1 was seen; `permutation_model` has all of it.
 # Source: Nabi and Bhattacharya 2023 (PMLR 216), Fig. 4(a).
 X1 -> X2
 missing X1 given X2

@@ -48,6 +48,14 @@ TEXTBOOK = [
         "P(Y | do(X)) = [Σ_W P(X, Y | W, Z) P(W)] / [Σ_W P(X | W, Z) P(W)]\nfor any value of Z",
     ),
     ("dropout_trial", "P(Y1 | do(Arm)) = Σ_Y0 P(Y1* | Arm, Y0, M_Y1=false) P(Y0)"),
+    (
+        "treatment_on_the_chart",
+        "P(Outcome | do(Drug)) = Σ_{Lab*} P(Outcome | Lab*, Drug) P(Lab*)",
+    ),
+    (
+        "followed_up_subsample",
+        "P(Income) = Σ_Age P(Income* | Age, Called=yes, M_Income=false) P(Age)",
+    ),
     ("selection_on_exposure", "P(Y | X) = P(Y | X, S=true)"),
     ("selection_back_door", "P(Y | do(X)) = Σ_Z P(Y | X, Z, S=true) P(Z)"),
     ("two_treatments", "P(Y | do(A1, A2)) = Σ_L P(Y* | A1, A2, L, M_Y=false) P(L | A1)"),

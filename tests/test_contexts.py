@@ -1,10 +1,11 @@
 """Forced values, ties, proxies as causes and `at random`: the proofs, both ways."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
-from recoverable import ModelError, check, convert, parse
+from recoverable import Answer, ModelError, check, convert, parse, verify
 from recoverable.kernel.claims import check_claim
 from recoverable.kernel.errors import Refused
 from recoverable.language.writer import to_text
@@ -94,3 +95,125 @@ def test_rules_whose_conditions_exclude_each_other_agree_until_do_joins_them():
     assert check(model, "P(V | do(B=0))").query.do == ("B",)
     with pytest.raises(ModelError, match="under this do"):
         check(model, "P(V | do(B))")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "missing A, B at random; M_B -> M_A",
+        "timeline C -> D; missing C, A, B at random; A -> D; B -> C; M_A -> M_B; M_B -> M_C",
+        "dropout A, B; missing B, A at random",
+    ],
+)
+def test_an_edge_that_at_random_did_not_make_is_written(text):
+    assert meaning(parse(to_text(parse(text)))) == meaning(parse(text))
+
+
+YES, NO = "recoverable", "not recoverable"
+COUGH = SKIP + "Ever, Smokes -> Cough"
+LEFT = "timeline Arm, Y0 -> Y1 -> Y2; dropout Y1, Y2 given Arm, Y0; M_Y1 -> Y2"
+CLOSED = "A=1 => C=1; A -> M_A unless C=1"
+EITHER = "latent L; X -> Y unless A=1; L -> X unless A=0; L -> Y"
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "verdict"),
+    [
+        (SKIP + "Smokes -> M_Smokes", "P(Smokes | Ever=no)", YES),
+        (SKIP + "Smokes -> M_Smokes", "P(Smokes)", NO),
+        (COUGH, "P(Cough | do(Smokes=yes))", NO),
+        ("X, M_X -> Y; missing Y given X, Y, M_X", "P(Y | X)", NO),
+        ("X1 -> X2 -> M_X1; X1* -> M_X2", "full", YES),
+        ("X1 -> X2 -> M_X1; X1, M_X1 -> M_X2", "joint", NO),
+        ("Lab -> Y, M_Lab; Lab* -> A -> Y", "P(Y | do(A))", YES),
+        ("Lab -> Y, M_Lab; Lab* -> A -> Y", "P(Y | do(A), Lab)", YES),
+        (LEFT, "E[Y2 | do(Arm, M_Y1=false)]", YES),
+        (LEFT, "E[Y2 | do(Arm, M_Y1=true)]", NO),
+        ("dropout A, B, C", "P(M_C | do(M_B=false), M_A)", YES),
+        ("Y1 -> Y2; dropout Y1, Y2", "P(M_Y1 | Y1, M_Y2=true)", YES),
+        ("variable A, C; B -> M_C; M_A => M_C; selection S given M_C", "P(B)", YES),
+        ("variable A; C -> M_A, M_B; B -> M_A; M_A => M_C; M_C -> M_B", "P(B)", YES),
+        ("Y -> M_Y unless F=yes", "P(Y)", YES),
+        ("Y -> F; Y -> M_Y unless F=yes", "P(Y)", NO),
+        ("Y -> F; Y -> M_Y unless F=yes", "P(Y | F=yes)", YES),
+        ("Y -> F; Y -> M_Y unless F=yes", "P(Y | F=no)", NO),
+        ("X -> Y; X, Y -> F; X -> M_Y; Y -> M_Y unless F=1", "OR(Y, X | F=1)", YES),
+        (f"variable A, C: 0, 1; {CLOSED}", "P(A)", YES),
+        (CLOSED, "P(A)", NO),
+        (f"variable A: 0, 1; {EITHER}", "P(Y | do(X))", YES),
+        (f"variable A: 0, 1, 2; {EITHER}", "P(Y | do(X))", NO),
+    ],
+)
+def test_verdicts_under_contexts_are_proved_both_ways(text, query, verdict):
+    answer = check(parse(text), query)
+    assert answer.verdict == verdict
+    assert verify(json.loads(json.dumps(answer.to_dict()))).ok
+
+
+def test_the_model_may_state_the_answer():
+    answer = check(parse(SKIP + "Smokes -> M_Smokes"), "P(Smokes | Ever=no)")
+    assert answer.to_text() == "P(Smokes | Ever=no) = 1{Smokes=no}"
+
+
+def test_had_nobody_left_is_the_g_formula():
+    assert check(parse(LEFT), "P(Y2 | do(Arm, M_Y1=false))").to_text().partition(" = ")[2] == (
+        "Σ_{Y0, Y1} P(Y2* | Arm, Y0, Y1*, M_Y2=false) P(Y1* | Arm, Y0, M_Y1=false) P(Y0)"
+    )
+
+
+def test_an_odds_ratio_with_an_empty_cell_does_not_exist():
+    with pytest.raises(ModelError, match="does not exist"):
+        check(parse(COUGH), "OR(Smokes, Ever)")
+
+
+def test_levels_called_true_and_false_survive_saving():
+    answer = check(parse("variable F: false, true; Y -> M_Y unless F=true"), "P(Y)")
+    assert Answer.from_dict(answer.to_dict()).formula == answer.formula is not None
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "version"),
+    [
+        (COUGH, "P(Cough | Ever)", 1),
+        (SKIP + "Smokes -> M_Smokes", "P(Smokes | Ever=no)", 2),
+        (LEFT, "P(Y1)", 1),
+        (LEFT, "P(Y2 | do(M_Y1=false))", 2),
+        ("Y -> M_Y unless F=yes", "P(F)", 2),
+    ],
+)
+def test_an_answer_is_in_version_1_unless_it_needs_more(text, query, version):
+    assert check(parse(text), query).to_dict()["version"] == version
+
+
+NAMES = [f"Y{visit}" for visit in range(60)]
+FORWARD, BACKWARD = ", ".join(NAMES), ", ".join(NAMES[::-1])
+
+
+@pytest.mark.parametrize(
+    "blanks",
+    [
+        f"missing {FORWARD} at random",
+        f"missing {BACKWARD} at random",
+        f"missing {BACKWARD} at random; skipped Y1=0, Y2=0 when Y0=0",
+        f"missing {FORWARD} at random; dropout {', '.join(NAMES[30:])}; skipped Y1=0 when Y0=0",
+    ],
+    ids=["in order", "against time", "with skips", "with dropout"],
+)
+def test_the_joint_of_a_long_list_at_random_is_recoverable(blanks):
+    assert check(parse(f"timeline W -> {' -> '.join(NAMES)}; {blanks}"), "joint").verdict == YES
+
+
+def test_the_permutation_model_of_six_is_recoverable():
+    names = NAMES[:6]
+    lines = [f"timeline {' -> '.join(names)}"]
+    for place, name in enumerate(names):
+        causes = [f"{earlier}*" for earlier in names[:place]] + names[place + 1 :]
+        lines.append(f"missing {name} given {', '.join(causes)}")
+    assert check(parse("\n".join(lines)), "joint").verdict == YES
+
+
+def test_a_chart_of_many_values_takes_one_sum():
+    labs = NAMES[:12]
+    lines = [f"{lab} -> Z, M_{lab}; {lab}* -> A" for lab in labs]
+    formula = check(parse("\n".join([*lines, "A -> Z"])), "P(Z | do(A))").formula
+    assert [event.name for event in formula.over] == [f"{lab}*" for lab in labs]

@@ -33,7 +33,7 @@ def prove_formula(
     condition = Case(target.true, target.false).on(target.given)
     if target.odds & dag.coupled or (not target.do & dag.coupled and is_impossible(dag, condition)):
         raise Refused("the implications between indicators leave the query without a meaning")
-    if _relies_on_contexts(formula):
+    if relies_on_contexts(formula):
         return prove_in_contexts(dag, target, formula, values or {})
     try:
         return _prove_from_edges(dag, target, formula, values or {})
@@ -43,7 +43,7 @@ def prove_formula(
         raise refusal from None
 
 
-def _relies_on_contexts(formula: Expr) -> bool:
+def relies_on_contexts(formula: Expr) -> bool:
     """Say whether it has a sum with a witness, a variable's level or a column as recorded."""
     for part in [formula, *definitions(formula).values()]:
         for node in nodes_in(part):

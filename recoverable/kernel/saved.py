@@ -4,6 +4,7 @@ from recoverable.formula.from_json import formula_from_json
 from recoverable.formula.shapes import Json, fraction, pair, shaped, texts
 from recoverable.formula.to_json import formula_to_json
 from recoverable.kernel.claims import Claim, Verdict
+from recoverable.kernel.proof import relies_on_contexts
 from recoverable.kernel.worlds import Conditional, Counterexample, World
 from recoverable.language.native import parse_saved_query
 from recoverable.language.parse import parse
@@ -17,9 +18,8 @@ FORMAT_VERSION = 2
 def claim_to_json(claim: Claim) -> Json:
     """Return the claim in the format of saved answers."""
     formula, counterexample = claim.formula, claim.counterexample
-    is_new = claim.model.sources or claim.model.censored or claim.query.is_summary
     return {
-        "version": 2 if is_new else 1,
+        "version": 2 if _needs_version_2(claim) else 1,
         "model": to_text(claim.model),
         "query": claim.query.text,
         "verdict": claim.verdict.value,
@@ -27,6 +27,16 @@ def claim_to_json(claim: Claim) -> Json:
         "counterexample": counterexample and counterexample_to_json(counterexample),
         "note": claim.note or None,
     }
+
+
+def _needs_version_2(claim: Claim) -> bool:
+    model, coupled = claim.model, {node for edge in claim.model.implications for node in edge}
+    return bool(
+        any([model.sources, model.censored, model.forced, model.ties, model.at_random])
+        or claim.query.is_summary
+        or coupled.intersection(claim.query.do)
+        or (model.rules and claim.formula is not None and relies_on_contexts(claim.formula))
+    )
 
 
 def claim_from_json(data: object) -> Claim:

@@ -102,14 +102,7 @@ class TermFinder:
             values |= piece.values
         of = above & ~below
         bare = Probability(of, arguments & ~of, 0, arguments & dag.partly & ~real, values)
-        # A context that the monomial does not mention may still make the rows stand for all.
-        heads = of | dag.indicators_for(real)
-        borrowed = [
-            (1 << tie.switch, algebra.value(tie.switch, tie.when))
-            for head in members(heads)
-            for tie in algebra.ties.get(head, ())
-            if not (arguments | heads) >> tie.switch & 1
-        ]
+        borrowed = self._shielding(bare, dag.indicators_for(real) | dag.selection)
         for source in self.sources if of else ():
             for node, level in dict.fromkeys([(0, 0), *borrowed]):
                 term = self._in_rows(
@@ -121,6 +114,17 @@ class TermFinder:
                     and algebra.probability(term, with_gaps) == value
                 ):
                     yield self.read(term, source)
+
+    def _shielding(self, p: Probability, gates: Nodes) -> list[tuple[Nodes, Values]]:
+        """Return the contexts, outside `p`, that may cut it off from its gates. The rows in one of
+        them can then stand for all."""
+        algebra, dag = self.algebra, self.dag
+        near, taken = p.of | gates | gather(dag.parents, gates), p.nodes | dag.implying(gates)
+        contexts = [rule[:2] for rule in algebra.rules if near >> rule.head & 1]
+        for head in members(near):
+            by_proxy = algebra.proxy_parents[head]
+            contexts += [t[2:] for t in algebra.ties.get(head, ()) if not by_proxy >> t.tail & 1]
+        return [(1 << n, algebra.value(n, level)) for n, level in contexts if not taken >> n & 1]
 
     def _in_rows(self, p: Probability, source: SourceNodes) -> Probability:
         """Return `p` with the conditions under which the source shows its variables."""

@@ -68,6 +68,7 @@ class Search:
         self._missed: dict[tuple[Nodes, Nodes, Nodes, Nodes], dict[Nodes, int]] = {}
         self._narrow: dict[Goal, Goal] = {}
         self._values: dict[Target, Monomial] = {}
+        self._open: set[Target] = set()
 
     def forget_misses(self) -> None:
         """Forget the goals missed.
@@ -111,6 +112,15 @@ class Search:
         """Return a plan for `target` up to a factor free of its head, at the smallest budget
         possible.
         """
+        if target in self._open:  # a complement and a split by cases can lead back to each other
+            return None
+        self._open.add(target)
+        try:
+            return self._plan(target, budget)
+        finally:
+            self._open.remove(target)
+
+    def _plan(self, target: Target, budget: int) -> Plan | None:
         if self.is_tangled(target):
             return self._untangled(target, budget)
         goal = goal_of(self.dag, target)

@@ -49,7 +49,11 @@ def _from(dag: Dag, target: Target, starts: Nodes, deadline: Deadline) -> Iterat
             used = [node for node in path if dag.names[node] in found.worlds[0]]
             first, second = (_turned_back(world, dag, path) for world in found.worlds)
             said = sum([1 << node for node in used]) & district.asked
-            reason = reasons.censoring(dag, used if len(used) > 1 else path) + chain.in_words(said)
+            if len(used) > 1:
+                reason = reasons.censoring(dag, used) + chain.in_words(said)
+            else:  # the chain turned out not to need the path
+                above = [dag.nodes(first[n].parents) if n in first else 0 for n in dag.names]
+                reason = reasons.core(dag.with_parents(above), target)
             yield replace(found, worlds=(first, second), reason=reason)
 
 
