@@ -85,6 +85,21 @@ def test_blanks_that_follow_the_event_leave_a_curve_as_it_was(query, blank):
     assert ((found.estimate - truth.estimate).abs() < (found.high - found.low) / 2).all()
 
 
+@pytest.mark.parametrize(
+    "followed",
+    [
+        {"query": "P(T <= 4 | do(A))"},
+        {"regress": "Surv(T, Status) ~ A + X", "term": "A"},
+    ],
+)
+def test_if_the_treated_were_sicker_than_they_look_the_drug_is_better(followed):
+    table = cohort(600).assign(X=lambda t: t.X.mask(t.index % 3 == 0))
+    model = parse(f"{COHORT}; missing X given A")
+    found = recoverable.sensitivity(model, table, shift="X", only="A=1", by=[0, 1.5], **followed)
+    plain, departed = (point["estimate"] for point in found.to_dict()["points"])
+    assert departed < 1.2 * plain < 0
+
+
 def test_impute_keeps_the_follow_up():
     table = cohort(200).assign(X=lambda t: t.X.mask(t.index % 4 == 0))
     for completed in recoverable.impute(parse(f"{COHORT}; missing X given T*"), table, m=2):

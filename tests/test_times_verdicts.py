@@ -139,6 +139,7 @@ def test_the_new_words_are_still_names():
     ("model", "kaplan_meier", "cox"),
     [
         (f"A -> T; {LOST} given A", "valid", "valid"),
+        (f"A, X -> T; {LOST}; missing X given T*", "valid", "valid"),
         (f"A, Age -> T; {LOST} given Age", "not valid", "valid"),
         (f"{COHORT}; missing X given X", "not valid", "valid"),
         (f"{COHORT}; missing X given T*", "not valid", "not valid"),

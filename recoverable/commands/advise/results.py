@@ -35,8 +35,8 @@ _MEANINGS = {
     "available cases": "for each probability, the rows that show its variables",
     "multiple imputation": "or maximum likelihood, assuming MAR, on all the variables",
     "weighting": "by the inverse chance of being seen, given what is observed",
-    "Kaplan-Meier": "a curve for each group, from the rows with no blank",
-    "Cox's model": "on the rows with no blank",
+    "Kaplan-Meier": "a curve for each group, from the rows that show it",
+    "Cox's model": "on the rows that show its variables",
 }
 _TONES = {"valid": Tone.GOOD, "not valid": Tone.BAD, "not known": Tone.UNSURE}
 _BOUNDS = "`estimate` gives bounds: the range of answers that the graph and your data allow."
@@ -244,6 +244,10 @@ class Advice:
         )
         blame = self.answer.counterexample.blame if self.answer.counterexample else ()
         yield from shadow_notes(self.answer.model, blame)
-        is_served = not (query.odds_ratio or query.is_summary or self.answer.model.censored)
+        model = self.answer.model
+        is_lost = any(
+            model.indicator_of[time] == end for time in model.censored for _, end in blame
+        )
+        is_served = not (query.odds_ratio or query.quantile or is_lost)
         if is_served and any(end in self.answer.model.indicators for _, end in blame):
             yield _SENSITIVITY

@@ -5,6 +5,7 @@ from recoverable.commands.facts.words import some_names
 from recoverable.graph.paths import minimal_separator, open_path, path_text
 from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import compile_model
+from recoverable.kernel.observable import gates
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
@@ -13,14 +14,12 @@ KAPLAN_MEIER, COX = "Kaplan-Meier", "Cox's model"
 
 
 class UsualSurvival:
-    """Both analyses take the rows with no blank, and assume that the loss says nothing more."""
+    """Both analyses take the rows that show their variables, and take the loss for chance."""
 
     def __init__(self, model: Model, query: Query, time: str) -> None:
         self._dag = dag = compile_model(model)
         self._name, self._time = quote(time), dag.nodes([time])
         self._loss, self._do = dag.nodes([model.indicator_of[time]]), dag.nodes(query.do)
-        losses = dag.nodes([model.indicator_of[name] for name in model.censored])
-        self._rows = dag.indicators & ~losses | dag.selection
         self._groups = dag.nodes(query.do + query.given + query.of) & ~self._time
         self._subgroups = dag.nodes(query.subgroups)
         self._baseline = dag.nodes(model.variables) & ~dag.nodes(model.censored)
@@ -42,10 +41,13 @@ class UsualSurvival:
         """Return whether some Cox model answers the query, and the covariates that it needs."""
         dag, groups = self._dag, self._groups
         cut = dag.with_parents([above & ~self._do for above in dag.parents])
-        others = self._loss | self._rows & ~groups | self._do
-        least = minimal_separator(cut, self._time, others, self._baseline, groups & ~self._do)
+        others = self._loss | gates(dag, groups) & ~groups | self._do
+        least = [
+            minimal_separator(cut, self._time, others, allowed, groups & ~self._do)
+            for allowed in (self._baseline & ~dag.partly, self._baseline)
+        ]
         every = dag.ancestors(self._time | others | groups) & self._baseline
-        for covariates in [every] if least is None else [least, every]:
+        for covariates in [*[one for one in least if one is not None], every]:
             if not (fault := self._fault(covariates | groups)):
                 extra = covariates & ~groups
                 needs = f"It is valid given {some_names(dag, extra)}" if extra else "It is valid"
@@ -60,7 +62,7 @@ class UsualSurvival:
 
     def _fault(self, given: Nodes) -> tuple[str, str] | None:
         """Return why an analysis with these conditions is biased, and the open path."""
-        dag, do, rows = self._dag, self._do, self._rows & ~given
+        dag, do, rows = self._dag, self._do, gates(self._dag, given) & ~given
         for what, other, held, no_out in (
             ("The complete rows are not typical", rows, given, 0),
             ("The censoring is informative", self._loss, given | rows, 0),

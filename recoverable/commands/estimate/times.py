@@ -67,12 +67,16 @@ class Survival:
         if self._answer.formula is None:
             self._add_bounds(found)
         elif self._question.query.quantile is None:
-            found.set_estimates(self._request, self._cells(self._incidences), self._question.limits)
+            found.set_estimates(self._request, self.cells(), self._question.limits)
         else:
             self._add_quantiles(found)
         found.models, found.imputed = tuple(self._models()), self._imputed
         found.notes += self._notes(found)
         return found
+
+    def cells(self) -> list[LinearEstimate | None]:
+        """Return each cell's risk or restricted mean, or None past the follow-up."""
+        return self._cells(self._incidences)
 
     def curves(self) -> Iterator[SurvivalCurve]:
         """Yield each group's whole curve, with its band."""

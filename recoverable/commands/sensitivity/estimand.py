@@ -91,7 +91,7 @@ class QueryEstimand(Estimand):
             answer = check(answer.model, query, options.timeout)
         contrast = options.contrast or usual_contrast(query, sample, departure)
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
-        self._request, self._signs = request, _chosen_cells(request, departure)
+        self._request, self._signs = request, chosen_cells(request, departure)
         places, found = [*self._signs], findings_of(answer, request, progress)[1]
         self.value = float(found.estimates[places] @ [*self._signs.values()])
         if np.isnan(self.value):
@@ -105,7 +105,7 @@ class QueryEstimand(Estimand):
             name, *codes = request.contrast
             low, high = found.difference_intervals[request.pairs.tolist().index(places)].tolist()
             self.limits = (-1, 1) if request.is_probability else self.limits
-            self.arms = _arms(name, codes, sample)
+            self.arms = arms_of(name, codes, sample)
         else:
             low, high = found.intervals[places[0]].tolist()
             self.null, self.limits = None, (0, 1) if request.is_probability else self.limits
@@ -177,7 +177,7 @@ class CoefficientEstimand(Estimand):
         self.label = f"Coefficient of {names[place]} in {formula.text}"
         self.imputed = found.imputed.variables if found.imputed else ()
         if len(of := variables[place]) == 1 and sample.size(of[0]) == 2:
-            self.arms = _arms(of[0], [1, 0], sample)
+            self.arms = arms_of(of[0], [1, 0], sample)
         if found.family is Family.LINEAR and formula.outcome_text in formula.outcomes:
             self.linear_in = formula.outcome_text
 
@@ -189,7 +189,8 @@ class CoefficientEstimand(Estimand):
         return formula_features(self._analysis.design, licence, people)
 
 
-def _arms(name: str, codes: Sequence[int], sample: Sample) -> tuple[Subgroup, ...]:
+def arms_of(name: str, codes: Sequence[int], sample: Sample) -> tuple[Subgroup, ...]:
+    """Return the classes that are compared, or none if they are points on a number."""
     if is_number(column := uncut(sample, name)):
         return ()
     return tuple([Subgroup(name, code, column.level(code)) for code in codes])
@@ -210,7 +211,7 @@ def usual_contrast(
     return name, first, second
 
 
-def _chosen_cells(request: Request, departure: Departure) -> dict[int, int]:
+def chosen_cells(request: Request, departure: Departure) -> dict[int, int]:
     """Return their signs. Of an outcome's levels, the one that departs counts, or else the last."""
     query, labels = request.query, request.labels
     levels = {name: labels[-1][name] for name in query.of if name in labels[-1]}

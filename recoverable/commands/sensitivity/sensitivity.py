@@ -14,6 +14,7 @@ from recoverable.commands.sensitivity.estimand import CoefficientEstimand, Estim
 from recoverable.commands.sensitivity.reanalysis import Reanalysis
 from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.commands.sensitivity.sweeps import Sweeps
+from recoverable.commands.sensitivity.times import TimeEstimand
 from recoverable.data.reading import Data, Sample
 from recoverable.decide import check, query_for
 from recoverable.kernel.dag import compile_model
@@ -119,10 +120,34 @@ def sensitivity_on(
     """Run the analysis of a query on a sample that is already loaded."""
     _check_query(model, query)
 
+    if query.of[0] in model.censored:
+        return _of_a_time(model, query, sample, settings, options, progress)
+
     def cell(answer: Answer, departure: Departure) -> Estimand:
         return QueryEstimand(answer, sample, settings, departure, progress)
 
     return _followed(as_columns(model), query, sample, settings, options, cell, progress)
+
+
+def _of_a_time(
+    model: Model,
+    query: Query,
+    sample: Sample,
+    settings: Options,
+    options: DepartureOptions,
+    progress: Progress,
+) -> Sensitivity:
+    """Only covariates depart. Their imputations rest on the law of the time as it was recorded."""
+    made: list[TimeEstimand] = []
+
+    def risk(answer: Answer, departure: Departure) -> Estimand:
+        rest = obstacles.without_departure(model, departure)[0]
+        made.append(TimeEstimand(answer, rest, query, sample, settings, departure, progress))
+        return made[0]
+
+    recorded = replace(query.plain(), mean=False)
+    found = _followed(as_columns(model), recorded, sample, settings, options, risk, progress)
+    return replace(found, answer=made[0].verdict) if made else found
 
 
 @one_thread()
@@ -205,11 +230,12 @@ def _default_variables(model: Model, query: Query, sample: Sample, timeout: floa
 
 
 def _check_query(model: Model, query: Query) -> None:
-    if not model.censored.keys().isdisjoint(query.of + query.given):
-        raise DataError(
-            "a sensitivity analysis follows no query about a censored time\n"
-            '  help: follow a coefficient, as with --regress "Surv(Years, Status) ~ A" --term A'
-        )
+    for time in [name for name in query.of + query.given if name in model.censored]:
+        if query.of != (time,) or not (time in query.ranges or query.cap):
+            raise DataError(
+                "of a censored time, a sensitivity analysis follows a risk or a restricted mean\n"
+                f'  help: ask for one, as with --query "P({quote(time)} <= 5 | do(Arm))"'
+            )
     if query.quantile is not None:
         raise DataError(
             "a sensitivity analysis follows no quantile\n"

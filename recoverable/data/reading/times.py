@@ -17,7 +17,7 @@ def check_times(model: Model, table: CodedTable) -> None:
     for time in model.censored:
         raise DataError(
             f"this command cannot use the censored time {quote(time)}\n"
-            "  help: `estimate`, `regress`, `impute`, `falsify` and `report` can"
+            "  help: `estimate`, `regress`, `impute`, `sensitivity` and `falsify` can"
         )
     for time, (status, censoring) in model.recorded_times.items():
         times, statuses = table.columns[time], table.columns[status]
