@@ -34,6 +34,7 @@ class ImputedRegressions:
         self._imputations = Imputations(
             completion.licence, rows, request.options.seed, None, progress
         )
+        self._imputations.finish_if_huge()
         self._copies = int(np.clip(_MOST_STACKED_ROWS // len(rows), 1, _MOST_STACKED))
         draws = self._imputations.draws(self._imputations.usual_count)
         self._request = own = copy(request)

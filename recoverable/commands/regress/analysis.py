@@ -92,6 +92,7 @@ class Analysis:
         rows = rows.where(rows.seen(licence.shown)) if licence.shown else rows
         features = formula_features(self.design, licence, rows)
         imputations = Imputations(licence, rows, seed, features, progress)
+        imputations.finish_if_huge()
         first = imputations.table(imputations.draws(imputations.usual_count)[0])
         self._require_estimable(self._equations(first))
         model = completed_model(self._model, licence, licence.fillable)

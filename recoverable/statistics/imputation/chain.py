@@ -25,7 +25,8 @@ class Chain(Generic[Draw]):
     def __init__(
         self, sampler: Sampler, record: Callable[[], Draw], spacing: int, most: int
     ) -> None:
-        self._sampler, self._record, self._spacing, self._most = sampler, record, spacing, most
+        self._sampler: Sampler | None = sampler
+        self._record, self._spacing, self._most = record, spacing, most
         self._draws: list[Draw] = []
         self._trace: list[Floats] = []
         self.planned = 0
@@ -39,8 +40,8 @@ class Chain(Generic[Draw]):
         Raises `NotConvergedError` if no run of a bearable length has.
         """
         self.planned, self._most = min(ceil(sweeps), _MOST_SWEEPS), max(self._most, count)
-        while len(self) < self.planned or len(self._draws) < count:
-            self._run(count)
+        while self._sampler and (len(self) < self.planned or len(self._draws) < count):
+            self._run(self._sampler, count)
             if not has_converged(np.array(self._trace), ceil(len(self) / _STRETCHES)):
                 if len(self) >= _MOST_SWEEPS:
                     raise NotConvergedError
@@ -50,14 +51,18 @@ class Chain(Generic[Draw]):
             self._draws[i] for i in np.linspace(0, len(self._draws) - 1, count).round().astype(int)
         ]
 
-    def _run(self, count: int) -> None:
+    def stop(self) -> None:
+        """Let go of the sampler. No more draws can then be asked for than there are."""
+        self._sampler = None
+
+    def _run(self, sampler: Sampler, count: int) -> None:
         while len(self) < self.planned or len(self._draws) < count:
             if len(self._draws) >= max(self._most, 1.3 * count):
                 self._draws, self._spacing = self._draws[::-2][::-1], 2 * self._spacing
             self.planned = max(self.planned, len(self) + (count - len(self._draws)) * self._spacing)
             for _ in range(self._spacing):
-                self._sampler.sweep()
-                self._trace.append(self._sampler.summaries())
+                sampler.sweep()
+                self._trace.append(sampler.summaries())
             self._draws.append(self._record())
 
 

@@ -11,6 +11,9 @@ from recoverable.data.sample import MISSING, Codes, Column, Floats, narrow
 _MOST_DECIMALS = 6
 _CEILINGS = (1, 100)  # of shares and percentages
 _MOST_LOOKED_AT = 10_000
+_MOST_IN_DOUBLE = (
+    50_000  # blanks; the draws of more are stored in single precision, if that is exact
+)
 
 
 class Filler:
@@ -28,12 +31,18 @@ class Filler:
         some = seen[:: len(seen) // _MOST_LOOKED_AT + 1]
         exact = (n for n in range(_MOST_DECIMALS + 1) if (some.round(n) == some).all())
         self._decimals = next(exact, None)
+        self._is_compact = len(self.rows) > _MOST_IN_DOUBLE and (
+            max(-self._least, self._most) < 1e3 * seen.std() < 1e30
+            if self._decimals is None
+            else max(-self._least, self._most) * 10**self._decimals < 2**22
+        )
 
     def kept(self, drawn: Floats) -> Floats:
         """Return normal draws as precise as the seen values, and within their natural limits."""
         drawn = drawn if self._decimals is None else drawn.round(self._decimals) + 0.0
         drawn = np.where(drawn <= self._floor, self._least, drawn)
-        return np.where(drawn > self._ceiling, self._most, drawn)
+        drawn = np.where(drawn > self._ceiling, self._most, drawn)
+        return drawn.astype(np.float32 if self._is_compact else float, copy=False)
 
     def rounded(self, moved: Floats, rng: Generator) -> Floats:
         """Return values as precise as the seen ones, rounded at random so as to keep their mean."""
@@ -49,10 +58,17 @@ class Filler:
     def column(self, draws: Sequence[Floats]) -> Column:
         """Return a copy of the column for each draw, in a row. Codes keep their meaning."""
         whole, drawn = self._whole, np.concatenate(draws)
+        if drawn.dtype == np.float32:
+            drawn = drawn.astype(float)
+            drawn = drawn if self._decimals is None else drawn.round(self._decimals)
         numbers = whole.numbers
         if whole.labels is None:
             assert numbers is not None
-            numbers, codes = _with_numbers(numbers, drawn)
+            is_fine = whole.has_many_values and self._decimals is None
+            if is_fine or len(numbers) > _MOST_LOOKED_AT:  # never classes, so they may repeat
+                numbers, codes = np.append(numbers, drawn), len(numbers) + np.arange(len(drawn))
+            else:
+                numbers, codes = _with_numbers(numbers, drawn)
         else:
             codes = drawn.astype(np.intp)
         filled = replace(whole, numbers=numbers)
@@ -72,8 +88,6 @@ class Filler:
 
 def _with_numbers(numbers: Floats, drawn: Floats) -> tuple[Floats, Codes]:
     """Return `numbers` with the new values after them, and each drawn value's place there."""
-    if len(numbers) > _MOST_LOOKED_AT:  # so many are never used as classes, and may repeat
-        return np.concatenate([numbers, drawn]), len(numbers) + np.arange(len(drawn))
     numbers = np.concatenate([numbers, np.setdiff1d(drawn, numbers)])
     order = np.argsort(numbers)
     return numbers, order[np.searchsorted(numbers, drawn, sorter=order)]

@@ -1,5 +1,6 @@
 """Completed tables: the graph licenses a model, the sampler fits it, and a chain draws from it."""
 
+import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,8 +26,10 @@ MOST_CELLS = 5 * 10**7  # people times variables; past it the tables would not f
 _MOST_COUNT = 200
 _LEAST_COUNT = 5
 _ENOUGH = 0.75  # of those that are wanted: a further analysis would gain little
-_MOST_KEPT = 6 * 10**7  # drawn values, which take 480 MB
+_MOST_KEPT = 8 * 10**7  # drawn values, which take 320 MB in single precision
 _LARGE = 2 * 10**6  # cells, from which each sweep gives an imputation
+_HUGE = 10**7  # cells, at which the sampler takes half a gigabyte
+_MOST_IF_HUGE = 24  # enough where half of the information is missing
 _USUAL_BURN_IN = 10
 _LEAST_SWEEPS = 16  # fewer say nothing of an autocorrelation
 _FIRST_REACH = 0.6
@@ -47,7 +50,7 @@ class Imputations:
     """Draws of the blanks in `sample`, which has a row for each person.
 
     `features` are further columns for the regressions of some variables, so that the draws agree
-    with an analysis. Draws start `spacing` sweeps apart.
+    with an analysis. Draws start `spacing` sweeps apart. An analysis may ask for `most` of them.
     """
 
     def __init__(
@@ -62,9 +65,11 @@ class Imputations:
         self.licence, self.sample, self.progress = licence, sample, progress
         self.fillers = {
             name: Filler(sample.columns[name])
-            for name in licence.fillable
-            if (sample.codes(name) == MISSING).any()
+            for name in sample.columns
+            if name in licence.fillable and (sample.codes(name) == MISSING).any()
         }
+        blanks = sum(len(filler.rows) for filler in self.fillers.values())
+        self.most = int(np.clip(_MOST_KEPT // max(blanks, 1), _LEAST_COUNT, _MOST_COUNT))
         rng, sweeps = np.random.default_rng(seed), counter(1)
         spacing = spacing if len(sample) * len(licence.variables) < _LARGE else 1
         self._least_sweeps = _LEAST_SWEEPS * spacing
@@ -85,11 +90,14 @@ class Imputations:
         values = self.sampler.cells.values
         return {name: one.kept(values[name][one.rows]) for name, one in self.fillers.items()}
 
-    @property
-    def most(self) -> int:
-        """How many imputations an analysis may ask for."""
-        blanks = sum(len(filler.rows) for filler in self.fillers.values())
-        return int(np.clip(_MOST_KEPT // max(blanks, 1), _LEAST_COUNT, _MOST_COUNT))
+    def finish_if_huge(self) -> None:
+        """Draw at once all that an analysis may use, and free the sampler's memory for it."""
+        if len(self.sample) * len(self.licence.variables) > _HUGE:
+            self.most = min(self.most, _MOST_IF_HUGE)
+            self.draws(self.most)
+            self._chain.stop()
+            del self.sampler
+            gc.collect()
 
     @property
     def usual_count(self) -> int:

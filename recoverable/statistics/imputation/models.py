@@ -50,7 +50,6 @@ class NodeModel:
     def __init__(self, regressand: Regressand, cells: Cells, features: Sequence[Feature]) -> None:
         self.name, self.key, self.inputs, self.active = regressand
         self._cells, self._own = cells, cells.predictors[self.key]
-        self._seen = cells.values[self.key][~cells.unknown[self.key]]
         self.family = self._first_family()
         self._law = Law.NORMAL if isinstance(self.family, Additive) else None
         regressions = self.family.regressions
@@ -120,6 +119,10 @@ class NodeModel:
             regression.add(len(more), self._ridge)
             changed |= bool(more)
         return changed
+
+    @property
+    def _seen(self) -> Floats:
+        return self._cells.values[self.key][~self._cells.unknown[self.key]]
 
     def _needless(
         self, regression: Posterior, found: Sequence[Feature], information: Floats, rows: Codes

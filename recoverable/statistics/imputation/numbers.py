@@ -28,6 +28,11 @@ class LocationScale:
         self.mixture: NormalMixture | None = None
         self.scores, self._precision = np.zeros(0), 1.0
 
+    @property
+    def has_equal_weights(self) -> bool:
+        is_plain = not self.scale and not self.mixture and self.regressions[0].clusters is None
+        return is_plain and bool(self.active.all())
+
     def precision(self, matrix: Floats, moves: Floats | float = 0.0) -> Floats | float:
         """Return that of each row in `matrix`, after any `moves` of its logarithm."""
         if self.scale is None:

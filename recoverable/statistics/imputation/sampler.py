@@ -5,6 +5,7 @@ blanks all bear on it (Bartlett et al. 2015; Lüdtke, Robitzsch and West 2020).
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from math import ceil, log
 
 import numpy as np
@@ -14,7 +15,9 @@ from recoverable.data.sample import Floats
 from recoverable.statistics.imputation.cells import Cells
 from recoverable.statistics.imputation.gibbs import Likelihoods, Placed, Update
 from recoverable.statistics.imputation.models import Feature, NodeModel
+from recoverable.statistics.imputation.numbers import LocationScale
 from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.posterior import products
 from recoverable.statistics.learners.search import Search
 
 _LEFT_OF_START = 0.015  # so little of the random start would not pass for an interaction
@@ -52,6 +55,7 @@ class Sampler:
             likelihoods.regressions += model.family.regressions
             self.nodes.append(Placed(model, likelihoods, slice(start, start + len(own))))
         self._updates: dict[str, Update] = {}
+        self._products = cache(lambda: products(self._matrix, self._matrix))
         self._lay_out()
 
     def burn_in(self) -> None:
@@ -82,6 +86,7 @@ class Sampler:
 
     def sweep(self) -> None:
         """Draw every parameter given the completed table, and then every blank."""
+        self._products.cache_clear()
         for model, likelihoods, places in self.nodes:
             data = likelihoods.targets[places], likelihoods.weights[places]
             model.family.refit(self._matrix, self.cells.values[model.key], *data, self._rng)
@@ -124,6 +129,10 @@ class Sampler:
             row[:] = feature(self.cells.values)
         for node in self.nodes:
             node.model.place(columns)
+            if isinstance(family := node.model.family, LocationScale):
+                family.regressions[0].products = (
+                    self._products if family.has_equal_weights else None
+                )
         for node in self.nodes:
             if self.cells.unknown[key := node.model.key].any():
                 update = Update(node, self.nodes, self.cells, columns)

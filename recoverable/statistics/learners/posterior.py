@@ -4,7 +4,7 @@ Each row's log likelihood is target · η - weight · cumulant(η), where η is 
 That one form holds normal, logistic and Poisson regressions, and hazards.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy
@@ -31,6 +31,8 @@ class Posterior:
     Each has a normal prior around zero with the precision in `ridge`. Those at the places in each
     of `pooled` are random effects, whose variance is drawn too; so are the `effects` of `clusters`.
     `coefficients` is the last draw, from the normal approximation around `mode`.
+    `products` returns those of the matrix's rows, where least squares with equal weights can share
+    them with other regressions.
     """
 
     def __init__(self, link: Link, clusters: Codes | None = None) -> None:
@@ -42,6 +44,7 @@ class Posterior:
         self.effects, self._effects_mode = np.zeros((2, count))
         self._effects_ridge = 1 / _PRIOR_VARIANCE
         self._root = np.zeros((0, 0))
+        self.products: Callable[[], Floats] | None = None
 
     def add(self, count: int, ridge: float, is_pooled: bool = False) -> None:
         """Append coefficients at zero. The caller then sets `columns`."""
@@ -125,6 +128,10 @@ class Posterior:
         width, count = len(self.columns), len(self.effects)
         gram, totals, whole = np.zeros((width, width)), np.zeros(width), 0.0
         sums, sizes, errors = np.zeros((width, count)), np.zeros(count), np.zeros(count)
+        if self.products:
+            gram = float(weights[0]) * self.products()[self.columns][:, self.columns]
+            totals = products(matrix[: self.columns.max() + 1], targets)[self.columns]
+            return gram, totals - gram @ self.mode, sums, sizes, errors, float(gram[0, 0])
         for rows in chunks(len(targets)):
             design = matrix[self.columns, rows].astype(float, copy=False)
             linear = self.mode @ design
@@ -143,6 +150,12 @@ class Posterior:
                 )
                 sums, sizes, errors = sums + shared, sizes + size, errors + error
         return gram, totals, sums, sizes, errors, whole
+
+
+def products(matrix: Floats, other: Floats) -> Floats:
+    """Return the sums of products of rows, added up in double precision."""
+    parts = (matrix[:, rows] @ other[..., rows].T for rows in chunks(matrix.shape[1]))
+    return np.asarray(sum(part.astype(float) for part in parts))
 
 
 def chunks(length: int, size: int = _CHUNK) -> Iterator[slice]:

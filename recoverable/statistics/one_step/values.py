@@ -118,11 +118,11 @@ class Values:
     def __init__(self, sample: Sample, fits: Fits | None = None) -> None:
         self.sample, self.predictors, self.fits = sample, Predictors(sample), fits or Fits()
         self._known: dict[Function, Floats] = {}
-        self._fitted_on = self
+        self._original: Values | None = None  # whose rows the fits are made on, if not these
 
     def __getitem__(self, function: Function) -> Floats:
         if function not in self._known:
-            is_original = self._fitted_on is self
+            is_original = self._original is None
             for part in in_order(function) if is_original else [function]:
                 if part not in self._known and not isinstance(part, Regression):
                     self._known[part] = self._computed(part)
@@ -139,12 +139,13 @@ class Values:
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """The same fits, at other values of some variables."""
         other = type(self)(self.sample.with_columns(columns), self.fits)
-        other.predictors, other._fitted_on = self.predictors.with_columns(columns), self._fitted_on
+        other.predictors = self.predictors.with_columns(columns)
+        other._original = self._original or self
         other._known = {f: v for f, v in self._known.items() if f.arguments.isdisjoint(columns)}
         return other
 
     def fit(self, regression: Regression) -> PenalisedFit | StratumMeans:
-        fits, values = self.fits, self._fitted_on
+        fits, values = self.fits, self._original or self
         if regression not in fits.models:
             response, weight = values.rows(regression.response), values.rows(regression.weight)
             if not (weight > 0).any():
@@ -198,7 +199,7 @@ class Values:
         regression, fit = function.regression, self.fit(function.regression)
         if regression in self.fits.crossfits and function.arguments:
             predicted = self.fits.crossfits[regression].predict(function.at, self.predictors)
-        elif function.arguments and not function.at and self._fitted_on is self:
+        elif function.arguments and not function.at and self._original is None:
             predicted = fit.fitted
         else:
             predicted = fit.predict(function.at, self.predictors)
