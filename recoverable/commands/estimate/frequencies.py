@@ -17,13 +17,11 @@ from recoverable.model.names import quote
 from recoverable.statistics.counting.bootstrap import Replicates
 from recoverable.statistics.counting.evaluation import Evaluation
 from recoverable.statistics.counting.filling import (
-    fewest_events,
     stratum_sizes,
     weightings,
 )
 from recoverable.statistics.counting.gaps import find_gaps, open_leaves
 from recoverable.statistics.counting.outcome import is_linear
-from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.one_step.formulas import formulas
 from recoverable.statistics.request import MOST_CELLS, Request
 from recoverable.statistics.strata import Gaps
@@ -31,14 +29,8 @@ from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 from recoverable.tables.order import TooLargeError
 
-_WELL_FILLED = 30  # rows in a stratum
-_ENOUGH_EVENTS = 5
-_FEW_ROWS = 5
-_LARGE_GAP = 0.01
-_ROWS_OF_TRUE_GAP = 100
-_OTHER_FORMULAS = 3
-_MOST_TO_FIT = 256  # cells times terms
-_MANY_ROWS = 50_000  # distinct ones, with which speed matters more than the last precision
+_FEW_ROWS = 5  # in a stratum, whose spread the bootstrap then understates
+_OTHER_FORMULAS = 3  # later ones seldom need fewer strata, and each is counted in full
 
 
 class Frequencies:
@@ -61,27 +53,6 @@ class Frequencies:
                         return found
         return first
 
-    @classmethod
-    def if_well_filled(cls, answer: Answer, request: Request, progress: Progress) -> Self | None:
-        """By the formula that suits the data, if regressions would have nothing to add.
-
-        A table that would need very many of them is counted too.
-        """
-        if not is_countable(answer, request):
-            return None
-        assert answer.formula is not None
-        if request.count * len(set(terms(answer.formula))) > _MOST_TO_FIT:
-            with suppress(TooLargeError):
-                return cls(answer, request, progress)
-        best = next(formulas(answer, request.sample, True, request.options.timeout))
-        if is_countable(best, request) and len(request.sample) > _MANY_ROWS:
-            best = next(formulas(answer, request.sample, False, request.options.timeout))
-        if is_countable(best, request) and _could_be_filled(best, request):
-            with suppress(TooLargeError):
-                found = cls(best, request, progress)
-                return found if found._is_well_filled() else None
-        return None
-
     def findings(self) -> Findings:
         request, evaluation = self._request, self._evaluation
         found, is_open = Findings.unknown(request), np.isnan(self.estimates)
@@ -99,28 +70,6 @@ class Frequencies:
             found.notes += self._notes()
             found.weigh(request, weightings(evaluation))
         return found
-
-    def _is_well_filled(self) -> bool:
-        request, evaluation = self._request, self._evaluation
-        if np.isnan(self.estimates).any():
-            return self._has_true_gap()
-        if len(request.query.of) > 1:
-            return True
-        if request.sample.survey:  # its intervals are better taken from scores
-            return False
-        outcome = request.sample.columns[request.query.of[0]]
-        events = fewest_events(evaluation)
-        if request.sample.has_sampling_weights and not is_number(outcome.uncut or outcome):
-            return events > 0
-        return events >= _ENOUGH_EVENTS and bool((stratum_sizes(evaluation) >= _WELL_FILLED).all())
-
-    def _has_true_gap(self) -> bool:
-        """Whether a stratum is too large to be empty by chance, or for a model to fill."""
-        request, gaps = self._request, self._gaps
-        if len(request.query.of) > 1:
-            return gaps.share >= _LARGE_GAP or not gaps.share
-        largest = max([stratum.share for stratum in gaps.largest], default=0)
-        return bool(largest >= max(_LARGE_GAP, _ROWS_OF_TRUE_GAP / request.sample.cases.sum()))
 
     @cached_property
     def _gaps(self) -> Gaps:
@@ -191,16 +140,3 @@ def is_countable(answer: Answer, request: Request) -> bool:
     return is_small and not any(
         columns[name].uncut or columns[name].has_many_values for name in used
     )
-
-
-def _could_be_filled(answer: Answer, request: Request) -> bool:
-    """A quick look, which spares a large table the counting."""
-    assert answer.formula is not None
-    sample = request.sample
-    conditions = [[e for e in term.given if e.value is None] for term in terms(answer.formula)]
-    strata = max(
-        [prod([sample.size(e.variable) + e.is_recorded for e in given]) for given in conditions],
-        default=1,
-    )
-    is_exempt = sample.has_sampling_weights or len(request.query.of) > 1
-    return is_exempt or strata * _ENOUGH_EVENTS * 2 <= float(sample.cases.sum())

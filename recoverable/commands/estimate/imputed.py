@@ -70,7 +70,8 @@ class ImputedRegressions:
         for start in range(0, len(new), self._copies):
             self._imputations.progress("Analysing the imputations", start, len(new))
             some = (new[start : start + self._copies] * self._copies)[: self._copies]
-            values = estimator.on_copies(self._imputations.stacked(some, self._filled))
+            stack = self._imputations.stacked(some, self._filled)
+            values = estimator.on_copies(stack, self._filled)
             self._known |= {id(draw): (draw, own) for draw, own in zip(some, values, strict=True)}
         values = np.array([self._known[id(draw)][1] for draw in draws])
         cells = estimator.estimates

@@ -47,9 +47,7 @@ class Regressions:
     """`estimator` has a function for each of the request's cells; four for an odds ratio's."""
 
     @one_thread()
-    def __init__(
-        self, answer: Answer, request: Request, progress: Progress = silent, sharpen: bool = True
-    ) -> None:
+    def __init__(self, answer: Answer, request: Request, progress: Progress = silent) -> None:
         query, options, steps = request.query, request.options, count()
         if request.count > MOST_CELLS:
             raise UnsuitedError(
@@ -67,7 +65,6 @@ class Regressions:
         answer, choices = self._with_classes_of_numbers(answer)
         assert answer.formula is not None
         self._request.sample = with_recorded_predictors(self._request.sample, answer.formula)
-        choices = replace(choices, sharpen=sharpen)
 
         def report() -> None:
             done = next(steps)

@@ -5,7 +5,7 @@ import numpy as np
 from recoverable.data.sample import Floats
 from recoverable.statistics.counting.evaluation import Evaluation
 from recoverable.statistics.counting.tallies import Tally
-from recoverable.statistics.counting.terms import TermOnAxes, varying
+from recoverable.statistics.counting.terms import TermOnAxes
 from recoverable.statistics.one_step.diagnostics import Weighting
 
 _MOST_WORK = 2**21
@@ -20,19 +20,6 @@ def stratum_sizes(evaluation: Evaluation) -> Floats:
         if (cases := _cases(evaluation, factor._replace(head=()))).any()
     ]
     return min(sizes, key=lambda cases: (cases.min(), -len(cases)), default=np.zeros(0))
-
-
-def fewest_events(evaluation: Evaluation) -> float:
-    """Return the fewest rows that a level of the outcome has, in any stratum that has rows."""
-    fewest = np.inf
-    for factor in evaluation.factors:
-        outcome = tuple([slot for slot in factor.head if slot.name in evaluation.request.query.of])
-        if outcome:
-            rest = tuple([slot for slot in factor.slots if slot not in outcome])
-            events = _cases(evaluation, TermOnAxes(rest, outcome))
-            has_rows = events.sum(tuple(range(-len(varying(outcome)), 0)), keepdims=True) > 0
-            fewest = float(events.min(initial=fewest, where=has_rows))
-    return fewest
 
 
 def weightings(evaluation: Evaluation) -> dict[int, Weighting]:

@@ -27,7 +27,12 @@ from recoverable.statistics.one_step.functional import (
     product,
     substituted,
 )
-from recoverable.statistics.one_step.influence import Influence, influence, scores_elsewhere
+from recoverable.statistics.one_step.influence import (
+    Influence,
+    Representer,
+    influence,
+    scores_elsewhere,
+)
 from recoverable.statistics.one_step.observed import stacked
 from recoverable.statistics.one_step.positivity import Region, regions_without_rows
 from recoverable.statistics.one_step.values import Fits, NoRowsError, Values
@@ -45,14 +50,12 @@ _MANY_CELLS = 32  # with more, other formulas are not worth their time
 class Choices:
     """`within` has variables of the query's `of` that are conditions, such as a number's class.
     `mean_of` then says whose mean is asked. Each class of the `arms` gets regressions of its own.
-    To `sharpen` is to use further covariates, for precision alone.
     """
 
     within: Collection[str] = ()
     mean_of: str | None = None
     arms: Collection[str] = ()
     timeout: float = 10
-    sharpen: bool = True
 
 
 class Estimator:
@@ -152,20 +155,28 @@ class Estimator:
         domain = {name: cell[name] for name in classes if name in cell}
         return replace(estimate, domain_freedom=degrees_of_freedom(self.sample, domain))
 
-    def on_copies(self, other: Sample) -> Floats:
+    def on_copies(self, other: Sample, filled: Collection[str]) -> Floats:
         """Return the cells' estimates by the same fits, for each completed table in `other`.
 
-        That is a stack like the estimator's own sample. A cell with no estimate has zeros.
+        That is a stack like the estimator's own sample, but for the values `filled`. A cell with no
+        estimate has zeros.
         """
-        model, own, length = self.answer.model, self.values, len(other)
-        rows = stacked(compile_model(model), other)
-        values = own.with_columns({name: rows.columns[name] for name in model.variables})
+        rows = stacked(compile_model(self.answer.model), other)
+        values = self.values.with_columns({name: rows.columns[name] for name in filled})
         found = np.zeros((other.copies, len(self.cells)))
+        for place, (representers, base) in self._less_scores.items():
+            scores = scores_elsewhere(representers, values)[: len(other)]
+            found[:, place] = base + by_copy(other, scores)
+        return found
+
+    @cached_property
+    def _less_scores(self) -> dict[int, tuple[list[Representer], float]]:
+        """For each cell with an estimate, its representers and the estimate less its scores."""
+        found = {}
         for place, one in enumerate(self.influences):
             if isinstance(one, Influence) and not self.regions[place]:
-                before, after = (scores_elsewhere(one.representers, at) for at in (own, values))
-                base = one.value - other.counts @ before[:length]
-                found[:, place] = base + by_copy(other, after[:length])
+                scores = scores_elsewhere(one.representers, self.values)[: len(self.sample)]
+                found[place] = one.representers, one.value - float(self.sample.counts @ scores)
         return found
 
     def bounds(self, cell: int, ends: Range) -> tuple[LinearEstimate, LinearEstimate] | None:
@@ -222,8 +233,7 @@ def best_estimator(
 def _estimators(
     answer: Answer, sample: Sample, cells: Sequence[Cell], values: Values, choices: Choices
 ) -> Iterator[Estimator]:
-    sharpen = choices.sharpen and values.fits.bends
-    for used in formulas(answer, sample, sharpen, choices.timeout):
+    for used in formulas(answer, sample, values.fits.bends, choices.timeout):
         formula = used.formula
         assert formula is not None
         compiler = Compiler(compile_model(answer.model), sample, formula, choices.arms)
