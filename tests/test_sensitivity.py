@@ -204,6 +204,22 @@ def test_departed_tables_keep_forced_values_and_whole_numbers():
         assert (filled.Packs == 0).equals(filled.Ever == 0) and not (filled.Packs % 1).any()
 
 
+def test_nobody_departs_where_the_graph_switches_the_edge_off():
+    rng = np.random.default_rng(0)
+    x, called = rng.normal(size=1500), rng.random(1500) < 0.5
+    blank = rng.random(1500) < np.where(called, 0.2, 0.6)
+    y = x + rng.normal(size=1500) + 2 * ~called * (blank - 0.6)
+    table = pd.DataFrame({"X": x, "Called": 1 * called, "Y": np.where(blank, np.nan, y)})
+    model = parse("X -> Y, Called, M_Y; Y -> M_Y unless Called=1")
+    (point,) = sensitivity(model, table, "E[Y]", shift="Y", by=2).points
+    assert point.estimate == pytest.approx(y.mean(), abs=0.07)
+
+
+def test_the_report_sets_imputed_beside_seen_values(visits):
+    html = report(parse(VISITS), visits[:200], by=1).html
+    assert "Imputed beside seen values" in html and f"{visits.Y2[:200].mean():.2f} (SD" in html
+
+
 def test_a_range_follows_the_shifted_values(trial):
     found = sensitivity(parse(TRIAL), trial, "P(Y > 0)", shift="Y", by=[-2, 2])
     low, high = (point.estimate for point in found.points)

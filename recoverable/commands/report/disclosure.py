@@ -23,6 +23,8 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.sources import SOURCE
 from recoverable.statistics.bounds.notes import needs_range
+from recoverable.statistics.imputation.comparison import Comparison
+from recoverable.statistics.imputation.pooling import Imputed
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.strata import Gaps, Stratum
 
@@ -131,6 +133,21 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
         )
     contrast = result.contrast if result.contrast and seen.has_both(result.contrast) else None
     return replace(result, rows=rows, contrast=contrast, contrasts=contrasts, notes=tuple(notes))
+
+
+def common_comparisons(imputed: Imputed, sample: Sample, min_cell: int) -> list[Comparison]:
+    """Return the comparisons of imputed and seen values that enough records stand behind."""
+    seen = _Common(sample, min_cell)
+    return [
+        one
+        for one in imputed.comparisons
+        if min(one.blanks, sample.cases @ sample.seen([one.variable])) >= min_cell
+        and (one.level is None or not min_cell or seen.has({one.variable: one.level}))
+        and (
+            one.level is None
+            or (1 - one.seen[0]) * (sample.cases.sum() - one.blanks) >= min_cell - 0.5
+        )
+    ]
 
 
 def may_show(result: Sensitivity, sample: Sample, min_cell: int) -> bool:

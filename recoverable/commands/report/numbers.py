@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from recoverable.commands.estimate import text
@@ -9,7 +10,7 @@ from recoverable.commands.estimate.estimate import estimate_query, prepare
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.falsify import falsify_on
 from recoverable.commands.falsify.findings import Falsification
-from recoverable.commands.report.disclosure import disclosable, may_show
+from recoverable.commands.report.disclosure import common_comparisons, disclosable, may_show
 from recoverable.commands.report.paragraph import methods_paragraph
 from recoverable.commands.report.patterns import patterns_by_source, patterns_of_blanks
 from recoverable.commands.sensitivity.estimand import usual_contrast
@@ -21,6 +22,7 @@ from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.show import blocks as b
 from recoverable.show.rounding import p_value_phrase, rounding_for
+from recoverable.statistics.imputation.comparison import Comparison
 from recoverable.statistics.imputation.departure_options import split_options
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
@@ -70,10 +72,12 @@ def numbers_from(
     for query in queries:
         usual = usual_contrast(query, sample) if query.do else None
         compared = replace(settings, contrast=settings.contrast or usual)
+        shown: Iterator[b.Block]
         try:
             estimates.append(estimate_query(model, query, sample, compared, progress))
             result = disclosable(estimates[-1], sample, min_cell)
-            shown, headline = _estimates(result), _headline(result)
+            shown = chain(_estimates(result), _imputed_beside_seen(result, sample, min_cell))
+            headline = _headline(result)
         except DataError as error:
             notes.append(f"no estimate of {query.text}: {error}")
             shown, headline = _left_out("No estimate was made", "estimate"), ""
@@ -82,7 +86,7 @@ def numbers_from(
         if model.sources:
             continue
         try:
-            moved = sensitivity_on(model, query, sample, settings, departure)
+            moved = sensitivity_on(model, query, sample, settings, departure, progress)
         except DataError as error:
             notes += [f"no sensitivity analysis of {query.text}: {error}"] * bool(departure)
             continue
@@ -127,6 +131,17 @@ def _estimates(result: Estimate) -> Iterator[b.Block]:
     """A plot of the complete rows alone would pass for the answer."""
     has_answer = any(row.estimate is not None or row.bounds for row in result.rows)
     return (block for block in text.blocks(result) if has_answer or not isinstance(block, b.Plot))
+
+
+def _imputed_beside_seen(result: Estimate, sample: Sample, min_cell: int) -> Iterator[b.Block]:
+    if result.imputed and (shown := common_comparisons(result.imputed, sample, min_cell)):
+        titles, rows = Comparison.TITLES, [one.cells() for one in shown]
+        caution = (
+            "The two differ wherever the blanks are not completely at random. Imputed values that "
+            "are implausible point to a fault in the graph."
+        )
+        table = b.Table(titles, rows, right=range(1, len(titles)))
+        yield b.Section("Imputed beside seen values", [table, b.Prose(caution, b.Tone.MUTED)])
 
 
 def _headline(result: Estimate) -> str:

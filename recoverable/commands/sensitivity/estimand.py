@@ -78,11 +78,7 @@ class QueryEstimand(Estimand):
         query, sample = self._in_classes(sample)
         for name in {*query.of[query.mean :], *query.given, *query.do}:
             as_classes = name in query.of or not is_number(sample.columns[name])
-            if (
-                (name, None) in departure.variables
-                and as_classes
-                and not sample.columns[name].uncut
-            ):
+            if name in departure.numbers and as_classes and not sample.columns[name].uncut:
                 raise DataError(
                     f"{self._query.text} takes {quote(name)} as classes, which do not shift\n"
                     "  help: ask for its mean or a range, or give the --odds of one class"

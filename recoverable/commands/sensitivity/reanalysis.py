@@ -32,6 +32,7 @@ from recoverable.statistics.scores import LinearEstimate, combined, interval, re
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
+_AGREEING = 0.7  # standard errors; the draws' own noise seldom reaches it
 _MOST_PEOPLE = 100_000  # they settle a change to a third of a percent
 _MOST_CELLS = 2 * 10**6
 # Departures share their random numbers, so few tables serve. A shift moves every table alike, and
@@ -74,13 +75,12 @@ class Reanalysis:
             raise DataError(f"the imputed tables give no estimate of {estimand.label}")
         self._plain, self._variance = plain, self._variance_of(plain)
         self._value, self._interval, self.notes = estimand.value, estimand.interval, []
-        ignored = [name for name in departure.names if name not in estimand.imputed]
-        if ignored := [name for name in ignored if imputations.is_informed(name).any()]:
+        if ignored := self._ignored():
             self._value, self._interval = plain.value, interval(self._stack, plain, self.level)
             self._unused = 0
             self.notes.append(
-                f"The curve starts from imputed tables, since `estimate` leaves out what the rows "
-                f"without {listed(ignored)} tell of it."
+                f"The curve starts from imputed tables, since the estimate with no departure "
+                f"leaves out what {ignored}."
             )
 
     def change(self, amounts: Amounts, assume: str | None = None) -> Floats:
@@ -116,6 +116,21 @@ class Reanalysis:
             ends.append(self._value + move + side * critical * sqrt(max(variance, 0)))
         value, low, high = np.clip([self._value + move, *ends], *self.estimand.limits).tolist()
         return Point(by, value, (low, high), assume)
+
+    def _ignored(self) -> str | None:
+        """Return, in words, any evidence that the draws hold and the estimate does not use.
+
+        It agrees with the rest only at no departure, so a change could not be added to that estimate.
+        """
+        imputations, estimand = self.imputations, self.estimand
+        names = [name for name in imputations.like if name not in estimand.imputed]
+        if informed := [name for name in names if imputations.is_informed(name).any()]:
+            return f"the rows without {listed(informed)} tell of it"
+        like = dict.fromkeys(other for name in names for other in imputations.like[name])
+        unread = [name for name in like if name not in (estimand.reads or like)]
+        if unread and abs(self._plain.value - self._value) > _AGREEING * sqrt(self._variance):
+            return f"{listed(unread)} tells of the blanks"
+        return None
 
     def _departed(self, amounts: Amounts, assume: str | None) -> LinearEstimate | None:
         imputations, plain = self.imputations, self._plain

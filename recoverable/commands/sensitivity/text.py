@@ -60,6 +60,8 @@ def _definition(departure: Departure, found: Departures, replaced: Sequence[str]
         if earlier:
             names = abridged([str(v.level or quote(v.name)) for v in earlier])
             yield f"The same amount moves {names}, and what follows from that."
+        if last.exempt:
+            yield f"Nobody departs where {' or '.join(map(str, last.exempt))}."
         if departure.first_blank:
             yield "It acts only at the visit at which a person leaves."
     if replaced:

@@ -1,6 +1,6 @@
 """Imputed values beside seen ones: the usual check that the draws make sense."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from recoverable.data.sample import Floats, Sample
 from recoverable.model.names import quote
-from recoverable.statistics.imputation.imputations import Draw
 
 _MOST_CLASSES = 6  # the commonest, which say enough
 _MOST_VALUES = 200_000
@@ -37,7 +36,7 @@ class Comparison:
         return [name, f"{self.blanks:,}", *texts]
 
 
-def compare(sample: Sample, draws: Sequence[Draw]) -> list[Comparison]:
+def compare(sample: Sample, draws: Sequence[Mapping[str, Floats]]) -> list[Comparison]:
     """Return a comparison for each number that was imputed, and for each common class."""
     found = []
     for name, first in draws[0].items():

@@ -105,6 +105,7 @@ def named_departure(
         scores = [name for name in averaged if uncut(sample, name).size > 2]
         variables = [Departing(n) if n in scores else _tilted(n, sample) for n in default]
         in_odds = any(variable.level for variable in variables)
+    variables = [one._replace(exempt=_exempt(one.name, model, sample)) for one in variables]
     if len({variable.name for variable in variables}) < len(variables):
         raise DataError("a variable can depart in only one way; name each once")
     reference = _group("--reference", options.get("reference"), model, sample)
@@ -177,6 +178,18 @@ def _tilted(name: str, sample: Sample, level: Any = None) -> Departing:
         )
     code = column.size - 1 if level is None else level_code(name, column, _one(level))
     return Departing(name, Subgroup(name, code, column.level(code)))
+
+
+def _exempt(name: str, model: Model, sample: Sample) -> tuple[Subgroup, ...]:
+    """Return the contexts that switch off a variable's own edge, or that force its blank."""
+    indicator = model.indicator_of[name]
+    contexts = [tie.context for tie in model.ties if (tie.tail, tie.head) == (name, indicator)]
+    contexts += [rule.when for rule in model.forced if rule.then.node == indicator]
+    return tuple(
+        Subgroup(node, sample.levels(node).index(level), level)
+        for node, level in contexts
+        if node in model.variables and level in sample.levels(node)
+    )
 
 
 def _group(option: str, given: Levels, model: Model, sample: Sample) -> Subgroup | None:

@@ -54,10 +54,14 @@ class Subgroup(NamedTuple):
 
 
 class Departing(NamedTuple):
-    """A variable whose blanks differ: in the odds of one `level`, or else as a number."""
+    """A variable whose blanks differ: in the odds of one `level`, or else as a number.
+
+    In the `exempt` groups, the graph says that it has no effect on its own blank.
+    """
 
     name: str
     level: Subgroup | None = None
+    exempt: tuple[Subgroup, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,15 @@ class Departure:
         return [variable.name for variable in self.variables]
 
     @property
+    def numbers(self) -> list[str]:
+        """The variables that depart as numbers."""
+        return [variable.name for variable in self.variables if not variable.level]
+
+    @property
     def mentioned(self) -> list[str]:
         """Every variable that the draws need for it."""
-        return [*self.names, *[one.name for one in (*self.groups, self.reference) if one]]
+        exempt = [group for variable in self.variables for group in variable.exempt]
+        return [*self.names, *[g.name for g in (*self.groups, *exempt, self.reference) if g]]
 
     @property
     def neutral(self) -> float:
@@ -223,6 +233,8 @@ class DepartedImputations(Imputations):
         chances, coins, seed = rng.random(len(rows)), rng.random(len(column)), rng.integers(2**63)
         by, variable = np.full(len(column), self.departure.neutral), self._variables.get(name)
         departs = coins < (self._chance_of_departing(name, after) if variable else 0)
+        for exempt in variable.exempt if variable else ():
+            departs &= before[exempt.name] != exempt.value(self.sample)
         for group, amount in amounts.items():
             inside = group is None or before[group.name] == group.value(self.sample)
             by[inside & departs] = amount
@@ -349,7 +361,7 @@ class DepartedImputations(Imputations):
 def with_numbers(sample: Sample, departure: Departure) -> Sample:
     """Return the sample in which what is shifted may take any number, whatever was declared."""
     columns = {}
-    for name in [one.name for one in departure.variables if not one.level]:
+    for name in departure.numbers:
         column = sample.columns[name]
         free = replace(column.uncut or column, labels=None, range=None)
         columns[name] = replace(column, uncut=free) if column.uncut else free

@@ -7,6 +7,7 @@ import numpy as np
 
 from recoverable.data.sample import Floats
 from recoverable.model.names import quote
+from recoverable.statistics.imputation.comparison import Comparison
 from recoverable.statistics.result import Result
 from recoverable.statistics.variance import freedom_after_imputation
 from recoverable.support.wording import abridged, plural
@@ -63,6 +64,7 @@ class Imputed:
     values: int
     imputations: int
     missing_information: float
+    comparisons: tuple[Comparison, ...] = ()
 
     def __str__(self) -> str:
         return (
