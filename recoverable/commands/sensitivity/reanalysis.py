@@ -120,7 +120,7 @@ class Reanalysis:
     def _ignored(self) -> str | None:
         """Return, in words, any evidence that the draws hold and the estimate does not use.
 
-        It agrees with the rest only at no departure, so a change could not be added to that estimate.
+        The two then agree only if there is no departure, so no change can be added to that one.
         """
         imputations, estimand = self.imputations, self.estimand
         names = [name for name in imputations.like if name not in estimand.imputed]

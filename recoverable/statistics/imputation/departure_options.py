@@ -183,7 +183,7 @@ def _tilted(name: str, sample: Sample, level: Any = None) -> Departing:
 def _exempt(name: str, model: Model, sample: Sample) -> tuple[Subgroup, ...]:
     """Return the contexts that switch off a variable's own edge, or that force its blank."""
     indicator = model.indicator_of[name]
-    contexts = [tie.context for tie in model.ties if (tie.tail, tie.head) == (name, indicator)]
+    contexts = [context for tail, _, context in model.ties_into.get(indicator, ()) if tail == name]
     contexts += [rule.when for rule in model.forced if rule.then.node == indicator]
     return tuple(
         Subgroup(node, sample.levels(node).index(level), level)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from recoverable.answer.answer import Answer
 from recoverable.decide import check
+from recoverable.kernel.bits import gather
 from recoverable.kernel.dag import compile_model
 from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Edge, Kind, Model
@@ -23,13 +24,13 @@ def own_edges(model: Model, variable: str) -> list[Edge]:
 
 def without_own_edges(model: Model, variables: Iterable[str]) -> Model:
     """What a hidden cause tied to the indicator, other than the variable, keeps a direct edge."""
-    for variable in variables:
-        if not (edges := own_edges(model, variable)):
+    own = {name: edges for name in variables if (edges := own_edges(model, name))}
+    direct = {name: edges[0] for name, edges in own.items() if edges[-1][0] == name}
+    model = without_edges(model, direct.values()) if direct else model
+    for variable in [name for name in own if name not in direct]:
+        if not own_edges(model, variable):
             continue
         dag, indicator = compile_model(model), model.indicator_of[variable]
-        if edges == [(variable, indicator)]:
-            model = without_edges(model, edges)
-            continue
         pillow = dag.named(markov_pillow(dag, dag.index[indicator]))
         hidden = dag.named(dag.parents[dag.index[indicator]] & dag.hidden)
         model = without_edges(model, [(cause, indicator) for cause in (variable, *hidden)])
@@ -65,7 +66,8 @@ def self_censoring(
     """Return the variables whose own edges are to blame. A counterexample shows only one
     obstacle, so each is taken away in turn.
     """
-    found = list(besides)
+    found, dag = list(besides), compile_model(model)
+    causes = dag.ancestors(dag.nodes(query.of))
     while proof := check(without_own_edges(model, found), query, timeout).counterexample:
         blamed = [
             name
@@ -74,7 +76,10 @@ def self_censoring(
         ]
         if not blamed:
             break
-        found += blamed
+        # Under dropout, the visits that lead to the outcome share the blame.
+        own = dag.indicators_for(dag.nodes(blamed))
+        others = dag.named(gather(dag.masked_by, dag.implying(own) | dag.implied(own)) & causes)
+        found += [*blamed, *[name for name in others if own_edges(model, name)]]
     return [name for name in model.variables if name in found and name not in besides]
 
 
