@@ -13,6 +13,7 @@ from recoverable.data.sample import MISSING, Floats, Sample
 from recoverable.statistics.imputation.cells import Cells
 from recoverable.statistics.imputation.chain import Chain
 from recoverable.statistics.imputation.columns import Filler
+from recoverable.statistics.imputation.comparison import compare
 from recoverable.statistics.imputation.licence import Licence
 from recoverable.statistics.imputation.models import Feature
 from recoverable.statistics.imputation.pooling import Imputed, Pooled
@@ -125,7 +126,9 @@ class Imputations:
         """Describe an analysis that used the draws of `names`, or of every variable."""
         filled = {n: len(f.rows) for n, f in self.fillers.items() if names is None or n in names}
         share = float(pooled.missing_information.max(initial=0))
-        return Imputed(tuple(filled), sum(filled.values()), len(pooled.estimates), share)
+        draws = [{name: one[name] for name in filled} for one in self.draws(_LEAST_COUNT)]
+        count, comparisons = len(pooled.estimates), tuple(compare(self.sample, draws))
+        return Imputed(tuple(filled), sum(filled.values()), count, share, comparisons)
 
     def table(self, draw: Draw, names: Collection[str] | None = None) -> Sample:
         """Return a completed table. With `names`, the other variables keep their blanks."""
