@@ -24,6 +24,8 @@ def formulas_for(
     """Return what yields the query's formulas at a budget: those of the plain edges first."""
     outcome = dag.nodes(query.of[:1])
     plain = (SourceFinder if dag.sources else Finder)(dag, target, deadline, outcome)
+    if not (dag.contexts or dag.coupled):
+        return plain.formulas
     in_contexts = cache(partial(ContextFinder, dag, target, query.values, deadline))
 
     def at_budget(budget: int) -> Iterator[Naming | Found]:

@@ -44,8 +44,10 @@ def at_values_of(dag: Dag, query: Query) -> Dag:
 
 def untied(dag: Dag) -> Dag:
     """Return the graph without its tied edges. No world of that graph breaks a tie."""
+    if not dag.contexts:
+        return dag
     parents = list(dag.parents)
-    for tie in dag.contexts.ties if dag.contexts else ():
+    for tie in dag.contexts.ties:
         parents[tie.head] &= ~(1 << tie.tail)
     return dag.with_parents(parents)
 
