@@ -136,7 +136,8 @@ def judge_formula(model, query, formula, rng):
         if "sum" in part:
             return judge.total(value(part["sum"]), part["over"])
         if "ratio" in part:
-            return divided(*map(value, part["ratio"]))
+            above, below = map(value, part["ratio"])
+            return above * divided(1.0, below)
         if "ref" in part:
             return judge.at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
         if "solve" in part:

@@ -3,7 +3,7 @@
 Each sum carries a *witness*: the probability that its body equals. So the proof only ever compares
 a product with a probability. Where their monomials differ, it goes by the cases of a node.
 
-A term whose condition cannot occur has no value, and nor has a ratio to zero. Zero times either
+A term whose condition cannot occur has no value, and nor has one over zero. Zero times either
 is zero.
 """
 

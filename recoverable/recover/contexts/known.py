@@ -3,7 +3,8 @@
 A *kernel* is a known product of pieces. The first is the observed law. Dividing by a piece that is
 known fixes its nodes (Richardson, Evans, Robins and Shpitser 2023), and a sum or a value then
 makes the rest fall apart in new ways. Every product of powers of kernels is known too, and Gaussian
-elimination on their exponents finds those that are one piece.
+elimination on their exponents finds those that are one piece. A kernel that sums over a context's
+variable, less all its cases but one, is that case.
 """
 
 from collections import deque
@@ -15,6 +16,7 @@ from recoverable.kernel.context_algebra import ContextPiece, Powers, Probability
 from recoverable.kernel.context_proof import is_shown
 from recoverable.recover.contexts.plans import (
     Product,
+    complement,
     margin_of,
     values_in,
 )
@@ -35,6 +37,7 @@ class Known:
         self._holders: dict[ContextPiece, list[Kernel]] = {}
         self._waiting: deque[Kernel] = deque()
         self._met: set[frozenset[ContextPiece]] = set()
+        self._mixtures: list[tuple[Probability, Product, int]] = []  # each with a summed switch
         self._within = within
 
     def product(self, value: Powers) -> Product | None:
@@ -77,11 +80,40 @@ class Known:
         rows = [(self._rows.get(piece) or ({piece: 1}, {}), n) for piece, n in value.items()]
         return multiplied([(r[0], n) for r, n in rows]), multiplied([(r[1], n) for r, n in rows])
 
-    def grow(self, steps: int) -> bool:
-        """Follow up kernels until `steps` are done in all. Say whether there were any left."""
-        if not self.steps:
+    def grow(self, steps: int) -> None:
+        """Follow up kernels until none is left, or `steps` are done in all."""
+        if not self._met:
             self._start()
-        before = self.steps = self.steps or 1
+        self._follow(steps)
+        while self._subtract():
+            self._follow(steps)
+
+    def _subtract(self) -> bool:
+        """Find the cases that are left over from mixtures, and say whether there were any."""
+        count = len(self._met)
+        self._mixtures = [mixture for mixture in self._mixtures if not self._left_over(*mixture)]
+        return len(self._met) > count
+
+    def _left_over(self, whole: Probability, product: Product, node: int) -> bool:
+        """Note the one case of a kernel that is unknown. Say whether that settles the kernel."""
+        self.terms.deadline.check()
+        algebra, parts, unknown = self.algebra, [(whole, product)], []
+        for case in algebra.cases(node):
+            law = algebra.at(whole._replace(of=whole.of | 1 << node), case)
+            if isinstance(value := algebra.joint(law), dict):
+                for piece in value:
+                    self._piece(piece)
+                if (way := self.product(value)) is None:
+                    unknown.append((law, value))
+                else:
+                    parts.append((law, way))
+        if len(unknown) == 1:
+            ((law, value),) = unknown
+            if self._meet(value, rest := complement(law, parts)):
+                self._waiting.appendleft((value, rest))
+        return len(unknown) < 2
+
+    def _follow(self, steps: int) -> None:
         while self._waiting and self.steps < steps:
             self.terms.deadline.check()
             value, product = self._waiting.popleft()
@@ -98,7 +130,6 @@ class Known:
             for piece in value if not known else ():
                 self._holders.setdefault(piece, []).append((value, product))
             self._waiting += [new for new in self._next(value, product) if self._meet(*new)]
-        return self.steps > before
 
     def _start(self) -> None:
         algebra, dag = self.algebra, self.dag
@@ -143,9 +174,11 @@ class Known:
             margin = part(algebra, law, law.of & ~gone, 0)
             if isinstance(smaller := algebra.joint(margin), dict):
                 yield smaller, self.terms.one_term(smaller) or margin_of(margin, law, product)
-        real = 0
+        real = summed = 0
         for piece in value:
-            real |= piece.real
+            real, summed = real | piece.real, summed | piece.summed
+        switches = summed & algebra.switches & algebra.closed & ~dag.indicators
+        self._mixtures += [(law, product, node) for node in members(switches)]
         for node in members((real & algebra.switches & ~law.recorded | gates) & unvalued):
             for case in algebra.cases(node):
                 if isinstance(there := algebra.joint(algebra.at(law, case)), dict):

@@ -75,6 +75,11 @@ def margin_of(
     return alone(Summed(law, names_in([body]) & ~joint.of | law.nodes, joint, body, links))
 
 
+def complement(law: Probability, parts: list[tuple[Probability, Product]]) -> Product:
+    """Return the product whose one factor is the first of the `parts`, less the others."""
+    return alone(Complement(law, names_in([way for _, way in parts]) | law.nodes, tuple(parts)))
+
+
 def names_in(products: Iterable[Product]) -> Nodes:
     """Return the nodes that the products' formulas may mention."""
     names = 0

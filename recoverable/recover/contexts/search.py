@@ -11,9 +11,9 @@ from recoverable.kernel.zeros import ZERO
 from recoverable.recover.contexts.known import Known
 from recoverable.recover.contexts.plans import (
     Cases,
-    Complement,
     Product,
     alone,
+    complement,
     margin_of,
     names_in,
 )
@@ -186,4 +186,4 @@ class ContextSearch:
             if (found := self._solve(law, depth)) is None:
                 return None
             parts.append((law, found))
-        return alone(Complement(p, names_in([way for _, way in parts]) | p.nodes, tuple(parts)))
+        return complement(p, parts)
