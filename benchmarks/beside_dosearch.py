@@ -13,13 +13,7 @@ from benchmarks.generators import FAMILIES, Problem
 from benchmarks.measure import check_afresh, duration, print_header, print_row
 
 # Take every n-th problem. Five queries follow each graph of the first family, so n is no multiple.
-SAMPLES = {
-    "two_variables": 11,
-    "mechanisms3": 5,
-    "confounded": 5,
-    "selected_samples": 5,
-    "several_sources": 2,
-}
+SAMPLES = {"two_variables": 11, "mechanisms3": 5, "confounded": 5, "selected_samples": 5}
 
 # Runs the scripts that `convert` writes, with a clock around the call of dosearch alone.
 CLOCK = """
