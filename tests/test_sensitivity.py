@@ -220,6 +220,17 @@ def test_the_report_sets_imputed_beside_seen_values(visits):
     assert "Imputed beside seen values" in html and f"{visits.Y2[:200].mean():.2f} (SD" in html
 
 
+def test_later_visits_carry_the_shift_of_a_score_with_few_values(trial):
+    scores = trial.assign(Y2=(trial.Y2 + 2).round().clip(0, 4))
+    plain, moved = (impute(parse(TRIAL), scores, m=2, shift="Y2", by=by)[0] for by in (0, 0.5))
+    assert (moved.Y - plain.Y)[scores.Y2.isna()].mean() == pytest.approx(0.25, abs=0.12)
+
+
+def test_a_table_with_no_blanks_has_nothing_to_depart(trial):
+    with pytest.raises(DataError, match="nothing departs"):
+        sensitivity(parse(TRIAL), trial.dropna(), complete="Y1,Y2,Y")
+
+
 def test_a_range_follows_the_shifted_values(trial):
     found = sensitivity(parse(TRIAL), trial, "P(Y > 0)", shift="Y", by=[-2, 2])
     low, high = (point.estimate for point in found.points)

@@ -26,7 +26,7 @@ from recoverable.statistics.imputation.departure_options import (
 from recoverable.statistics.imputation.departures import (
     DepartedImputations,
     Departure,
-    with_numbers,
+    as_departing,
 )
 from recoverable.statistics.imputation.imputations import (
     MOST_CELLS,
@@ -101,7 +101,7 @@ def impute(
     departure = named_departure(model, layout.people, named)
     amount, notes = _amount(departure, named), [*read.notes, *layout.notes]
     rest, replaced = without_departure(model, departure)
-    layout.people = people = with_numbers(layout.people, departure)
+    layout.people = people = as_departing(layout.people, departure)
     with one_thread():
         licence = _licence(rest, people, timeout)
         if not departure.variables and not departure.reference:

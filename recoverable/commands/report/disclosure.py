@@ -137,17 +137,12 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
 
 def common_comparisons(imputed: Imputed, sample: Sample, min_cell: int) -> list[Comparison]:
     """Return the comparisons of imputed and seen values that enough records stand behind."""
-    seen = _Common(sample, min_cell)
-    return [
-        one
-        for one in imputed.comparisons
-        if min(one.blanks, sample.cases @ sample.seen([one.variable])) >= min_cell
-        and (one.level is None or not min_cell or seen.has({one.variable: one.level}))
-        and (
-            one.level is None
-            or (1 - one.seen[0]) * (sample.cases.sum() - one.blanks) >= min_cell - 0.5
-        )
-    ]
+
+    def least(one: Comparison) -> float:
+        share = 1 if one.level is None else min(one.seen[0], 1 - one.seen[0])
+        return min(one.blanks, round(share * float(sample.cases @ sample.seen([one.variable]))))
+
+    return [one for one in imputed.comparisons if least(one) >= min_cell]
 
 
 def may_show(result: Sensitivity, sample: Sample, min_cell: int) -> bool:

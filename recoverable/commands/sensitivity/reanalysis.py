@@ -21,7 +21,7 @@ from recoverable.statistics.imputation.departures import (
     DepartedImputations,
     Departure,
     OutOfReachError,
-    with_numbers,
+    as_departing,
 )
 from recoverable.statistics.imputation.imputations import people
 from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
@@ -54,10 +54,12 @@ class Reanalysis:
     ) -> None:
         self.estimand, self.level, self._progress = estimand, options.level, progress
         model, outcomes = estimand.answer.model, estimand.answer.query.of
-        rows = _some_people(with_numbers(sample, departure), len(model.variables), options.seed)
+        rows = _some_people(as_departing(sample, departure), len(model.variables), options.seed)
         self._unused = max(1 - len(rows) / sample.cases.sum(), 0)
         licence = _licence(estimand, departure, rows, options.timeout)
         rows = rows.where(rows.seen(licence.shown)) if licence.shown else rows
+        if rows.seen(licence.fillable).all():
+            raise DataError(f"nothing that {estimand.label} rests on is blank, so nothing departs")
         features = estimand.features(licence, rows)
         self.imputations = imputations = DepartedImputations(
             model, licence, rows, departure, outcomes, options.seed, features, progress

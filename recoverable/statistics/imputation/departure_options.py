@@ -176,6 +176,11 @@ def _tilted(name: str, sample: Sample, level: Any = None) -> Departing:
         raise DataError(
             f"--odds: {quote(name)} is a number that was cut; use --shift {quote(name)}"
         )
+    if column.has_many_values:
+        raise DataError(
+            f"--odds: {quote(name)} has too many values to single one out\n"
+            f"  help: --odds {quote(name)}, or --shift {quote(name)}"
+        )
     code = column.size - 1 if level is None else level_code(name, column, _one(level))
     return Departing(name, Subgroup(name, code, column.level(code)))
 
@@ -186,9 +191,9 @@ def _exempt(name: str, model: Model, sample: Sample) -> tuple[Subgroup, ...]:
     contexts = [context for tail, _, context in model.ties_into.get(indicator, ()) if tail == name]
     contexts += [rule.when for rule in model.forced if rule.then.node == indicator]
     return tuple(
-        Subgroup(node, sample.levels(node).index(level), level)
+        Subgroup(node, uncut(sample, node).levels.index(level), level)
         for node, level in contexts
-        if node in model.variables and level in sample.levels(node)
+        if node in model.variables and level in uncut(sample, node).levels
     )
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from recoverable.data.sample import Floats, Mask, Sample
+from recoverable.data.sample import Codes, Floats, Mask, Sample
 from recoverable.kernel.bits import gather, members
 from recoverable.kernel.dag import compile_model
 from recoverable.model.mgraph import Model
@@ -25,8 +25,9 @@ from recoverable.statistics.imputation.imputations import Draw, Imputations
 from recoverable.statistics.imputation.licence import Licence
 from recoverable.statistics.imputation.models import Feature, NodeModel
 from recoverable.statistics.imputation.reference import Reference, recoupled, trailing
-from recoverable.statistics.learners.predictors import Predictors
+from recoverable.statistics.learners.predictors import Predictors, is_number
 from recoverable.statistics.learners.regression import PenalisedFit
+from recoverable.statistics.learners.terms import Categorical
 from recoverable.statistics.one_step.forms import markov_pillow
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress, silent
@@ -48,7 +49,7 @@ class Subgroup(NamedTuple):
 
     def value(self, sample: Sample) -> float:
         """Return the class as draws spell it: by its number, or else by its code."""
-        column = sample.columns[self.name]
+        column = sample.columns[self.name].uncut or sample.columns[self.name]
         is_coded = column.numbers is None or not column.is_measurement
         return float(self.code if is_coded else np.asarray(column.numbers)[self.code])
 
@@ -245,7 +246,11 @@ class DepartedImputations(Imputations):
         log_chances, later = draw.log_chances.get(model.key), rows[follows]
         tilted = None if log_chances is None else log_chances.copy()
         if len(later):
-            old, new = (self._predictions(model, family, one, later) for one in (before, after))
+            parents = [{key: one[key][later] for key in model.inputs} for one in (before, after)]
+            for key in model.inputs:
+                if isinstance(self._cells.predictors[key], Categorical):
+                    parents[1][key] = _in_classes(parents[1][key], np.unique(before[key]), rng)
+            old, new = (self._predictions(model, family, one, later) for one in parents)
             if tilted is not None and isinstance(family, Classes):
                 tilted[:, follows] += family.log_chances(new[0]) - family.log_chances(old[0])
             elif isinstance(family, Classes):
@@ -266,13 +271,13 @@ class DepartedImputations(Imputations):
         return column
 
     def _predictions(
-        self, model: NodeModel, family: Family, values: Mapping[str, Floats], rows: np.ndarray
+        self, model: NodeModel, family: Family, values: Mapping[str, Floats], rows: Codes
     ) -> tuple[Floats, Floats]:
         """Return a node's linear predictors in some rows, and the matrix of their features."""
-        some, columns = {key: values[key][rows] for key in model.inputs}, self.sampler.columns
+        columns = self.sampler.columns
         matrix = np.zeros((len(columns), len(rows)))
         for feature in model.features:
-            matrix[columns[feature]] = np.nan_to_num(feature(some))
+            matrix[columns[feature]] = np.nan_to_num(feature(values))
         return np.array([one.linear(matrix, rows) for one in family.regressions]), matrix
 
     def _shifts_by_odds(self, name: str, draw: _Draw, by: Floats, rng: Generator) -> Floats:
@@ -358,14 +363,26 @@ class DepartedImputations(Imputations):
         return np.random.default_rng([self._seed, draw.number, stream])
 
 
-def with_numbers(sample: Sample, departure: Departure) -> Sample:
-    """Return the sample in which what is shifted may take any number, whatever was declared."""
+def as_departing(sample: Sample, departure: Departure) -> Sample:
+    """Return the sample in which what is shifted may take any number, whatever was declared, and
+    a variable with odds for one value has classes.
+    """
     columns = {}
-    for name in departure.numbers:
+    for name, level, _ in departure.variables:
         column = sample.columns[name]
-        free = replace(column.uncut or column, labels=None, range=None)
-        columns[name] = replace(column, uncut=free) if column.uncut else free
+        own = column.uncut or column
+        if not level:
+            own = replace(own, labels=None, range=None)
+        elif is_number(own):
+            own = replace(own, labels=own.levels)
+        columns[name] = replace(column, uncut=own) if column.uncut else own
     return sample.with_columns(columns)
+
+
+def _in_classes(values: Floats, classes: Floats, rng: Generator) -> Floats:
+    """Return a shifted score rounded at random to the few values that its effects are known at."""
+    places = np.interp(values, classes, np.arange(len(classes))) + rng.random(len(values))
+    return np.asarray(classes[places.astype(np.intp).clip(max=len(classes) - 1)])
 
 
 def _like(
