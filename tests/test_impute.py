@@ -1,5 +1,7 @@
 """`impute` writes completed tables that other software can analyse, or says what forbids it."""
 
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -90,6 +92,14 @@ def test_the_file_is_laid_out_as_mice_reads_it(tmp_path):
     assert saved[".id"].tolist() == list(range(1, 401)) * 4
     pd.testing.assert_frame_equal(saved[:400][list(given)], given)
     assert saved[400:].notna().all().all()
+
+
+def test_the_manual_s_call_in_r_reads_a_blank_class_as_missing(tmp_path):
+    run(tmp_path, COHORT, given := cohort(100), "-m", "2")
+    manual = (Path(__file__).parents[1] / "docs" / "impute.md").read_text()
+    blanks = re.findall(r'"(.*?)"', re.search(r"na\.strings = (.*)", manual)[1])
+    saved = pd.read_csv(tmp_path / "out.csv", na_values=blanks, keep_default_na=False)
+    assert saved.Smokes.isna().sum() == given.Smokes.isna().sum() > 0
 
 
 def test_nothing_is_written_that_the_graph_cannot_recover(tmp_path):

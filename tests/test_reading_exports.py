@@ -445,3 +445,12 @@ def test_quoted_text_is_read_whole_wherever_a_run_ends(read, monkeypatch, seed):
     text = lines(("id", "note", "X", "Y"), *rows, separator=[",", ", "][seed % 2])
     sample = read(text, keep_rows=True)
     assert records(sample) == RECORDS and sample.input_rows.table[1].to_pylist() == notes
+
+
+def test_prose_is_told_from_swallowed_records(read):
+    rows = [(*pair, '"called twice\nsleepy, dizzy, sick"') for pair in PAIRS]
+    assert records(read(lines(("X", "Y", "note"), *rows))) == RECORDS
+    rows = [(*pair, "ok") for pair in PAIRS]
+    text = lines(("X", "Y", "note"), ("a", "no", '"hm'), *rows, ["# site 2"], ("a", "no", '6"'))
+    with pytest.raises(DataError, match="line 2: a quote is left open"):
+        read(text)

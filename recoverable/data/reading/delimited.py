@@ -186,7 +186,7 @@ class _Parser:
             sign, quote = re.escape(layout.separator), layout.quote
             run = re.sub(f"(?m)(^|{sign}) *((?:{quote}[^{quote}]*{quote}?)+)", r"\1\2", run)
         # This closes any open quote and makes its row too long, so Arrow hands that row back.
-        ending = "." + layout.quote + layout.separator * len(self._header)
+        ending = "…" + layout.quote + layout.separator * len(self._header)
         table, (*misfits, last) = self._read(run + ending)
         for row in misfits:
             self._pass_over(row, run)
@@ -259,13 +259,14 @@ class _Parser:
             )
 
     def _refuse_swallowed_records(self, table: pa.Table, run: str) -> None:
-        """Two stray quotes make one cell of the lines between them, which are all whole rows."""
+        """Two stray quotes make one cell of the lines between them, which are mostly whole rows."""
         separator, width = self._layout.separator, len(self._header)
         rows = table.filter(reduce(or_, (_has(column, "\n") for column in table.columns)))
         texts = pc.binary_join_element_wise(*(c.cast(pa.string()) for c in rows.columns), separator)
         for text in texts.to_pylist():
-            lines = list(filter(None, text.split("\n")))
-            if len(lines) > 1 and all(line.count(separator) == width - 1 for line in lines):
+            signs = text if self._is_spaced else text.replace(f"{separator} ", " ")  # as in prose
+            whole = [line.count(separator) == width - 1 for line in signs.split("\n") if line]
+            if sum(whole) > max(1, 2 * len(whole) / 3):
                 bare = run.replace(self._layout.quote, "")
                 at = bare.find(text.replace(self._layout.quote, ""))
                 raise self._open_quote(bare.count("\n", 0, max(at, 0)))
