@@ -168,18 +168,17 @@ def regions_without_rows(
 
 
 def unseen_tail(regression: Regression, values: Values, at: Settings, derivative: Floats) -> float:
-    """Return the standard error that an estimate owes to predictions beyond all of the fit's rows.
+    """Return the standard error that an estimate owes to predictions beyond all of the seen rows.
 
     `derivative` is the estimate's by each row's prediction `at` a setting. No data speak for the
-    mean there, so it is taken to be uniform over the response's range.
+    mean there, so it is taken to be uniform over the response's range. Where only another arm has
+    rows, the balancing weights allow for that.
     """
-    fit, predictors, matching = values.fit(regression), values.predictors, values.matching(at)
+    fit, predictors = values.fit(regression), values.predictors
     names = [n for n in regression.given if n not in dict(at) and is_number(predictors.column(n))]
     if not names or len(derivative) == 1 or not isinstance(fit, PenalisedFit):
         return 0
-    own = fit.rows if matching is None else fit.rows[matching[fit.rows]]
-    if not len(own):
-        return 0
+    own = np.flatnonzero(values.rows(regression.weight) > 0)
     beyond, masses = 0.0, np.abs(derivative)
     for coded in predictors.coded(names).values():
         totals, seen = np.bincount(coded.codes, masses), coded.codes[own]
