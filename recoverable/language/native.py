@@ -84,7 +84,7 @@ def _holds(parts: object, token: Token) -> bool:
 
 def parse_query(model: Model, text: str) -> Query:
     """Return the query that `text` asks of the model, such as `P(Y | do(X))` or `joint`."""
-    return _read_query(model, text, model.exclusions)
+    return _read_query(model, text, model.exclusions if model.rules else None)
 
 
 def parse_saved_query(model: Model, text: str) -> Query:
