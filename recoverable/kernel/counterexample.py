@@ -86,6 +86,8 @@ class Worlds:
 
     def _in_source(self, source: SourceNodes, side: int) -> laws.Network:
         world, network = self.counterexample.worlds[side], self.networks[side]
+        if not (self.dag.sources or self.dag.population or source.selection):
+            return network  # the one table shows it all
         if own := self.counterexample.own[side].get(source.name):
             for node, table in own.items():
                 if node not in world or not self.dag.nodes([node]) & source.own:

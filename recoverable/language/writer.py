@@ -95,6 +95,8 @@ def tie_text(tie: Tie, indicator_of: Mapping[str, str]) -> str:
 
 def _overrides(model: Model) -> list[Edge]:
     """Return the plain edges from a name of an `at random` to the indicator of a later one."""
+    if not model.at_random:
+        return []
     tied = {edge for tie in model.ties for edge in tie.edges}
     edges = [
         (earlier, model.indicator_of[later])
