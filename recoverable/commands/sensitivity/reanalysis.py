@@ -28,7 +28,7 @@ from recoverable.statistics.imputation.licence import Licence, completed_model, 
 from recoverable.statistics.one_step.forms import markov_pillow
 from recoverable.statistics.request import Options
 from recoverable.statistics.result import critical_value
-from recoverable.statistics.scores import LinearEstimate, combined, interval, result_of
+from recoverable.statistics.scores import LinearEstimate, by_copy, combined, interval, result_of
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
@@ -96,7 +96,8 @@ class Reanalysis:
             if found := self._departed(amounts, assume):
                 plain = self._plain
                 change = LinearEstimate(found.value - plain.value, found.scores - plain.scores)
-                growth = self._variance_of(found) - self._variance
+                noise = by_copy(self._stack, change.scores).var(ddof=1) / len(self._draws)
+                growth = self._variance_of(found) - self._variance + noise  # of so few tables
                 self._changes[key] = np.array([change.value, growth, self._variance_of(change)])
         return self._changes[key]
 
