@@ -26,6 +26,7 @@ from recoverable.statistics.one_step.functional import (
     in_order,
     product,
     substituted,
+    total,
 )
 from recoverable.statistics.one_step.influence import (
     Influence,
@@ -43,6 +44,8 @@ from recoverable.statistics.variance import degrees_of_freedom
 Cell = Mapping[str, float]
 
 _MOST_FITTED = 3  # formulas; later ones seldom need fewer rows, and each costs all its fits
+_MOST_AVERAGED = 3  # classes of a name outside the query, each of which costs a correction
+_COMMON = 0.25  # of the commonest class; a rarer one adds little, and may lack rows
 _MANY_CELLS = 32  # with more, other formulas are not worth their time
 
 
@@ -260,7 +263,13 @@ def _function(
         (name,) = summed
         if sample.size(name) == 2 and cell[name] == 0:  # the two levels share their regressions
             return ONE - _function(answer, formula, compiler, sample, {**cell, name: 1}, choices)
-    fixed = {name: cell.get(name, _typical(sample, name)) for name in free if name not in summed}
+    spare = sorted({*free} - {*summed, *query.of, *query.given, *query.do})
+    if spare and spare[0] not in cell and not query.odds_ratio:  # more would multiply the fits
+        return total(
+            _function(answer, formula, compiler, sample, {**cell, spare[0]: value}, choices) * share
+            for value, share in _typical(sample, spare[0]).items()
+        )
+    fixed = {n: cell.get(n, next(iter(_typical(sample, n)))) for n in free if n not in summed}
     events = {n: Measurement(n) if n == mean_of else Equals(n, int(cell[n])) for n in summed}
     function = compiler.expectation(events, fixed)
     if len(summed) < len(query.of) or query.odds_ratio:
@@ -270,9 +279,15 @@ def _function(
     )
 
 
-def _typical(sample: Sample, name: str) -> float:
-    """A formula holds at every value of a name outside its query. This is where the rows are."""
+def _typical(sample: Sample, name: str) -> dict[float, float]:
+    """Return a number's median, or the common classes with their shares, the commonest first.
+
+    A formula holds at every value of a name outside its query. These are where the rows are.
+    """
     column = sample.columns[name].uncut or sample.columns[name]
     if is_number(column):
-        return float(np.nanmedian(column.values))
-    return float(np.bincount(column.codes + 1, sample.cases, 2)[1:].argmax())
+        return {float(np.nanmedian(column.values)): 1.0}
+    cases = np.bincount(column.codes + 1, sample.cases, 2)[1:] + 1e-9
+    codes = np.argsort(-cases, kind="stable")[:_MOST_AVERAGED]
+    codes = codes[cases[codes] >= _COMMON * cases.max()]
+    return {float(code): float(cases[code] / cases[codes].sum()) for code in codes}
