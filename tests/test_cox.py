@@ -100,6 +100,14 @@ def test_if_the_treated_were_sicker_than_they_look_the_drug_is_better(followed):
     assert departed < 1.2 * plain < 0
 
 
+def test_imputing_gives_no_number_past_the_follow_up():
+    table = cohort(200).assign(X=lambda t: t.X.mask(t.index % 4 == 0))
+    found = recoverable.estimate(
+        parse(f"{COHORT}; missing X given T*"), table, "P(T <= 20 | do(A))"
+    )
+    assert found.estimate.isna().all()
+
+
 def test_impute_keeps_the_follow_up():
     table = cohort(200).assign(X=lambda t: t.X.mask(t.index % 4 == 0))
     for completed in recoverable.impute(parse(f"{COHORT}; missing X given T*"), table, m=2):

@@ -155,9 +155,14 @@ class Survival:
             wanted = times if share is None else [crossing(one.grid.ends, one.risks, share)]
             for cell, time in enumerate(wanted, group * len(times)):
                 place = one.place_of(min(time, one.points[-1]))
-                cells[cell] = np.append(one.by_table[:, place], one.summaries[place].scores)
+                if time <= one.reach:
+                    cells[cell] = np.append(one.by_table[:, place], one.summaries[place].scores)
         pairs = [(cells.get(i), cells.get(j)) for i, j in self._request.pairs.tolist()]
         followed = [*cells.values(), *[a - b for a, b in pairs if a is not None and b is not None]]
+        if not followed:
+            return Pooled(
+                np.zeros((len(incidences[min(incidences)].by_table), 0)), np.zeros((0, 0))
+            )
         values, scores = np.split(np.transpose(followed), [-len(self._sample)])
         return Pooled(values, covariance(self._sample, scores))
 
