@@ -8,6 +8,8 @@ from scipy.special import expit
 from recoverable import DataError, estimate, impute, parse, regress
 from recoverable.statistics.imputation import chain
 from recoverable.statistics.imputation.normality import Law, best_law
+from recoverable.statistics.learners.links import Link
+from recoverable.statistics.learners.posterior import Posterior
 
 ROWS = 3000
 SCATTERED = "associated Z, X; Z, X -> A, Y; A -> Y; missing X given Z, Y"
@@ -136,3 +138,84 @@ def test_the_law_that_made_a_number_is_the_one_chosen(law, make):
     x, errors = np.random.default_rng(0).normal(size=(2, 1000))
     design = np.array([np.ones(1000), x])
     assert best_law(make(x, errors), design, design[:1], Law.NORMAL) is law
+
+
+@pytest.mark.parametrize("query", ["P(Y=1 | do(X))", "OR(Y, X)", "P(Y=1 | X)"])
+def test_a_cut_number_is_imputed_as_it_is_analysed(query):
+    rng = np.random.default_rng(0)
+    x = (z := rng.normal(size=1000)) + rng.normal(size=1000)
+    whole = pd.DataFrame({"Z": z, "X": x, "Y": (y := rng.binomial(1, expit(x + z)))})
+    graph, options = "Z -> X, Y; X -> Y", {"cut": {"X": [1]}}
+    seen = whole.assign(X=blank(x, y - 1.5, rng))
+    found = estimate(parse(f"{graph}; missing X given Y"), seen, query, **options)
+    best = estimate(parse(graph), whole, query, **options).estimate
+    assert found.attrs["imputed"] and best.between(found.low, found.high).all()
+
+
+def test_a_blank_may_decide_a_skip():
+    rng = np.random.default_rng(0)
+    count = rng.poisson(2 * np.exp(z := rng.normal(size=1000))) * (z + rng.normal(size=1000) > 0)
+    ever = 1 * (count > 0)
+    for gate in (ever, count):
+        x, w = ever * rng.normal(10 + z, 2), ever * rng.normal(20, 1, 1000)
+        whole = pd.DataFrame({"Z": z, "G": gate, "X": x, "W": w, "Y": rng.normal(z + x / 3)})
+        seen = whole.assign(**{name: blank(whole[name], z * 0 - 1.5, rng) for name in "GXW"})
+        model = parse("timeline Z -> G -> X, W -> Y; G=0 => X=0, W=0; missing G, X, W")
+        for table in impute(model, seen, m=2):
+            assert ((table.G == 0) == (table.X == 0)).all()
+            assert table.X.mean() == pytest.approx(x.mean(), abs=0.15)
+
+
+@pytest.mark.parametrize("derive", [lambda h, w: h + w, lambda h, w: 1e4 * w / h**2])
+def test_a_variable_that_is_computed_from_others(derive):
+    rng = np.random.default_rng(0)
+    weight = rng.normal((height := rng.normal(170, 9, 600)) - 95, 10)
+    y = rng.normal((derived := derive(height, weight)) / derived.std())
+    seen = pd.DataFrame({"H": height, "W": blank(weight, y - y.mean() - 1, rng), "Y": y})
+    seen["D"] = derive(seen.H, seen.W)
+    found = regress(parse("H -> W; H, W -> D -> Y; missing W, D as M given Y"), seen, "Y ~ D")
+    assert abs(found.estimate["D"] - np.polyfit(derived, y, 1)[0]) < 2 * found.standard_error["D"]
+
+
+def test_a_poisson_regression_is_not_extrapolated_by_another_model():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, ROWS))
+    counts = blank(rng.poisson(np.exp(0.8 * x)), 1.5 * x, rng)
+    seen = pd.DataFrame({"X": x, "Y": counts, "Z": blank(z, 0 * z - 3, rng)})
+    model = parse("X, Z -> Y; missing Y given X; missing Z")
+    found = regress(model, seen, "Y ~ X + Z", family="poisson")
+    assert found.low["X"] < 0.8 < found.high["X"] and found.attrs["imputed"]["variables"] == ("Z",)
+
+
+def test_blanks_may_lie_beyond_the_seen_values_but_not_beyond_a_ceiling():
+    rng = np.random.default_rng(0)
+    y = np.exp(rng.normal(x := rng.normal(size=ROWS), 0.3))
+    for ceiling in (np.inf, 2):
+        seen = pd.DataFrame({"X": x, "Y": blank(np.minimum(y, ceiling), 2.5 * x, rng)})
+        drawn = pd.concat(impute(parse("X -> Y; missing Y given X"), seen, m=5)).Y
+        assert (drawn.max() > seen.Y.max()) == (ceiling == np.inf)
+
+
+def test_the_noise_of_a_fit_makes_a_rare_class_no_commoner():
+    rng = np.random.default_rng(0)
+    matrix, events = np.r_[np.ones((1, 400)), rng.normal(size=(12, 400))], np.arange(400) < 8
+    fit, expected = Posterior(Link.LOGIT), []
+    fit.add(13, 0.1)
+    fit.columns = np.arange(13)
+    for _ in range(200):
+        fit.redraw(matrix, 1.0 * events, np.ones(400), rng)
+        expected.append(expit(fit.linear(matrix)).sum())
+    assert np.mean(expected) == pytest.approx(8, abs=1.5)
+
+
+def test_what_no_row_shows_is_not_taken_from_a_prior():
+    rng = np.random.default_rng(0)
+    x, y, z = rng.normal(size=(3, 400))
+    half = np.arange(400) % 2
+    seen = pd.DataFrame({"X": np.where(half, x, np.nan), "Y": np.where(half, np.nan, y), "G": half})
+    with pytest.raises(DataError, match="no row shows both of X"):
+        impute(parse("X -> Y; missing X, Y; M_X -> M_Y"), seen)
+    # X is asked of one group only, and the regression does without it.
+    seen = seen.assign(Y=y, Z=blank(z, y - 1, rng))
+    found = regress(parse("G -> X; G, X, Z -> Y; missing X given G; missing Z"), seen, "Y ~ G + Z")
+    assert found.attrs["imputed"]["variables"] == ("Z",)

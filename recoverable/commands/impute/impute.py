@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Unpack
 
 import numpy as np
@@ -42,7 +43,7 @@ from recoverable.statistics.imputation.licence import (
     licence_for,
 )
 from recoverable.statistics.imputation.obstacles import blamed_edges, edge_texts, without_departure
-from recoverable.statistics.imputation.positivity import unseen_region
+from recoverable.statistics.imputation.positivity import never_together, unseen_region
 from recoverable.support.errors import DataError
 from recoverable.support.files import input_files
 from recoverable.support.progress import Progress, silent
@@ -195,6 +196,10 @@ def _licence(model: Model, people: Sample, timeout: float) -> Licence:
                 "  help: `recoverable advise` lists repairs. If a variable decides its own blanks, "
                 "say how the missing differ, with --shift or --odds"
             )
+        are_apart = never_together(people)
+        for pair in combinations(names if licence is None else (), 2):
+            if are_apart(*pair):
+                raise DataError(f"nothing is imputed, since no row shows both of {listed(pair)}")
         if licence is None or answer.formula is None:
             raise DataError(
                 "nothing is imputed, since no chain of regressions was found that recovers the "

@@ -49,7 +49,7 @@ class Analysis:
         licence, why, imputed = None, None, None
         if rows := people(sample, len(specification.names)):
             licence, why = licence_to_impute(model, rows, specification, self._timeout)
-        if rows and licence:
+        if rows and licence and not self._needs_only_weights(licence, rows):
             plan, result, imputed = self._by_imputation(licence, rows, seed, progress)
         else:
             plan, result = self._plan(model, sample), None
@@ -85,22 +85,47 @@ class Analysis:
         except NoWeightsError as error:
             raise DataError(f"--save-weights: {error}") from None
 
+    def _left_to_weights(self, licence: Licence, rows: Sample) -> set[str]:
+        """Return a Poisson regression's outcome, if it has blanks.
+
+        Its draws are not log-linear, so they would bias even a true regression where few rows show
+        it. Under `at random`, weights would rest on the order of the names.
+        """
+        outcomes = {*self._specification.outcomes}
+        is_unordered = any(
+            each.ties and len(each.names) > 1 and outcomes & {*each.names}
+            for each in self._model.at_random
+        )
+        is_left = self._family is Family.POISSON and not licence.shown and not is_unordered
+        return {name for name in outcomes if is_left and not rows.seen([name]).all()}
+
+    def _needs_only_weights(self, licence: Licence, rows: Sample) -> bool:
+        left = self._left_to_weights(licence, rows)
+        if not left or not rows.seen({*licence.fillable} - left).all():
+            return False
+        return self._plan(self._model, self._sample).method is Method.WEIGHTING
+
     def _by_imputation(
         self, licence: Licence, rows: Sample, seed: int, progress: Progress
     ) -> tuple[Plan, Result | None, Imputed | None]:
-        """Under selection, each completed table still needs a method of its own."""
+        """Under selection, or with blanks left, each completed table needs a method of its own."""
         rows = rows.where(rows.seen(licence.shown)) if licence.shown else rows
         features = formula_features(self.design, licence, rows)
         imputations = Imputations(licence, rows, seed, features, progress)
         imputations.finish_if_huge()
-        first = imputations.table(imputations.draws(imputations.usual_count)[0])
+        first = imputations.table(draw := imputations.draws(imputations.usual_count)[0])
         self._require_estimable(self._equations(first))
-        model = completed_model(self._model, licence, licence.fillable)
+        model = completed_model(self._model, licence, filled := {*licence.fillable})
         plan = Plan(
             Method.CONDITIONAL_IMPUTATION if licence.shown else Method.IMPUTATION, licence.answer
         )
         if model.selection and not licence.shown and not (plan := self._plan(model, first)).method:
             return plan, None, None
+        if (left := self._left_to_weights(licence, rows)) and {*imputations.fillers} - left:
+            partial = completed_model(self._model, licence, filled - left)
+            weighted = self._plan(partial, imputations.table(draw, filled - left))
+            if weighted.method is Method.WEIGHTING:
+                plan, model, filled = weighted, partial, filled - left
 
         def solve(
             table: Sample, start: Floats | None
@@ -111,8 +136,8 @@ class Analysis:
                 own = plan._replace(reweighting=again)
             return self._solved(own, table, start)
 
-        pooled = pooled_coefficients(imputations, solve)
-        return plan, pooled.result, imputations.summary(pooled)
+        pooled = pooled_coefficients(imputations, solve, filled)
+        return plan, pooled.result, imputations.summary(pooled, filled)
 
     def _plan(self, model: Model, sample: Sample) -> Plan:
         outcome, *others = self._specification.outcomes

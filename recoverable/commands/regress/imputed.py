@@ -1,6 +1,6 @@
 """A regression on imputed tables, whose draws agree with its formula."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +24,8 @@ _CELLS_FOR_VARIANCES = 4 * 10**7  # in large tables, a few imputations give the 
 Solver = Callable[[Sample, Floats | None], tuple[Floats, Callable[[], Sequence[LinearEstimate]]]]
 
 
-def pooled_coefficients(
-    imputations: Imputations, solve: Solver, departed: Callable[[Draw], Draw] = lambda draw: draw
-) -> Pooled:
-    """Return Rubin's pooling of the regression on as many imputations as it needs."""
+def pooled_coefficients(imputations: Imputations, solve: Solver, filled: Collection[str]) -> Pooled:
+    """Return Rubin's pooling of the regression, on as many imputations of `filled` as it needs."""
     sample = imputations.sample
     known: dict[int, tuple[Draw, Floats]] = {}  # the draw is kept, so that its id stays its own
     variances: list[Floats] = []
@@ -38,7 +36,7 @@ def pooled_coefficients(
         for place, draw in enumerate(draws):
             if id(draw) not in known:
                 imputations.progress("Solving", place, len(draws))
-                last, scored = solve(imputations.table(departed(draw)), last)
+                last, scored = solve(imputations.table(draw, filled), last)
                 known[id(draw)] = draw, last
                 if len(variances) * len(sample) * len(last) < _CELLS_FOR_VARIANCES:
                     estimates = scored()

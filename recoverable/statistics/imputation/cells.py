@@ -56,7 +56,8 @@ class Cells:
 
     A forced variable is derived from the value that it would have had unforced, which is the
     column that is drawn. `unknown` marks the cells that change from draw to draw. `statuses` has
-    the status of each recorded time, which goes wherever the time does.
+    the status of each recorded time, which goes wherever the time does. `required` has the seen
+    values of a forced variable that draws could undo, and NaN in its other rows.
     """
 
     def __init__(self, nodes: Sequence[Node], sample: Sample, rng: Generator) -> None:
@@ -65,16 +66,14 @@ class Cells:
         self.unknown: dict[str, Mask] = {}
         self.predictors: dict[str, Predictor] = {}
         self.derived: dict[str, Derived] = {}
-        self.required: dict[
-            str, Mask
-        ] = {}  # seen cells of a forced variable, which draws must keep
+        self.required: dict[str, Floats] = {}
         self.clusters = clusters_of(sample)
         design, found = self._add_design(), []
         self.statuses = {node.name: node.status for node in nodes if node.status}
         for status in self.statuses.values():
             self._add(status, sample.columns[status].floats, False)
         for node in nodes:
-            inputs = [self._input(p, node.ties.get(p, ())) for p in node.parents]
+            inputs = [self._input(parent, node) for parent in node.parents]
             inputs += [self.statuses[p] for p in node.parents if p in self.statuses]
             inputs += [] if node.is_indicator else design
             varying = tuple([key for key in inputs if self.predictors[key].main_effects])
@@ -125,22 +124,51 @@ class Cells:
         self._add(key := f"{key}\0unforced" if overrides else key, own, is_numeric)
         if overrides:
             is_seen = ~np.isnan(recorded)
-            is_open = self.unknown[key] & is_seen
-            self.values[key][is_open] = recorded[is_open]
+            self._start_as_seen(key, overrides, recorded)
             self._derive(node.name, Derived(key, tuple(overrides)))
             if (self.unknown[node.name] & is_seen).any():
-                self.required[node.name] = self.unknown[node.name] & is_seen
+                self.required[node.name] = np.where(self.unknown[node.name], recorded, np.nan)
             self.unknown[node.name] &= ~is_seen
             self.values[node.name][is_seen] = recorded[is_seen]
             self.predictors[node.name] = _predictor(node.name, recorded[is_seen], is_numeric)
         return key
 
-    def _input(self, parent: str, contexts: Sequence[Context]) -> str:
-        """Return the key of a parent, held at a typical value where it has no effect."""
+    def _start_as_seen(self, key: str, overrides: Sequence[Override], recorded: Floats) -> None:
+        """Start a variable's unforced value, and the blanks that may force it, so as to give the
+        `recorded` values. A chain could take long to find such a state.
+        """
+        own, is_seen = self.values[key], ~np.isnan(recorded)
+        is_open = self.unknown[key] & is_seen
+        for name, value, constant in overrides:
+            values, unknown = self.values[name], self.unknown[name]
+            others = values[~unknown & (values != value)]
+            wrong = is_seen & (recorded != constant) & unknown & (values == value)
+            if len(others) and wrong.any():
+                values[wrong] = self._rng.choice(others, np.count_nonzero(wrong))
+            if constant not in own[~self.unknown[key]]:  # so only forcing gives it
+                values[is_open & unknown & (recorded == constant)] = value
+                is_open &= values != value
+        own[is_open] = recorded[is_open]
+
+    def _input(self, parent: str, child: Node) -> str:
+        """Return the key of a parent, held at a typical value where it has no effect.
+
+        No seen value tells what a child would be if it were not forced. So the value that forces it
+        has no effect on that, and a parent that is forced along with it is read as if it were not.
+        """
+        forcing = [rule.when for rule in child.rules]
+        own = [when for when in forcing if when.node == parent]
+        contexts = [*child.ties.get(parent, ()), *own]
+        if not own and (forced := self.derived.get(parent)):
+            together = {(when.node, self._value(when)) for when in forcing}
+            if all((one.name, one.value) in together for one in forced.overrides):
+                parent = forced.source
         key = "\0".join([parent, *[f"{node}={value}" for node, value in contexts]])
         if key not in self.values:
-            seen, predictor = self.values[parent][~self.unknown[parent]], self.predictors[parent]
-            is_numeric = isinstance(predictor, Numeric)
+            seen = self.values[parent][~self.unknown[parent]]
+            is_free = ~np.isin(seen, [self._value(when) for when in own])
+            seen = seen[is_free] if is_free.any() else seen
+            is_numeric = isinstance(self.predictors[parent], Numeric)
             typical = float(seen.mean() if is_numeric else np.sort(seen)[len(seen) // 2])
             overrides = [Override(one.node, self._value(one), typical) for one in contexts]
             self._derive(key, Derived(parent, tuple(overrides)))
@@ -175,15 +203,16 @@ class Cells:
         dropout the draws are independent, and a node with no blank in or above it has no model.
         """
         needed = {key: np.zeros(len(self), bool) for key in self.values}
+        required = {key: ~np.isnan(values) for key, values in self.required.items()}
 
         def need(keys: Iterable[str], rows: Mask) -> None:
             for key in keys:
-                if (some := rows & (self.unknown[key] | self.required.get(key, False))).any():
+                if (some := rows & (self.unknown[key] | required.get(key, False))).any():
                     needed[key] |= some
                     if derived := self.derived.get(key):
                         need([derived.source, *[one.name for one in derived.overrides]], some)
 
-        for key, rows in self.required.items():
+        for key, rows in required.items():
             need([key], rows)
         found = []
         for name, key, inputs in reversed(nodes):

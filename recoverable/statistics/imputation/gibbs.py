@@ -81,7 +81,7 @@ class Update:
         self._own, self._cells, self.tries, self._accepted = own, cells, 1, [0.0, 0.0]
         family, key = own.model.family, own.model.key
         self.rows = np.flatnonzero(cells.unknown[key])
-        self._keys = cells.affected_by(key)
+        self._keys = self._changed_keys()
         self._features = {
             i: f for f, i in columns.items() if not set(f.names).isdisjoint(self._keys)
         }
@@ -115,15 +115,9 @@ class Update:
         size = _CELLS_AT_ONCE // max(len(matrix), 4 * max(tries, self.tries))
         for part in chunks(len(self.rows), max(size, 256)):
             rows = self.rows[part]
-            values = self._with(self._drawn(matrix.take(rows, 1), rows, rng), rows)
-            for key in self._keys:
-                self._cells.values[key][rows] = values[key]
-            for place, feature in self._features.items():
-                matrix[place][rows] = feature(values)
-            for model, likelihoods, places in self._scaled:  # its other parents read these
-                assert isinstance(model.family, LocationScale)
-                found = model.family.likelihood(matrix.take(rows, 1), rows)
-                likelihoods.targets[places, rows], likelihoods.weights[places, rows] = found
+            self._write(
+                self._with(self._drawn(matrix.take(rows, 1), rows, rng), rows), matrix, rows
+            )
 
     def adapt(self) -> None:
         """Double the tries if too few were accepted. This ends with the burn-in."""
@@ -146,6 +140,17 @@ class Update:
             candidates = np.broadcast_to(family.codes[:, None], found.shape)
             found += self._log_likelihoods(candidates, matrix, rows)
         return found
+
+    def _changed_keys(self) -> list[str]:
+        return self._cells.affected_by(self._own.model.key)
+
+    def _write(self, values: _Rows, matrix: Floats, rows: Codes) -> None:
+        for key in self._keys:
+            self._cells.values[key][rows] = values[key]
+        for place, feature in self._features.items():
+            matrix[place][rows] = feature(values)
+        for child in self._scaled:
+            _refresh(child, matrix, rows)
 
     def _drawn(self, matrix: Floats, rows: Codes, rng: Generator) -> Floats:
         (model, likelihoods, places), cells = self._own, self._cells
@@ -182,8 +187,12 @@ class Update:
         values = _Rows(self._cells.values, rows)
         values[self._keys[0]] = drawn
         for key in self._keys[1:]:
-            values[key] = self._cells.derived[key](values)
+            values[key] = self._following(key, values, rows)
         return values
+
+    def _following(self, key: str, values: _Rows, rows: Codes) -> Floats:
+        """Return a further column that changes, given the new `values` of those before it."""
+        return self._cells.derived[key](values)
 
     def _log_likelihoods(self, candidates: Floats, matrix: Floats, rows: Codes) -> Floats:
         """Return the children's, at each candidate less at the present value."""
@@ -223,5 +232,56 @@ class Update:
             found += child.log_densities(now + in_mean, child.precision(matrix, in_scale), rows)
             found -= child.log_densities(now, child.precision(matrix), rows)
         for key in self._required:
-            found[cells.required[key][rows] & (values[key] != cells.values[key][rows])] = -np.inf
+            seen = cells.required[key][rows]
+            found[~np.isnan(seen) & (values[key] != seen)] = -np.inf
         return np.where(np.isnan(found), -np.inf, found)  # as of a logarithm of a negative value
+
+
+class JointUpdate(Update):
+    """A further step where a `child` is blank too, and is all but a function of its parents, as a
+    total or a body mass index is. Either would hold the other still, so the child moves along and
+    keeps its error (Papaspiliopoulos, Roberts and Sköld 2007).
+    """
+
+    def __init__(
+        self,
+        own: Placed,
+        child: Placed,
+        nodes: Sequence[Placed],
+        cells: Cells,
+        columns: Mapping[Feature, int],
+    ) -> None:
+        assert isinstance(child.model.family, LocationScale)
+        self._child, self._family = child, child.model.family
+        super().__init__(own, [node for node in nodes if node is not child], cells, columns)
+        self.rows = self.rows[(cells.unknown[child.model.key] & child.model.active)[self.rows]]
+
+    def _changed_keys(self) -> list[str]:
+        return [*super()._changed_keys(), *self._cells.affected_by(self._child.model.key)]
+
+    def _following(self, key: str, values: _Rows, rows: Codes) -> Floats:
+        if key != self._child.model.key:
+            return super()._following(key, values, rows)
+        return self._family.value_of(self._scores(values, rows))
+
+    def _scores(self, values: _Rows, rows: Codes) -> Floats:
+        """Return the child's, with their present errors, at the new `values` of its parents."""
+        (regression,), now = self._family.regressions, _Rows(self._cells.values, rows)
+        found = self._family.scores[rows]
+        for place, slope in zip(regression.columns.tolist(), regression.coefficients, strict=True):
+            if feature := self._features.get(place):
+                found = found + slope * (feature(values) - feature(now))
+        return found
+
+    def _write(self, values: _Rows, matrix: Floats, rows: Codes) -> None:
+        self._family.scores[rows] = self._scores(values, rows)
+        super()._write(values, matrix, rows)
+        _refresh(self._child, matrix, rows)
+
+
+def _refresh(child: Placed, matrix: Floats, rows: Codes) -> None:
+    """Rewrite a child's likelihood in these rows, since its other parents read it."""
+    model, likelihoods, places = child
+    assert isinstance(model.family, LocationScale)
+    found = model.family.likelihood(matrix.take(rows, 1), rows)
+    likelihoods.targets[places, rows], likelihoods.weights[places, rows] = found

@@ -31,6 +31,7 @@ from recoverable.statistics.imputation.factorisation import (
     graph_of,
     parents_first,
 )
+from recoverable.statistics.imputation.positivity import never_together, unseen_region
 from recoverable.statistics.learners.predictors import is_number
 
 MOST_VARIABLES = 300  # a sweep costs up to their cube
@@ -94,24 +95,30 @@ def licence_for(
 
     def widen(node: int, parents: Nodes, earlier: Nodes) -> Nodes:
         """Take every earlier variable, so that the draws do not rest on an edge being absent. A
-        class in which the variable is never seen would leave them unknown, and is left out.
+        class or a variable that is never seen with it would leave them unknown, and is left out.
         """
         name, wanted = dag.names[node], dag.named(parents | earlier)
         if _ROWS_A_COEFFICIENT * sum([widths.get(one, 1) for one in wanted]) > seen[name]:
             return 0
         rows, others = sample.seen([name]), dag.named(earlier & ~parents)
+        others = tuple(n for n in others if not are_apart(name, n))
         return dag.nodes(n for n in others if is_number(columns[n]) or _shows_all(columns[n], rows))
 
-    tried, unfit = [], blank_by_cluster(model, sample)
+    tried, unfit, are_apart = [], blank_by_cluster(model, sample), never_together(sample)
     usable = dag.nodes(name for name, count in seen.items() if count and name not in unfit)
     usable &= -1 if among is None else dag.nodes(name for name in among if name in seen)
-    for variables, is_optional in _choices(model, dag.nodes([*names, *shown]), usable):
+    needed = dag.nodes([*names, *shown])
+    others = dag.named(usable & ~_with_contexts(model, needed))[:MOST_VARIABLES]
+    usable &= ~dag.nodes(name for name in others if unseen_region(model, sample, [name]))
+    for variables, is_optional in _choices(model, needed, usable):
         order = parents_first(dag, variables | dag.indicators_for(variables) & ~held, rank)
         for widening in (widen, lambda node, parents, earlier: 0):
             nodes = factorise(model, order, held, widening)
             if nodes in tried or (is_optional and not _is_ignorable(model, nodes)):
                 continue
             tried.append(nodes)
+            if any(are_apart(node.name, parent) for node in nodes for parent in node.parents):
+                continue
             fitted, of = graph_of(model, nodes), dag.named(variables)
             answer = check(fitted, Query(f"P({listed(of)})", of), min(timeout, _PATIENCE))
             if answer.formula is not None:

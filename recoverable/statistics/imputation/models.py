@@ -154,7 +154,7 @@ class NodeModel:
             return Classes(self._seen, self.active, clusters)
         regression = Posterior(Link.IDENTITY, clusters)
         if is_discrete(self._seen):
-            return Transformed(self._seen, self.active, regression)
+            return Transformed(self._seen, cells.unknown[self.key], self.active, regression)
         return Additive(own, self.active, regression)
 
     def _changes_law(self, present: Law, matrix: Floats, rows: Codes) -> bool:
@@ -171,7 +171,8 @@ class NodeModel:
             return False
         self._scale_terms = []
         if self._law is Law.TRANSFORMED:
-            self.family = Transformed(self._seen, self.active, regression)
+            unknown = self._cells.unknown[self.key]
+            self.family = Transformed(self._seen, unknown, self.active, regression)
         else:
             self.family = Additive(self._own, self.active, regression, self._law is Law.NORMAL)
         return True

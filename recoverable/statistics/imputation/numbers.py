@@ -1,5 +1,8 @@
 """The law of a number given its parents: a regression of some score of it, and one of its scale."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 from numpy.random import Generator
@@ -13,6 +16,9 @@ _LEAST_VARIANCE = 1e-6  # of a standard score given its parents, so that a sum o
 _MOST_LOG_PRECISION = 5.0  # from the mean one, so that no few rows carry a whole fit
 _FINE_SHARES = np.linspace(-2.9, 2.9, 59)  # normal scores; bins a tenth wide lose 0.1% of a slope
 _GRID = 64  # points, on which a mixture of normal laws is inverted
+_TAIL_ROWS = 20  # the outermost seen values, which give the slope beyond them
+_TIES_AT_A_BOUND = 4  # rows at the least or the greatest value, which is then taken for a limit
+_BEYOND_CHANCE = 8.0  # times as many blanks as would pass the last seen value if they were alike
 
 
 class LocationScale:
@@ -32,6 +38,16 @@ class LocationScale:
     def has_equal_weights(self) -> bool:
         is_plain = not self.scale and not self.mixture and self.regressions[0].clusters is None
         return is_plain and bool(self.active.all())
+
+    def value_of(self, scores: Floats) -> Floats:
+        """Return the numbers that have these scores."""
+        raise NotImplementedError
+
+    def unexplained(self, matrix: Floats) -> float:
+        """Return the share of the score's variance that the last fit leaves; 1 before any."""
+        if not len(self.scores):
+            return 1.0
+        return float(np.var((self.scores - self.regressions[0].linear(matrix))[self.active]))
 
     def precision(self, matrix: Floats, moves: Floats | float = 0.0) -> Floats | float:
         """Return that of each row in `matrix`, after any `moves` of its logarithm."""
@@ -106,20 +122,33 @@ class Additive(LocationScale):
             means, precisions = self.mixture.choose(means, precisions, target, weight, count, rng)
         total = precisions + weight
         scores = (precisions * means + target) / total + rng.standard_normal(shape) / np.sqrt(total)
+        return self.value_of(scores)
+
+    def value_of(self, scores: Floats) -> Floats:
         return np.asarray(self.number.centre + self.number.spread * scores)
+
+
+class _Tail(NamedTuple):
+    """Once `sign` times the score is past `end`, the value moves on with this `slope`."""
+
+    sign: int
+    end: float
+    slope: float
 
 
 class Transformed(LocationScale):
     """The score is latent and normal, and the value is some increasing function of it.
 
     The function matches the two marginal laws, with a Bayesian bootstrap for its error (Kowal and
-    Wu 2024). Ties are intervals of the score, as in an ordered probit. Only `seen` values are
-    drawn, so counts, bounds, skew and a heap at zero are all kept.
+    Wu 2024). Ties are intervals of the score, as in an ordered probit. Draws are among the `seen`
+    values, so counts, bounds, skew and a heap at zero are all kept; but where the blanks plainly
+    lie beyond those, the function runs on in a straight line.
     """
 
-    def __init__(self, seen: Floats, active: Mask, regression: Posterior) -> None:
+    def __init__(self, seen: Floats, unknown: Mask, active: Mask, regression: Posterior) -> None:
         super().__init__(active, regression)
         self._seen, self._rows = np.sort(seen), np.flatnonzero(active)
+        self._unknown, self._tails = unknown, list[_Tail]()
         self._edges, self._cuts = _edges(self._seen), np.zeros(0)
         self._ranks = np.r_[0, np.searchsorted(self._seen, self._edges, "right"), len(seen) - 0.5]
 
@@ -144,11 +173,31 @@ class Transformed(LocationScale):
         self.scores = errors.astype(targets.dtype)
         self.scores[rows] += means
         self._regress(matrix, errors, targets, weights, rng)
+        self._tails = list(self._open_tails(matrix))
+
+    def _open_tails(self, matrix: Floats) -> Iterator[_Tail]:
+        """Yield each end of the seen values that is no bound, and that many blanks pass."""
+        unknown, count = self._unknown, min(_TAIL_ROWS, len(self._seen) // 4)
+        for sign in (1, -1) if count > _TIES_AT_A_BOUND and unknown.any() else ():
+            values = self._seen[::sign]
+            if values[-1] == values[-_TIES_AT_A_BOUND]:
+                continue
+            inner, end = np.partition(sign * self.scores[~unknown], [-count, -1])[[-count, -1]]
+            gaps = (sign * self.regressions[0].linear(matrix) - end) * self.precision(matrix) ** 0.5
+            beyond = scipy.special.ndtr(gaps[unknown])
+            if beyond.sum() > _BEYOND_CHANCE * (len(beyond) / len(values) + 0.25):
+                yield _Tail(sign, end, (values[-1] - values[-count]) / (end - inner + 1e-3))
 
     def draw(self, linear: Floats, matrix: Floats, count: int, rng: Generator) -> Floats:
         noise = rng.standard_normal((count, linear.shape[1]))
-        scores = linear[0] + noise / np.sqrt(self.precision(matrix))
-        return np.asarray(self._seen[np.interp(scores, self._cuts, self._ranks).astype(np.intp)])
+        return self.value_of(linear[0] + noise / np.sqrt(self.precision(matrix)))
+
+    def value_of(self, scores: Floats) -> Floats:
+        found = self._seen[np.interp(scores, self._cuts, self._ranks).astype(np.intp)]
+        for sign, end, slope in self._tails:
+            past = sign * scores - end
+            found = np.where(past > 0, self._seen[::sign][-1] + slope * past, found)
+        return np.asarray(found)
 
 
 def mixture_quantiles(means: Floats, spreads: Floats, shares: Floats) -> Floats:

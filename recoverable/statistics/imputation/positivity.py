@@ -1,6 +1,9 @@
 """Regions in which a variable is never seen, where imputing it would be pure extrapolation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
 
 from recoverable.data.sample import Sample
 from recoverable.graph.separation import separated
@@ -10,6 +13,12 @@ from recoverable.model.mgraph import Model
 from recoverable.statistics.one_step.functional import Equals, Function, Prediction, Regression
 from recoverable.statistics.one_step.positivity import describe, empty_regions
 from recoverable.statistics.one_step.values import Values
+
+
+def never_together(sample: Sample) -> Callable[[str, str], bool]:
+    """Return a test of whether no row shows both of two variables."""
+    shown = cache(lambda name: np.packbits(sample.seen([name])))
+    return lambda one, other: not (shown(one) & shown(other)).any()
 
 
 def unseen_region(model: Model, sample: Sample, names: Iterable[str]) -> str | None:

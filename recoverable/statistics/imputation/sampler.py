@@ -4,7 +4,7 @@ A blank is drawn from the joint model of the graph, so curves, interactions and 
 blanks all bear on it (Bartlett et al. 2015; Lüdtke, Robitzsch and West 2020).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from math import ceil, log
 
@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from recoverable.data.sample import Floats
 from recoverable.statistics.imputation.cells import Cells
-from recoverable.statistics.imputation.gibbs import Likelihoods, Placed, Update
+from recoverable.statistics.imputation.gibbs import JointUpdate, Likelihoods, Placed, Update
 from recoverable.statistics.imputation.models import Feature, NodeModel
 from recoverable.statistics.imputation.numbers import LocationScale
 from recoverable.statistics.learners.links import Link
@@ -25,6 +25,7 @@ _MEMORY = 1.8  # times the largest share of blanks, is about what a sweep leaves
 _SWEEPS_BETWEEN = 2
 _MOST_ROUNDS = 8
 _LAST_SWEEPS = 3
+_ALL_BUT_DETERMINED = 0.05  # unexplained; a child with less holds its parents for tens of sweeps
 _MOST_SEARCHED = 40_000  # rows
 _MOST_IN_DOUBLE = 2**22  # cells; larger tables are held in single precision, for memory and speed
 
@@ -54,7 +55,7 @@ class Sampler:
             start = len(likelihoods.regressions)
             likelihoods.regressions += model.family.regressions
             self.nodes.append(Placed(model, likelihoods, slice(start, start + len(own))))
-        self._updates: dict[str, Update] = {}
+        self._updates: dict[tuple[str, ...], Update] = {}  # by the columns that each draws
         self._products = cache(lambda: products(self._matrix, self._matrix))
         self._lay_out()
 
@@ -98,7 +99,7 @@ class Sampler:
 
     def log_chances(self, key: str) -> Floats:
         """Return those of each class in a column's blanks, given all else as it now stands."""
-        update = self._updates[key]
+        update = self._updates[key,]
         return update.log_chances(self._matrix.take(update.rows, 1), update.rows)
 
     def summaries(self) -> Floats:
@@ -109,7 +110,9 @@ class Sampler:
             sum(one.mode[1:] @ one.mode[1:] for one in n.model.family.regressions)
             for n in self.nodes
         ]
-        for key, update in self._updates.items():
+        for (key, *carried), update in self._updates.items():
+            if carried:
+                continue
             drawn = self.cells.values[key][update.rows]
             found += [mean := drawn.sum() / len(drawn), np.abs(drawn - mean).sum()]
         return np.array(found, float)
@@ -133,8 +136,23 @@ class Sampler:
                 family.regressions[0].products = (
                     self._products if family.has_equal_weights else None
                 )
-        for node in self.nodes:
-            if self.cells.unknown[key := node.model.key].any():
-                update = Update(node, self.nodes, self.cells, columns)
-                update.tries = self._updates.get(key, update).tries
-                self._updates[key] = update
+        earlier, self._updates = self._updates, dict(self._planned_updates())
+        for keys, update in self._updates.items():
+            update.tries = earlier.get(keys, update).tries
+
+    def _planned_updates(self) -> Iterator[tuple[tuple[str, ...], Update]]:
+        """Yield them with parents first, so that each reads its children as they were fitted."""
+        cells, shared = self.cells, (self.nodes, self.cells, self.columns)
+        blank = [node for node in self.nodes if cells.unknown[node.model.key].any()]
+        determined = [
+            node
+            for node in blank
+            if isinstance(family := node.model.family, LocationScale)
+            and family.unexplained(self._matrix) < _ALL_BUT_DETERMINED
+        ]
+        for node in blank:
+            yield (key := node.model.key,), Update(node, *shared)
+            for child in determined:
+                is_child = not {*child.model.inputs}.isdisjoint(cells.affected_by(key))
+                if is_child and len((joint := JointUpdate(node, child, *shared)).rows):
+                    yield (key, child.model.key), joint

@@ -18,6 +18,8 @@ _MOST_STEPS = 60
 _SETTLED = 0.25  # root mean square move of η; the next one would be about its square
 _LARGEST_MOVE = 1.5  # of the same, since Newton's method overshoots from afar
 _PATIENCE = 4  # steps, after which that limit is halved, so that a rare class cannot swing for ever
+_LEAST_NOISE = 0.1  # variance of a draw's η; less makes a rare class commoner by under 5%
+_SKEW_STEPS = 8  # of Newton's method, each of which can take off a factor of e
 _PRIOR_VARIANCE = 0.05  # of random effects; it has the weight of one of them
 
 
@@ -30,7 +32,8 @@ class Posterior:
 
     Each has a normal prior around zero with the precision in `ridge`. Those at the places in each
     of `pooled` are random effects, whose variance is drawn too; so are the `effects` of `clusters`.
-    `coefficients` is the last draw, from the normal approximation around `mode`.
+    `coefficients` is the last draw, from the normal approximation around `mode`. The first is the
+    intercept.
     `products` returns those of the matrix's rows, where least squares with equal weights can share
     them with other regressions.
     """
@@ -105,6 +108,8 @@ class Posterior:
                 self._effects_mode = self._effects_mode + share * (errors - step @ sums) / sizes
             if is_exact or (move < _SETTLED**2 and share == 1):
                 self._draw(sums, sizes, rng)
+                if self.link is Link.LOGIT and whole > 0:
+                    self._skew(matrix, weights, whole)
                 return
         raise NotConvergedError
 
@@ -118,6 +123,25 @@ class Posterior:
             own = rng.standard_normal(len(sizes)) * np.sqrt(sizes)
             self.effects = self._effects_mode + (own - shift @ sums) / sizes
             self._effects_ridge = _precision(self.effects, rng)
+
+    def _skew(self, matrix: Floats, weights: Floats, information: float) -> None:
+        """Move the intercept, so that the draw expects as many events as its linear part does.
+
+        Normal noise in log odds makes a rare class commoner, which the true posterior does not.
+        """
+        if len(self.mode) + len(self.effects) < _LEAST_NOISE * information:
+            return
+        at_mode, drawn = self.linear(matrix, mode=True), self.linear(matrix)
+        chances = self.link.mean(at_mode)
+        level = (weights * self.link.slope(chances)) @ (drawn - at_mode) / information
+        wanted, moved = weights @ self.link.mean(at_mode + level), 0.0
+        for _ in range(_SKEW_STEPS):
+            chances = self.link.mean(drawn + moved)
+            step = (wanted - weights @ chances) / (weights @ self.link.slope(chances) + 1e-9)
+            moved += float(np.clip(step, -_LARGEST_MOVE, _LARGEST_MOVE))
+            if abs(step) < _SETTLED:
+                break
+        self.coefficients[0] += moved
 
     def _derivatives(
         self, matrix: Floats, targets: Floats, weights: Floats

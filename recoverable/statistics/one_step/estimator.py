@@ -165,7 +165,11 @@ class Estimator:
         estimate has zeros.
         """
         rows = stacked(compile_model(self.answer.model), other)
-        values = self.values.with_columns({name: rows.columns[name] for name in filled})
+        columns = {name: rows.columns[name] for name in filled}
+        for name in filled:
+            if self.sample.columns[name].uncut is None:  # its classes may stand for a cut number
+                columns[name] = replace(columns[name], uncut=None)
+        values = self.values.with_columns(columns)
         found = np.zeros((other.copies, len(self.cells)))
         for place, (representers, base) in self._less_scores.items():
             scores = scores_elsewhere(representers, values)[: len(other)]
