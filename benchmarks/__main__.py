@@ -15,19 +15,17 @@ def runnable_modules() -> list[str]:
 
 
 def paste(part: str, table: str) -> None:
-    """Put the table between the part's two marks, on whichever page of the docs has them."""
+    """Put the table between the part's two marks in the README, if it has them."""
     between = re.compile(rf"(?<=<!-- {part} -->\n).*(?=<!-- /{part} -->)", re.DOTALL)
-    for page in ROOT.glob("docs/*.md"):
-        text, found = between.subn(lambda _: f"\n{table}\n", page.read_text("utf-8"))
-        if found:
-            page.write_text(text, "utf-8")
+    page = ROOT / "benchmarks" / "README.md"
+    page.write_text(between.sub(lambda _: f"\n{table}\n", page.read_text("utf-8")), "utf-8")
 
 
 def main() -> int:
     known = runnable_modules()
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(known))
-    parser.add_argument("--write", action="store_true", help="refresh the figures in docs/")
+    parser.add_argument("--write", action="store_true", help="refresh benchmarks/README.md")
     options = parser.parse_args()
     if unknown := sorted(set(options.parts) - set(known)):
         parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(known)}")

@@ -11,7 +11,7 @@ from benchmarks.measure import check_afresh, duration, print_header, print_row
 
 SIZES = (10, 30, 100, 300, 1000, 3000, 10_000)
 SEEDS = range(3)
-PLOT = Path(__file__).parent.parent / "docs" / "images" / "scaling.png"
+PLOT = Path(__file__).with_name("scaling.png")
 
 
 def joint(rng: Random, size: int) -> Problem:

@@ -37,8 +37,8 @@ def test_the_full_law_is_lost_just_when_the_colluding_path_is_whole():
 
 def test_new_figures_replace_only_their_own_table(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "ROOT", tmp_path)
-    (tmp_path / "docs").mkdir()
-    page = tmp_path / "docs" / "page.md"
+    (tmp_path / "benchmarks").mkdir()
+    page = tmp_path / "benchmarks" / "README.md"
     page.write_text("<!-- a -->\nold\n<!-- /a -->\n<!-- b -->\nkept\n<!-- /b -->\n")
     runner.paste("a", "\\1\n")
     assert page.read_text() == "<!-- a -->\n\n\\1\n\n<!-- /a -->\n<!-- b -->\nkept\n<!-- /b -->\n"

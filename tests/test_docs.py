@@ -1,5 +1,6 @@
 """Every example in the README and the docs runs, and prints what the page shows."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -12,16 +13,23 @@ from tests.examples import BLOCK, Reader, matches
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+STUDIES = ROOT / "docs" / "studies.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @each_page
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "cases", tmp_path / "cases")
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    if page == STUDIES:  # their data belong to others, and are not in the repository
+        if folder := os.environ.get("STUDY_DATA"):
+            shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+        else:
+            blocks = [("mg", body.partition("\n")[2]) for kind, body in blocks if kind == "mg"]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")
     reader = Reader(page.name)
-    for kind, body in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for kind, body in blocks:
         reader.run_block(kind, body)
 
 
@@ -38,7 +46,7 @@ def leads_somewhere(link, page):
     return anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("[bc]*/README.md")])
 def test_links_lead_somewhere(page):
     links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', re.sub(r"`[^`]*`", "", prose(page)))
     assert [link for link in links if not leads_somewhere(link, page)] == []

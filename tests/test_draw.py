@@ -374,7 +374,7 @@ def test_bad_outputs_are_refused_and_nothing_is_lost(tmp_path):
     ("case", "query"), [("obesity_mar", None), ("drug_trial", "P(Sick_after | do(Take_drug))")]
 )
 def test_the_pictures_in_the_docs_are_current(case, query):
-    """docs/draw.md has the commands that make them."""
+    """`draw` makes them, from the case and the query."""
     kept = (ROOT / f"docs/images/{case}.svg").read_text(encoding="utf-8")
     made = draw(CASES / f"{case}.mg", query=query).svg
     assert re.sub(r"-?[\d.]+", "", kept) == re.sub(r"-?[\d.]+", "", made)  # fonts move the text
