@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from recoverable.kernel.proof import prove_formula
 from recoverable.kernel.worlds import Counterexample
 from recoverable.language.parse import as_model, parse_query
 from recoverable.model.mgraph import Model
-from recoverable.model.names import quote
+from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
 from recoverable.recover.finders import formulas_for
 from recoverable.recover.product_limit import Derived, with_times
@@ -126,6 +127,16 @@ def query_for(model: Model, query: str | Query | None) -> Query:
     return parse_query(model, query) if isinstance(query, str) else query
 
 
+def _on_levels(model: Model, worlds: Counterexample) -> str:
+    """Return a note on the undeclared variables to which the worlds give no further level."""
+    return " ".join(
+        f"This takes {quote(name)} to have only the levels {listed(levels)}. If it has more, "
+        f"declare them all: variable {quote(name)}: {listed(levels)}, ..."
+        for name, levels in model.exclusions.exhaustible({}).items()
+        if worlds.levels.get(name) == levels
+    )
+
+
 class _Attempt:
     def __init__(self, model: Model, query: Query, deadline: Deadline) -> None:
         self.model, self.query, self.deadline = model, query, deadline
@@ -142,13 +153,27 @@ class _Attempt:
         from recoverable.refute.search import Refuter
 
         refuter = Refuter(self.model, self.query, self.deadline)
+        closed = [Refuter(one, self.query, self.deadline) for one in self._with_fewest_levels()]
         yield self._refuted(refuter, refuter.constructed())
         for effort, (surely, perhaps) in enumerate(_ROUNDS):
             yield self._refuted(refuter, refuter.solved(effort))
+            for one in closed:
+                yield self._refuted(
+                    one, chain(() if effort else one.constructed(), one.solved(effort))
+                )
             self.effort = effort
             yield from map(self.recover, range(self.budget + 1, surely + 1))
             while self.budget < perhaps and not refuter.cores.needs_more(self.budget + 1):
                 yield self.recover(self.budget + 1)
+
+    def _with_fewest_levels(self) -> Iterator[Model]:
+        """Yield the model whose undeclared variables have only the levels of their rules, if that
+        leaves more strata empty and the query still has a value."""
+        model, query = self.model, self.query
+        if self.dag.exclusions and (levels := model.exclusions.exhaustible(query.values)):
+            closed = replace(model, levels={**model.levels, **levels})
+            if closed.exclusions.can_occur(query.values, query.do):
+                yield closed
 
     def recover(self, budget: int) -> Answer | None:
         try:
@@ -189,6 +214,8 @@ class _Attempt:
                 refuter.report(worlds, refusal)
             else:
                 answer = Answer(self.model, self.query, Verdict.NOT_RECOVERABLE, None, worlds)
+                if refuter.model is not self.model:
+                    return replace(answer, note=_on_levels(self.model, worlds))
                 if not self.dag.sources:
                     return answer
                 find = partial(remedies, self.dag, self.target)

@@ -88,3 +88,14 @@ def test_no_estimate_rests_on_the_order_of_at_random(tmp_path):
     for options in ({"terms": "strata"}, {"save_weights": tmp_path / "weights.csv"}):
         with pytest.raises(DataError, match="at random"):
             estimate(model, table, **options)
+
+
+def test_at_random_may_name_a_later_blank_first():
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, 1000))
+    lacks_a = rng.random(1000) < 0.2
+    lacks_b = lacks_a | (rng.random(1000) < expit(2 * a - 1))
+    table = pd.DataFrame({"A": a, "B": a + noise}).mask(np.column_stack([lacks_a, lacks_b]))
+    model = parse("A -> B; M_A => M_B; missing B, A at random; query E[B]")
+    assert estimate(model, table).estimate.item() == pytest.approx(table.A.mean(), abs=0.2)
+    assert table.B.mean() < table.A.mean() - 0.3

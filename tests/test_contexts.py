@@ -150,6 +150,70 @@ def test_verdicts_under_contexts_are_proved_both_ways(text, query, verdict):
     assert verify(json.loads(json.dumps(answer.to_dict()))).ok
 
 
+NEVER_SEEN = "missing A; B=0 => M_A=true; B=1 => M_A=true"
+SPLIT_FORM = "X -> Y; Site=a => M_X=true; Site=b => M_Y=true"
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "three"),
+    [(NEVER_SEEN, "P(A)", "B: 0, 1, 2"), (SPLIT_FORM, "P(Y | X)", "Site: a, b, c")],
+)
+def test_no_formula_relies_on_a_level_that_nothing_names(text, query, three):
+    answer, declared = (check(parse(one), query) for one in (text, f"variable {three}; {text}"))
+    assert (answer.verdict, declared.verdict) == (NO, YES)
+    assert "If it has more, declare them all" in answer.note and verify(answer.to_dict()).ok
+    assert not verify(declared.to_dict() | {"model": text}).ok
+
+
+def test_a_query_may_name_the_further_level():
+    assert check(parse(NEVER_SEEN), "P(A | B=2)").verdict == YES
+
+
+def test_a_world_in_which_a_context_always_holds_is_refused():
+    def world(*row):
+        return {
+            "B": {"parents": [], "rows": [["1"]]},
+            "A": {"parents": [], "rows": [list(row)]},
+            "M_A": {"parents": ["B"], "rows": [["0", "1"]]},
+        }
+
+    saved = check(parse("missing A; B=0 => M_A=true"), "P(A)").to_dict()
+    worlds = [world("1/2", "1/2"), world("1/3", "2/3")]
+    forged = {"at": {"A": 0}, "levels": {"B": ["0"]}, "worlds": worlds}
+    found = verify(saved | {"verdict": NO, "formula": None, "counterexample": forged})
+    assert (saved["verdict"], found.reason) == (YES, "B has only one level")
+
+
+def test_a_range_that_a_rule_empties_is_not_refuted():
+    assert check(parse("Y -> M_Y; G=0 => H=0"), "P(Y=1, H > 0 | G=0)").verdict != NO
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        (SKIP + "Smokes -> M_Smokes", "P(Smokes | Ever=No)"),
+        ("G -> Y; Y -> M_Y unless G=1", "P(Y | G=1.0)"),
+        ("G=0 => Y=0; G=0.0 => Y=1", "P(Y)"),
+    ],
+)
+def test_two_spellings_of_a_level_are_refused(text, query):
+    with pytest.raises(ModelError, match="looks like"):
+        check(parse(text), query)
+
+
+def test_declared_levels_may_differ_only_in_case():
+    model = parse("variable G: AA, Aa; G -> Y; Y -> M_Y unless G=AA")
+    assert [check(model, f"P(Y | G={g})").verdict for g in ("AA", "Aa")] == [YES, NO]
+
+
+def test_a_zero_may_take_cases_to_show():
+    rules = "A=0 => B=1; A=1 => B=1; B=1 => M_B=true"
+    answer = check(parse(f"variable A: 0, 1; missing A; {rules}"), "full")
+    facts = [fact for step in answer.derivation for fact in step.facts]
+    assert any("nobody has" in str(fact) for fact in facts)
+    assert all(fact.holds() for fact in facts)
+
+
 def test_the_model_may_state_the_answer():
     answer = check(parse(SKIP + "Smokes -> M_Smokes"), "P(Smokes | Ever=no)")
     assert answer.to_text() == "P(Smokes | Ever=no) = 1{Smokes=no}"

@@ -109,10 +109,7 @@ def divided(above, below):
 
 def judge_formula(model, query, formula, rng):
     """The formula must equal the query in a random model, wherever its condition can occur."""
-    named = {context for rule in model.rules for context in rule}
-    # With no declared levels, a variable has one that no rule names.
-    least = {name: 2 + ({(name, "0"), (name, "1")} <= named) for name in model.variables}
-    sizes = {name: rng.integers(least[name], 4) for name in model.variables}
+    sizes = {name: rng.integers(2, 4) for name in model.variables}
     judge = Judge(model, level_names(model, sizes, {}))
     target = {node: judge.random_table(node, rng) for node in model.graph}
     tables = {

@@ -153,6 +153,10 @@ class ContextAlgebra:
             return below
         return multiplied([(above, 1), (below, -1)]) if isinstance(above, dict) else above
 
+    def is_zero(self, p: Probability) -> bool:
+        """Say whether `p` is zero, or asks nothing as its condition cannot occur."""
+        return self.joint(p._replace(of=p.of | p.given, given=0)) is ZERO
+
     def condition(self, p: Probability) -> Powers | NotPositive:
         """Return the monomial of the condition of `p`."""
         return self.joint(Probability(p.given, 0, p.do, p.recorded & p.given, p.values))

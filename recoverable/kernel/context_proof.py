@@ -142,7 +142,7 @@ class _Proof:
         if algebra.condition(here) is ZERO:
             return True
         value, truth = self._value(expr, case), algebra.probability(here)
-        if algebra.joint(here._replace(of=here.of | here.given, given=0)) is ZERO:
+        if algebra.is_zero(here):
             truth = ZERO
         if value == truth and (isinstance(truth, dict) or truth is ZERO):
             return True

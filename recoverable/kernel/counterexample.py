@@ -205,6 +205,8 @@ class Worlds:
         size, levels = len(rows[0]), self.levels(node)
         if levels and (size != len(levels) or size != len(set(levels))):
             raise Refused(f"the table of {node} does not have its {len(set(levels))} levels")
+        if size == 1 and self.model.kind(node) not in _HIDDEN:  # a context would hold for everyone
+            raise Refused(f"{node} has only one level")
         settings = prod([len(world[parent].rows[0]) for parent in parents])
         if len(rows) != settings or set(map(len, rows)) != {size}:
             raise Refused(f"the table of {node} has the wrong shape")

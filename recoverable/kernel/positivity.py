@@ -10,6 +10,7 @@ The reader has already dealt with the clashes that `=>` makes between indicators
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 
 from sympy import Expr
 
@@ -25,12 +26,30 @@ from recoverable.model.exclusions import Exclusions, Values, singles
 
 Clashes = set[Values]
 _EVERYWHERE: Values = 0  # the clash of no values, which always holds
+_MOST_EXHAUSTIBLE = 6  # each doubles the work
 
 
 def check_positivity(
     reader: Reader, rules: Exclusions, target: Target, values: Mapping[str, str], formula: Expr
 ) -> None:
-    """Raise `BreaksContext` unless the formula has a value wherever the query asks for one."""
+    """Raise `BreaksContext` unless the formula has a value wherever the query asks for one.
+
+    That must be so whether or not an undeclared variable has more levels than the rules name.
+    """
+    if not _check(reader, rules, target, values, formula):
+        raise BreaksContext("the model's rules leave the query without a value")
+    exhaustible = rules.exhaustible(values)
+    if len(exhaustible) > _MOST_EXHAUSTIBLE:
+        raise BreaksContext("too many of the rules' variables have no declared levels")
+    for count in range(1, len(exhaustible) + 1):
+        for closed in combinations(exhaustible.items(), count):
+            _check(reader, rules.closed(dict(closed)), target, values, formula)
+
+
+def _check(
+    reader: Reader, rules: Exclusions, target: Target, values: Mapping[str, str], formula: Expr
+) -> bool:
+    """Raise if the formula has a gap, and return whether the query asks anything at all."""
     dag, finder = reader.dag, _Gaps(reader, rules)
     for meaning in definitions(formula).values():  # in order, so a long chain needs no stack
         finder.gaps(meaning)
@@ -41,13 +60,14 @@ def check_positivity(
     unasked = rules.clashes(conditions, dag.named(dag.all & ~target.do))
     allowed = rules.holding({**values, **finder.held(target.true, target.false)})
     sides = [rules.all_of([name]) for name in dag.named(target.odds)]
-    if rules.are_ruled_out(allowed, unasked) or any(
-        sides and gap & sides[0] and gap & sides[1] for gap in unasked
-    ):
-        raise BreaksContext("the model's rules leave the query without a value")
+    if rules.are_ruled_out(allowed, unasked):
+        return False
+    if any(sides and gap & sides[0] and gap & sides[1] for gap in unasked):
+        raise BreaksContext("the model's rules leave a cell of the odds ratio empty")
     for gap in gaps - unasked:
         if not rules.are_ruled_out(rules.taking(allowed, gap), unasked):
             raise BreaksContext("the formula needs a stratum that the model rules out")
+    return True
 
 
 class _Gaps:

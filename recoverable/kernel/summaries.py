@@ -20,10 +20,12 @@ def refuted_query(model: Model, query: Query, counterexample: Counterexample) ->
     """Return the plain query on which the worlds must differ, for them to refute `query`."""
     if not query.is_summary:
         return query
-    contexts = {node for rule in model.rules for node, _ in rule}
-    contexts |= {tie.unless.node for tie in model.ties}
+    ruled = {node for rule in model.rules for node, _ in rule}
+    contexts = ruled | {tie.unless.node for tie in model.ties}
     placed = [*query.ranges, *query.of * (query.quantile is not None)]
-    for name in [name for name in placed if name in counterexample.worlds[0]]:
+    # A rule may empty an outcome's range, though the worlds leave that outcome out.
+    mattering = ruled.intersection(query.of).union(counterexample.worlds[0])
+    for name in [name for name in placed if name in mattering]:
         # Declared levels cannot be split. They can be permuted, which serves an outcome's range.
         if name in contexts or (
             name in model.levels and (name in query.given or query.quantile is not None)

@@ -100,6 +100,8 @@ def assemble(
         stated[Says.CENSORED], nodes, scope.indicator_of, scope.levels
     )
     skips = design.skips(stated[Says.SKIPPED], scope)
+    for context in [side for skip in skips for side in skip.rule]:
+        scope.note_spelling(context)
     timelines = tuple(dict.fromkeys([statement.timeline for statement in stated[Says.TIMELINE]]))
     implications, forced = _rules(inventory, scope)
     ties = tuple(dict.fromkeys(contexts.stated_ties(stated, scope)))

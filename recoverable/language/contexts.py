@@ -96,4 +96,6 @@ def _context(name: str, value: str, scope: Scope, word: str) -> Context:
         hint = f"write {quote(name)}={level} for a value, or {indicator} for its blanks"
         hint += "; a cause takes ->" * (word == "=>")
         raise ModelError(f"`{word}` needs a value of {quote(name)}", hint, word=name)
-    return Context(name, checked_value(name, value or "true", scope))
+    context = Context(name, checked_value(name, value or "true", scope))
+    scope.note_spelling(context)
+    return context

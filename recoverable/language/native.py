@@ -14,10 +14,10 @@ from recoverable.language.screen import STRING, screen
 from recoverable.language.source import place_at, span_of
 from recoverable.language.statements import Names, QueryLine, Statement, Statements
 from recoverable.language.syntax import read_line, read_question, read_separation, read_tokens
-from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Model
 from recoverable.model.names import always_quote, unquote
 from recoverable.model.query import Query
+from recoverable.model.spelling import named_contexts
 from recoverable.support.errors import ModelError, Place
 from recoverable.support.limits import MAX_VARIABLES
 
@@ -84,20 +84,24 @@ def _holds(parts: object, token: Token) -> bool:
 
 def parse_query(model: Model, text: str) -> Query:
     """Return the query that `text` asks of the model, such as `P(Y | do(X))` or `joint`."""
-    return _read_query(model, text, model.exclusions if model.rules else None)
+    return _read_query(model, text, heeds_contexts=True)
 
 
 def parse_saved_query(model: Model, text: str) -> Query:
     """Return the query even if the model's rules leave it no value: a saved answer must open."""
-    return _read_query(model, text, None)
+    return _read_query(model, text, heeds_contexts=False)
 
 
-def _read_query(model: Model, text: str, exclusions: Exclusions | None) -> Query:
+def _read_query(model: Model, text: str, heeds_contexts: bool) -> Query:
     text = _one_line(text)
     scope = Scope(
         model.variables, model.indicator_of, model.latents, model.levels, model.selections
     )
-    scope.exclusions, scope.censored = exclusions, model.censored
+    scope.censored = model.censored
+    if heeds_contexts and (model.rules or model.ties):
+        scope.exclusions = model.exclusions
+        for context in named_contexts(model):
+            scope.note_spelling(context)
     try:
         return resolve(read_question(text), scope)
     except (UnexpectedInput, ModelError) as error:

@@ -10,6 +10,7 @@ from recoverable.model.exclusions import Exclusions
 from recoverable.model.mgraph import Censoring
 from recoverable.model.names import INDICATOR_PREFIX, check_text, quote, suggestion
 from recoverable.model.query import Query
+from recoverable.model.spelling import usual_spelling
 from recoverable.support.errors import ModelError
 
 
@@ -28,9 +29,24 @@ class Scope:
         self.latents, self.levels, self.selections = latents, levels, selections
         self.exclusions: Exclusions | None = None
         self.censored: Mapping[str, Censoring] = {}
+        self._spellings: dict[tuple[str, str | float], str] = {}
         self.indicators = dict.fromkeys(indicator_of.values())
         self.nodes = (*variables, *self.indicators)
         self.known = set(self.nodes)
+
+    def note_spelling(self, context: Context) -> None:
+        """Remember how a context writes its value, unless an earlier one wrote it otherwise."""
+        self._spellings.setdefault((context.node, usual_spelling(context.value)), context.value)
+
+    def refuse_other_spelling(self, name: str, value: str) -> None:
+        """Refuse `No` beside a context's `no`: a proof would see two levels, and a table one."""
+        first = self._spellings.get((name, usual_spelling(value)), value)
+        if first != value and name not in self.levels:
+            raise ModelError(
+                f"{quote(value)} looks like {quote(first)}, a level of {quote(name)}",
+                f"write them alike, or declare both levels (variable {quote(name)}: ...)",
+                word=value,
+            )
 
 
 def resolve(question: QueryLine, scope: Scope) -> Query:
@@ -121,6 +137,7 @@ def checked_level(name: str, value: str, scope: Scope) -> str:
     levels = scope.levels.get(name)
     if levels is None:
         check_text(value, "value")
+        scope.refuse_other_spelling(name, value)
     elif value not in levels:
         message = f"{quote(value)} is not a level of {quote(name)}"
         raise ModelError(message, suggestion(value, levels), word=value)

@@ -2,12 +2,33 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from itertools import permutations
+from itertools import combinations, permutations
 
 import networkx as nx
 
 from recoverable.model.edit import with_edges
 from recoverable.model.mgraph import Model
+
+
+def ordered_groups(model: Model) -> list[tuple[str, ...]]:
+    """Return the names of each `at random` whose graph depends on their order.
+
+    It does if a blank reads an earlier record, and also if it cannot, since it causes that record.
+    """
+    indicator_of = model.indicator_of
+
+    def leaves_out(earlier: str, later: str) -> bool:
+        own, other = indicator_of[later], indicator_of[earlier]
+        return (
+            later not in model.censored and own != other and not model.graph.has_edge(earlier, own)
+        )
+
+    groups = []
+    for statement in model.at_random:
+        names = tuple([name for name in statement.names if name in indicator_of])
+        if statement.ties or any(leaves_out(*pair) for pair in combinations(names, 2)):
+            groups.append(names)
+    return groups
 
 
 @lru_cache(maxsize=4)
@@ -16,7 +37,7 @@ def in_any_order(model: Model) -> Model:
 
     An independence that holds here does not rest on the order in which they were written.
     """
-    groups = [statement.names for statement in model.at_random if statement.ties]
+    groups = ordered_groups(model)
     if not groups:
         return model
     graph, indicators, edges = model.graph.copy(), set(model.indicators), []

@@ -19,11 +19,11 @@ Against = Mapping[Values, Values]  # for single values, those that cannot stand 
 class Exclusions:
     """The pairs of values that a model's rules forbid.
 
-    `levels` has the nodes whose levels are closed. Others have a value that no rule names.
+    `levels` has the nodes whose levels are closed. Others may have a value that no rule names.
     """
 
     def __init__(self, rules: Sequence[Rule], levels: Mapping[str, Sequence[str]]) -> None:
-        self.rules = rules
+        self.rules, self._levels = rules, levels
         self._bit: dict[str, dict[str | None, Values]] = {}
         for node, value in [context for rule in rules for context in rule]:
             self._bit.setdefault(node, {})[value] = 0
@@ -37,6 +37,24 @@ class Exclusions:
         self.of = {node: sum(values.values()) for node, values in self._bit.items()}
         self.every = (1 << len(self._node)) - 1
         self._consequences: dict[frozenset[str], tuple[Against, dict[Values, Values]]] = {}
+
+    def exhaustible(self, values: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+        """Return the open nodes that may have no levels but those at which they force something.
+
+        Each has these levels with it. Some stratum may then be filled only at a further level,
+        which need not exist, unless a query's `values` name it.
+        """
+        causes, found = {rule.when for rule in self.rules}, {}
+        for node in [node for node in self._bit if node not in self._levels]:
+            named = tuple([value for value in self._bit[node] if value is not None])
+            known = {*named, values.get(node, named[0])}
+            if len(named) > 1 and all((node, value) in causes for value in known):
+                found[node] = named
+        return found
+
+    def closed(self, levels: Mapping[str, Sequence[str]]) -> "Exclusions":
+        """Return the same rules, where these nodes have only these levels."""
+        return Exclusions(self.rules, {**self._levels, **levels})
 
     def value(self, node: str, value: str) -> Values:
         """Return the bit of a value, or 0 if no rule mentions its node."""

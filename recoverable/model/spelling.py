@@ -14,6 +14,14 @@ def named_contexts(model: Model) -> list[Context]:
     return [context for context in dict.fromkeys(found) if context.node not in indicators]
 
 
+def usual_spelling(value: str) -> str | float:
+    """Return one form for the ways to write a value that a table's reader takes as one."""
+    try:
+        return float(value)
+    except ValueError:
+        return value.casefold()
+
+
 def respelled(model: Model, spell: Callable[[Context], str]) -> Model:
     """Return the model with each of those values as `spell` writes it."""
     new = {context: context._replace(value=spell(context)) for context in named_contexts(model)}

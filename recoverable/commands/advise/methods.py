@@ -18,7 +18,7 @@ from recoverable.kernel.bits import Nodes, gather, members
 from recoverable.kernel.dag import Target, compile_model
 from recoverable.kernel.observable import gates
 from recoverable.language.writer import rule_text
-from recoverable.model.any_order import in_any_order
+from recoverable.model.any_order import in_any_order, ordered_groups
 from recoverable.model.contexts import Context
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
@@ -317,7 +317,7 @@ def _restriction(
     causes = dag.ancestors(named | gates(dag, named))
     if any(rule.then in _blanks(analysis.model) for rule in analysis.model.forced):
         return None
-    if groups := [dag.nodes(each.names) for each in analysis.model.at_random if each.ties]:
+    if groups := [dag.nodes(names) for names in ordered_groups(analysis.model)]:
         columns = own | reduce(or_, groups) | analysis.variables & ~dag.partly
         is_valid = method is UsualMethod.IMPUTATION and analysis.ignorable(columns) is not None
         return columns if is_valid else None

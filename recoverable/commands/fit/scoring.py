@@ -15,6 +15,7 @@ from recoverable.data.networks.forced import constraints
 from recoverable.data.networks.network import levels_of, never_seen, numbered
 from recoverable.data.sample import Floats, Sample
 from recoverable.language.writer import tie_text
+from recoverable.model.any_order import ordered_groups
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.support.deadline import Deadline
@@ -221,7 +222,7 @@ def _at_sizes(
     found.log_likelihood, found.dimension, notes = best.log_likelihood, size, found.notes
     if best.reached == 1 < starts:
         notes.append(f"only 1 of {starts} starts reached the best maximum; try more starts")
-    if any(statement.ties for statement in model.at_random):
+    if ordered_groups(model):
         notes.append(
             "the score takes each blank of an `at random` to depend only on the names before it; "
             "the variables' tables do not rest on that order"

@@ -8,11 +8,11 @@ from sympy import Expr, S
 from recoverable.answer.derivation import Step
 from recoverable.formula.nodes import Is, Plus, SumOver, Term, Times
 from recoverable.kernel.algebra import product as multiplied
-from recoverable.kernel.bits import Nodes, members
+from recoverable.kernel.bits import Nodes, lowest, members
 from recoverable.kernel.context_algebra import ContextAlgebra, Probability
 from recoverable.kernel.context_proof import without_actions
 from recoverable.kernel.contexts import Forcing, Tying
-from recoverable.kernel.zeros import ZERO
+from recoverable.kernel.reading import Depends
 from recoverable.model.names import quote
 from recoverable.recover.contexts.plans import Cases, Complement, Product, Read, Summed, Use
 from recoverable.recover.contexts.separations import separations
@@ -38,13 +38,21 @@ class SameTables(NamedTuple):
     def holds(self) -> bool:
         algebra, law = self.algebra, self.law
         if self.factors is None:
-            return algebra.joint(law._replace(of=law.of | law.given, given=0)) is ZERO
+            return algebra.is_zero(law) or self._is_zero_by_cases()
         values = [
             (algebra.probability(p, with_gaps=True), power)
             for p, power in (*self.factors, (law, -1))
         ]
         monomials = [(value, power) for value, power in values if isinstance(value, dict)]
         return len(monomials) == len(values) and not multiplied(monomials)
+
+    def _is_zero_by_cases(self) -> bool:
+        algebra, law = self.algebra, self.law
+        doubt = algebra.positive(algebra.joint(law._replace(of=law.of | law.given, given=0)))
+        return isinstance(doubt, Depends) and all(
+            (there := algebra.at(law, case)) != law and self._replace(law=there).holds()
+            for case in algebra.cases(lowest(doubt.on))
+        )
 
     def __str__(self) -> str:
         laws = [self.law, *[p for p, _ in self.factors or ()]]
@@ -116,7 +124,8 @@ class _Teller:
         self._told: set[Probability] = set()
 
     def product(self, p: Probability, factors: Product) -> Iterator[Step]:
-        if (is_zero := SameTables(self.algebra, p, None)).holds():
+        if self.algebra.is_zero(p):
+            is_zero = SameTables(self.algebra, p, None)
             yield Step("use a forced value", term_of(self.algebra, p), S.Zero, (is_zero,))
             return
         algebra, factors = self.algebra, self.terms.tidied(self.terms.held(factors, p.values))

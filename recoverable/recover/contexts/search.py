@@ -7,7 +7,6 @@ from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.bits import Nodes, gather, lowest, members
 from recoverable.kernel.context_algebra import ContextAlgebra, Powers, Probability
 from recoverable.kernel.reading import Depends
-from recoverable.kernel.zeros import ZERO
 from recoverable.recover.contexts.known import Known
 from recoverable.recover.contexts.plans import (
     Cases,
@@ -53,7 +52,7 @@ class ContextSearch:
     def plan(self, p: Probability, budget: int) -> Product | None:
         """Return a product that equals `p` wherever its condition can occur, or None."""
         p = self.algebra.at(p)
-        if self._is_zero(p):
+        if self.algebra.is_zero(p):
             return alone(Cases(p, p.nodes, lowest(p.of), {}))
         if p not in self._tried and (found := self.terms.adjusted(p) or self.weights.plan(p)):
             self._met[p] = found
@@ -66,10 +65,6 @@ class ContextSearch:
                     any(self._solve(p, deep) is not None for deep in range(depth + 1))
                 self._tried[p] = number
         return self._met.get(p)
-
-    def _is_zero(self, p: Probability) -> bool:
-        """Say whether `p` is zero, or asks nothing as its condition cannot occur."""
-        return self.algebra.joint(p._replace(of=p.of | p.given, given=0)) is ZERO
 
     def _solve(self, p: Probability, depth: int) -> Product | None:
         if p in self._met:
@@ -167,7 +162,7 @@ class ContextSearch:
     def _by_cases(self, p: Probability, node: int, depth: int) -> Product | None:
         branches = {}
         for case in reversed(self.algebra.cases(node)):  # a blank is the likeliest to fail
-            if not self._is_zero(there := self.algebra.at(p, case)):
+            if not self.algebra.is_zero(there := self.algebra.at(p, case)):
                 if (found := self._solve(there, depth)) is None:
                     return None
                 branches[case] = found
@@ -182,7 +177,7 @@ class ContextSearch:
             if not case & p.values
         ]
         parts = []
-        for law in [whole, *[other for other in others if not self._is_zero(other)]]:
+        for law in [whole, *[other for other in others if not self.algebra.is_zero(other)]]:
             if (found := self._solve(law, depth)) is None:
                 return None
             parts.append((law, found))

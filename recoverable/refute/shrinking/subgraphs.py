@@ -164,7 +164,8 @@ class Problem(NamedTuple):
                 above = (self.parents[node] | self.implying[node]) & within
                 twice |= once & above
                 once |= above
-                linked |= bool(above) << node
+                # Rules may blank a variable for everyone, though it has no edge.
+                linked |= bool(above or gather(ruled, self.indicator_of[node])) << node
                 more |= above | (self.indicator_of[node] | ruled[node]) & within
             frontier = more & ~found
             found |= frontier

@@ -10,6 +10,7 @@ from recoverable.decide import check
 from recoverable.formula.walk import terms
 from recoverable.kernel.bits import gather
 from recoverable.kernel.dag import compile_model
+from recoverable.model.any_order import ordered_groups
 from recoverable.statistics.imputation.imputations import people
 from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
 from recoverable.statistics.imputation.positivity import unseen_region
@@ -51,7 +52,7 @@ def completion_for(
     events = [event for term in terms(answer.formula) for event in (*term.head, *term.given)]
     used = dag.nodes(event.name for event in events if not event.is_recorded)
     needed = (asked | used) & dag.nodes(model.variables)
-    groups = [dag.nodes(each.names) & blank for each in model.at_random if each.ties]
+    groups = [dag.nodes(names) & blank for names in ordered_groups(model)]
     unordered = sum(names for names in groups if names & needed and names.bit_count() > 1)
     helpful = dag.ancestors(outcomes) & blank if query.do or outcomes & blank else 0
     if not unordered:
