@@ -122,7 +122,7 @@ def test_a_gap_names_its_source():
 
 def test_a_no_gives_no_number_and_says_what_to_measure(tables):
     model = parse(TRANSPORT.replace("registry: P(Age)", "registry: P(Drug)"))
-    found = estimate(model, tables | {"registry": tables["trial"]})
+    found = estimate(model, tables | {"registry": tables["trial"].copy()})
     assert found[["estimate", "bound_low"]].isna().all(axis=None)
     assert "recoverable if you measured Age in registry" in found.attrs["notes"][0]
 
@@ -137,6 +137,46 @@ def test_an_option_applies_to_the_tables_that_have_its_column(tables):
     assert np.allclose(found[["estimate", "low"]], plain[["estimate", "low"]])
 
 
+def test_rows_of_different_sources_are_never_imputed_together():
+    rng = np.random.default_rng(0)
+    model = parse("""Sex, Age -> Y; missing Age, Y at random
+        source a: P(Sex, Age*, Y*) differs in Sex; source b: P(Sex); query E[Age]""")
+    a = pd.DataFrame({"Sex": rng.integers(2, size=400), "Age": rng.normal(size=400)})
+    a = a.assign(Age=a.Age.mask(a.index % 3 == 0), Y=a.Age.mask(a.index % 5 == 0) + a.Sex)
+    found = estimate(model, {"a": a, "b": a[["Sex"]]})
+    assert found.estimate.item() == pytest.approx(a.Age.mean(), abs=0.02)
+    assert "Multiple imputation" not in "".join(found.attrs["notes"])
+    assert "only on the names before it" in "".join(found.attrs["notes"])
+
+
+def test_a_source_of_few_clusters_has_few_degrees_of_freedom():
+    rng = np.random.default_rng(0)
+    site = np.repeat(range(3), 100)
+    a = pd.DataFrame({"Y": site + rng.normal(size=300), "site": site})
+    b = pd.DataFrame({"X": rng.normal(size=500)})
+    alone = estimate(parse("variable Y"), a, "E[Y]", cluster="site")
+    model = parse("X -> Y; source a: P(Y); source b: P(X)")
+    beside = estimate(model, {"a": a, "b": b}, "E[Y]", cluster="site")
+    assert (beside.high - beside.low).item() >= 0.99 * (alone.high - alone.low).item()
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (2.2, 0), (1, 0.5)])
+def test_pooled_sources_that_disagree_are_named(scale, shift):
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    rows = pd.DataFrame({"X": (x > 0) * 1, "Y": np.sign(x) + noise})
+    tables = {"a": rows[:500], "b": rows[500:].assign(Y=rows.Y * scale + shift)}
+    found = estimate(parse("X -> Y; source a: P(X, Y); source b: P(X, Y)"), tables, "E[Y | X]")
+    is_named = "a and b are pooled, but disagree on Y" in "".join(found.attrs["notes"])
+    assert is_named == ((scale, shift) != (1, 0))
+
+
+def test_where_needs_its_column_in_each_table_that_depends_on_it(tables):
+    both = tables | {"trial": tables["trial"].assign(Sex=np.arange(600) % 2)}
+    with pytest.raises(DataError, match=r"source registry: .* depend on Sex"):
+        estimate(parse(f"{TRANSPORT}Sex -> Age"), both, where="Sex=1")
+    assert estimate(parse(f"{TRANSPORT}Sex -> Y"), both, where="Sex=1").estimate.notna().all()
+
+
 def test_tables_and_sources_must_pair_off(tables):
     model = parse(TRANSPORT)
     with pytest.raises(ModelError, match=r"(?s):3:8: the source registry has no table.*help"):
@@ -145,6 +185,10 @@ def test_tables_and_sources_must_pair_off(tables):
         estimate(model, {"trial": tables["trial"], "regisrty": tables["registry"]})
     with pytest.raises(ModelError, match="trial=FILE registry=FILE"):
         estimate(model, tables["trial"])
+    with pytest.raises(ModelError, match="trial and registry have the same table"):
+        estimate(model, dict.fromkeys(tables, tables["trial"]))
+    with pytest.raises(DataError, match="did not measure Age, take it out of the `source` line"):
+        estimate(model, tables | {"registry": tables["trial"][["Drug"]]})
     with pytest.raises(DataError, match="has no source trial"):
         estimate(parse("Age -> Y"), tables)
     with pytest.raises(ModelError, match=r"(?s):3:20: .*Aeg.*did you mean Age"):
@@ -158,6 +202,7 @@ def test_tables_and_sources_must_pair_off(tables):
         (lambda ages: ages.map({0: "no", 1: "yes"}), {}, "numbers in trial, but words in registry"),
         (lambda ages: ages.mask(ages.index == 3), {}, r"source registry: .*\n.*write Age\*"),
         (lambda ages: ages, {"cluster": "site"}, "no source's table has a column site"),
+        (lambda ages: ages, {"where": "id=3"}, "source registry: .*one record"),
     ],
 )
 def test_tables_that_do_not_fit_are_refused(tables, change, options, message):

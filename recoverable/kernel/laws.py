@@ -127,6 +127,7 @@ def odds_ratio_in(world: Network, question: QueryAtLevels) -> Fraction:
     return chance(y, x) * chance(0, 0) / (chance(y, 0) * chance(0, x))
 
 
+@lru_cache(maxsize=4096)
 def under(world: Network, do: Axes, selected: Axes, seen: Axes) -> Network:
     """Return the part of a world that bears on `seen`, with the nodes of `do` drawn by lot.
 
@@ -145,6 +146,7 @@ def under(world: Network, do: Axes, selected: Axes, seen: Axes) -> Network:
     return tuple([table for node, table in tables.items() if node in live])
 
 
+@lru_cache(maxsize=4096)
 def times_margin(world: Network, other: Network, nodes: Axes) -> Network:
     """Return `world` times the law of `nodes` in `other`, which is added as the table of a node
     with one level.

@@ -8,10 +8,12 @@ from math import inf, isfinite
 import numpy as np
 
 from recoverable.data.sample import Floats, Range, Sample
+from recoverable.model.sources import SOURCE
 from recoverable.statistics.result import DEFAULT_LEVEL, Result
 from recoverable.statistics.variance import (
     covariance,
     degrees_of_freedom,
+    freedom_across_sources,
     freedom_after_imputation,
     skewness_and_freedom,
 )
@@ -85,6 +87,9 @@ def result_of(sample: Sample, *estimates: LinearEstimate, is_bounded: bool = Fal
     most = np.minimum(degrees_of_freedom(sample), [one.domain_freedom for one in estimates])
     freedom = np.minimum(freedom, most)
     for place, one in enumerate(estimates):
+        if SOURCE in sample.columns:
+            shared_out = freedom_across_sources(sample, one.scores, spread[place, place])
+            freedom[place] = np.minimum(freedom[place], shared_out)
         if (errors := one.other_errors.get(_IMPUTATIONS)) is not None:
             share = float(errors @ errors / (spread[place, place] or 1))
             freedom[place] = freedom_after_imputation(freedom[place], share, len(errors))

@@ -7,6 +7,7 @@ from math import inf, nan
 import numpy as np
 
 from recoverable.data.sample import Codes, Floats, Sample, Survey
+from recoverable.model.sources import SOURCE
 
 
 def covariance(sample: Sample, scores: Floats) -> Floats:
@@ -71,6 +72,19 @@ def degrees_of_freedom(sample: Sample, domain: Mapping[str, float] | None = None
     survey = sample.survey.take(rows)
     units = sample.cases @ rows if survey.cluster is None else _distinct(survey.cluster)
     return max(float(units) - _distinct(survey.stratum), 1) if units > 1 else nan
+
+
+def freedom_across_sources(sample: Sample, scores: Floats, variance: float) -> float:
+    """Return Welch and Satterthwaite's degrees of freedom for a `variance` that several sources
+    add to. A small one that brings most of it gives few, however large the others are.
+    """
+    inverse = 0.0
+    for place in range(sample.size(SOURCE)):
+        rows = sample.codes(SOURCE) == place
+        if variance and (own := float(covariance(sample, (scores * rows)[:, None])[0, 0])):
+            freedom = min(degrees_of_freedom(sample, {SOURCE: place}), sample.cases @ rows - 1)
+            inverse += (own / variance) ** 2 / max(freedom, 1)
+    return 1 / inverse if inverse else inf
 
 
 def freedom_after_imputation(complete: Floats | float, share: Floats | float, count: int) -> Floats:

@@ -81,11 +81,15 @@ def input_files(model: object, data: object, options: Mapping[str, Any]) -> tupl
 
 def refuse_overwriting(path: PathLike, inputs: Iterable[object]) -> None:
     """Raise if `path` is one of the `inputs`; those that are not paths are passed over."""
-    if path != STANDARD_INPUT and (target := _identity(path)) and target in map(_identity, inputs):
+    if (
+        path != STANDARD_INPUT
+        and (target := file_identity(path))
+        and target in map(file_identity, inputs)
+    ):
         raise ModelError("this is an input", "write to another file", file=os.fspath(path))
 
 
-def _identity(source: object) -> tuple[int, int] | None:
+def file_identity(source: object) -> tuple[int, int] | None:
     """Return what tells a regular file from all others, under any of its names."""
     if not isinstance(source, str | os.PathLike):
         return None

@@ -127,7 +127,9 @@ def _method(answer: Answer, request: Request, progress: Progress) -> Method:
         return Frequencies.with_fewest_gaps(answer, request, progress)
     is_default = options.terms == "auto" and not request.model.sources
     can_count = is_default and not options.learner and is_countable(answer, request)
-    if (is_default or _rests_on_order(answer)) and request.count <= MOST_CELLS:
+    # An imputation takes all rows to be of one population, and sources are not.
+    can_impute = not request.model.sources and request.count <= MOST_CELLS
+    if can_impute and (is_default or _rests_on_order(answer)):
         with suppress(UnsuitedError):
             if completion := completion_for(answer, request.sample, options.timeout, can_count):
                 return ImputedRegressions(answer, request, completion, progress)

@@ -12,7 +12,7 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate import notes
 from recoverable.commands.estimate.findings import Findings
-from recoverable.commands.estimate.sources import source_note
+from recoverable.commands.estimate.sources import disagreements, source_note
 from recoverable.data.sample import Floats
 from recoverable.decide import check
 from recoverable.model.names import listed, quote
@@ -107,7 +107,7 @@ class Regressions:
             self._bound_regions(found)
         found.rows_used = estimator.cases_used()
         if request.model.sources:
-            found.notes.append(source_note(estimator))
+            found.notes += [*dict.fromkeys(disagreements(estimator)), source_note(estimator)]
         texts = [model_text(request.model, r, estimator.values) for r in estimator.regressions]
         found.models = tuple(dict.fromkeys(filter(None, texts)))
         found.notes += [

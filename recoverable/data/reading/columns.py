@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recoverable.data.reading.cells import as_number, folded
 from recoverable.data.reading.coding import Coder, Rules
-from recoverable.data.reading.header import find_columns, has_column, visit_splits
+from recoverable.data.reading.header import DECLARE_LATENT, find_columns, has_column, visit_splits
 from recoverable.data.reading.long import visits_of
 from recoverable.data.reading.odd_rows import refuse_sum
 from recoverable.data.reading.options import (
@@ -38,6 +38,7 @@ class Wanted:
 
     `flags` are read if the table has them. `keep_text` keeps every cell as it stands.
     `times` are lengths of follow-up. `--where` may name a column that is only `elsewhere`.
+    `if_absent` is the hint for a variable that has no column.
     """
 
     variables: Sequence[str] | None
@@ -47,6 +48,7 @@ class Wanted:
     keep_text: bool = False
     times: Collection[str] = ()
     elsewhere: Sequence[str] = ()
+    if_absent: str = DECLARE_LATENT
 
 
 @dataclass
@@ -101,8 +103,10 @@ def read_table(
         visits = visits_of(variables, raw.header) if long else {}
         column_of = {name: visits[name][0] if name in visits else name for name in variables}
         # An option may spell a variable's column otherwise than the model does.
-        places = find_columns(raw.header, dict.fromkeys(column_of.values()), wanted.flags)
-        places |= find_columns(raw.header, dict.fromkeys(extras), are_variables=False)
+        places = find_columns(
+            raw.header, dict.fromkeys(column_of.values()), wanted.flags, if_absent=wanted.if_absent
+        )
+        places |= find_columns(raw.header, dict.fromkeys(extras), if_absent="")
         chosen = ColumnOptions.of(options, OptionScope(column_of, raw.header))
         coders: dict[str, Coder] = {}
         for name, column in column_of.items():
@@ -169,7 +173,7 @@ def _plain_rules(raw: RawTable, place: int, classes: bool) -> Rules:
 
 def _all_but(raw: RawTable, extras: Collection[str]) -> list[str]:
     """The columns that can be variables: all but names, dates and free text."""
-    taken = find_columns(raw.header, dict.fromkeys(extras), are_variables=False).values()
+    taken = find_columns(raw.header, dict.fromkeys(extras), if_absent="").values()
     places = [
         place for place, title in enumerate(raw.header) if title.strip() and place not in taken
     ]

@@ -11,6 +11,8 @@ from recoverable.support.wording import abridged
 MOST_ROWS_ABOVE = 100
 UNDECODED = "\uffff"  # stands for bytes that are not text; no text has this character
 
+DECLARE_LATENT = "a variable that nobody measured is declared `latent {}`"
+
 
 def wrong_encoding(where: str) -> DataError:
     """Return the error for bytes that are not text, with a hint to name the encoding."""
@@ -39,9 +41,12 @@ def find_columns(
     required: Collection[str],
     optional: Collection[str] = (),
     *,
-    are_variables: bool = True,
+    if_absent: str = DECLARE_LATENT,
 ) -> dict[str, int]:
-    """Return the place of each name in `header`. A closer spelling wins over a looser one."""
+    """Return the place of each name in `header`. A closer spelling wins over a looser one.
+
+    `if_absent` is a hint for a name that it lacks, which takes the place of `{}`.
+    """
     places: dict[str, int] = {}
     spellings: list[tuple[Callable[[str], str], list[str]]] = [
         (_exact, [*required, *optional]),
@@ -70,9 +75,8 @@ def find_columns(
         hint = suggestion(absent[0], spare)
         if split_visit(absent[0], header):
             hint = "if the table has a row for each visit, add --long ID,TIME"
-        if are_variables:
-            latent = f"`latent {quote(absent[0])}`"
-            hint += f"\n  help: a variable that nobody measured is declared {latent}"
+        if if_absent:
+            hint += f"\n  help: {if_absent.format(quote(absent[0]))}"
         raise DataError(f"no column is named {abridged(map(quote, absent))}\n  help: {hint}")
     return places
 

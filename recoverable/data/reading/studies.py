@@ -3,9 +3,11 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack, cast
 
+import networkx as nx
 import numpy as np
 
 from recoverable.data.reading.blanks import conform
@@ -32,6 +34,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.model.sources import SOURCE, Source
 from recoverable.support.errors import DataError, ModelError
+from recoverable.support.files import file_identity
 from recoverable.support.wording import visible
 
 Tables = Data | Mapping[str, Data]  # one table, or one for each source by its name
@@ -69,6 +72,12 @@ def tables_by_source(model: Model, data: Tables) -> dict[str, Data]:
     if lacking:
         message = f"the source {quote(lacking[0])} has no table"
         raise _at_line(model, lacking[0], message, f"give {usage}; or delete the line")
+    for first, second in combinations(names, 2):
+        file = file_identity(data[first])
+        if data[first] is data[second] or (file and file == file_identity(data[second])):
+            message = f"{quote(first)} and {quote(second)} have the same table"
+            hint = "each source is of people of its own: write one line with all its columns"
+            raise _at_line(model, second, message, hint)
     return {name: data[name] for name in names}
 
 
@@ -186,7 +195,15 @@ def _read(
     own = _own_options(source, header, options) | _sheet(file, options)
     alone = within_source(model, source)
     flags = [*alone.indicators, *source.selected]
-    wanted = Wanted(source.columns, model.levels, flags, len(source.blank) == len(source.columns))
+    wanted = Wanted(
+        source.columns,
+        model.levels,
+        flags,
+        all_can_be_missing=len(source.blank) == len(source.columns),
+        if_absent="if this study did not measure {}, take it out of the `source` line",
+    )
+    conditions = conditions_of(options.get("where"))
+    others = {name: values for name, values in conditions.items() if name not in own["where"]}
     try:
         with blamed_on(file):
             table = read_table(file, wanted, own, progress)
@@ -195,12 +212,36 @@ def _read(
             if broken := broken_rule(alone, table.columns):
                 raise DataError(f"the table has {broken.text}, {table.where(broken.rows)}")
             sample = weighted_sample(table, own)
+            _refuse_one_record(sample)
+            _refuse_unfiltered(alone, source, others)
     except DataError as error:
         raise DataError(f"source {quote(source.name)}: {error}") from None
-    conditions = conditions_of(options.get("where"))
-    if others := {name: values for name, values in conditions.items() if name not in own["where"]}:
+    if others:
         table.notes.append(f"taken to describe only those for whom {conditions_text(others)}")
     return _Study(source, sample.where(sample.counts > 0).select(sample.columns), table)
+
+
+def _refuse_one_record(sample: Sample) -> None:
+    """The other tables would hide that it adds nothing to the interval."""
+    if sample.cases.sum() <= 1:
+        raise DataError(
+            "the table has one record, which shows nothing of its error\n"
+            "  help: if a row stands for many, name the column of their number with --weights"
+        )
+
+
+def _refuse_unfiltered(alone: Model, source: Source, conditions: Collection[str]) -> None:
+    """Raise if `--where` names a variable that this table lacks, and that its law depends on."""
+    shown = {*source.columns, *source.selected, *alone.indicators}
+    for name in conditions:
+        for node in [node for node in alone.graph if has_column([name], node)]:
+            if not nx.is_d_separator(alone.graph, {node}, shown - {node}, set()):
+                raise DataError(
+                    f"--where: the table has no column {quote(name)}, and in the graph its "
+                    f"variables depend on {quote(node)}\n"
+                    f"  help: make {quote(node)} a condition of the query\n"
+                    "  help: if the table holds only those people, add that column to it"
+                )
 
 
 def _refuse_blanks(source: Source, table: CodedTable) -> None:
