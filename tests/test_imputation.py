@@ -219,3 +219,13 @@ def test_what_no_row_shows_is_not_taken_from_a_prior():
     seen = seen.assign(Y=y, Z=blank(z, y - 1, rng))
     found = regress(parse("G -> X; G, X, Z -> Y; missing X given G; missing Z"), seen, "Y ~ G + Z")
     assert found.attrs["imputed"]["variables"] == ("Z",)
+
+
+def test_a_small_trial_with_yes_or_no_visits_uses_every_seen_outcome():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2, size=(200, 6)), columns=["A", *"VWXYZ"])
+    for name in "WXY":
+        table[name] = blank(table[name], -3, rng)
+    model = parse("timeline A -> V -> W -> X -> Y -> Z; missing W, X, Y given V; missing Z given Y")
+    table["Z"] = blank(table.Z, -2, rng)
+    assert estimate(model, table, "P(Z=1 | do(A))").attrs["imputed"]

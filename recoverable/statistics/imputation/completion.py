@@ -1,5 +1,6 @@
 """Whether a query gains by imputation, and which variables are then filled."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from recoverable.statistics.imputation.positivity import unseen_region
 
 # Counting assumes no model. It gives way only where imputation gains much, and is quick.
 _LEAST_COUNTED = 0.75  # of the people who inform the query
+_A_STRATUM = 10  # people, on average; with fewer the formula needs a model too
 _MOST_FOR_CLASSES = 100_000  # people
 
 
@@ -39,8 +41,8 @@ def completion_for(
 
     The outcome's own blanks, and dropout that leads to them, are left to the doubly robust
     estimator, which does not rest on one model. Under `at random` they are filled too, since that
-    estimator would depend on the order of the names. `can_count` says that the formula's strata
-    are well filled.
+    estimator would depend on the order of the names. `can_count` says that the formula has only
+    classes.
     """
     model, query, dag = answer.model, answer.query, compile_model(answer.model)
     asked, outcomes = dag.nodes([*query.of, *query.given, *query.do]), dag.nodes(query.of)
@@ -60,7 +62,9 @@ def completion_for(
         is_used = informs & sample.seen(dag.named((needed | helpful) & ~left))
         share = (sample.cases @ is_used) / (sample.cases @ informs or 1)
         is_large = sample.cases.sum() > _MOST_FOR_CLASSES
-        if (is_used == informs).all() or (can_count and (share >= _LEAST_COUNTED or is_large)):
+        strata = prod([sample.size(name) for name in dag.named(needed)])
+        is_enough = share >= _LEAST_COUNTED and int(sample.cases @ is_used) >= _A_STRATUM * strata
+        if (is_used == informs).all() or (can_count and (is_enough or is_large)):
             return None
     needed, left = needed | unordered, 0 if left & unordered else left
     if not (rows := people(sample, needed.bit_count())):
