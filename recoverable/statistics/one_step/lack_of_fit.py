@@ -16,7 +16,10 @@ from recoverable.statistics.learners.predictors import Settings, Spline
 from recoverable.statistics.learners.regression import PenalisedFit
 
 _NEIGHBOURS = 8  # fewer make the test noisy, and more blur the shapes that it is for
+_NEIGHBOURS_BY_SCORE = 32  # along one score so many are still near, and the test gains power
 _SIGNIFICANT = 2.5  # standard errors
+# Where found terms span more variables than one product can, some of the shape is likely left.
+_MOST_IN_A_TERM, _SUGGESTIVE = 3, 1.5
 _MOST_NAMES = 6  # with more, nobody is near
 _MOST_ROWS = 12_000  # for speed
 _APART = 3.0  # the distance between classes, where a number's whole range is one
@@ -50,16 +53,17 @@ def missed_bias(
             for (_, mass), rows in zip(masses, places, strict=True)
         ]
     )
-    found = []
-    for points in _spaces(fit, [at for at, _ in masses], places):
-        _, nearest = scipy.spatial.KDTree(points[-len(own) :]).query(points, _NEIGHBOURS, eps=0.3)
+    found, level = [], _SUGGESTIVE if len(_in_terms(fit)) > _MOST_IN_A_TERM else _SIGNIFICANT
+    for space, points in enumerate(_spaces(fit, [at for at, _ in masses], places)):
+        count = min(_NEIGHBOURS_BY_SCORE, len(own) // 10) if space else _NEIGHBOURS
+        _, nearest = scipy.spatial.KDTree(points[-len(own) :]).query(points, count, eps=0.3)
         shares = weights[own][nearest]
         shares *= (imbalance / shares.sum(1))[:, None]
         terms = np.bincount(nearest.ravel(), shares.ravel(), len(own)) * residuals[own]
         units = sample.dependent_rows
         spread = np.linalg.norm(terms if units is None else np.bincount(units[own], terms))
-        if (excess := float(abs(bias := terms.sum()) - _SIGNIFICANT * spread)) > 0:
-            found.append((float(bias), excess * float(np.sign(bias))))
+        if abs(bias := float(terms.sum())) > (least := level * float(spread)):
+            found.append((bias, bias - least**2 / bias))  # Breiman's garrote
     return max(found, key=lambda one: abs(one[0]), default=(0, 0))
 
 
@@ -68,9 +72,7 @@ def _spaces(
 ) -> list[Floats]:
     """Return the coordinates of the rows in `places`, each under its setting, in each space."""
     predictors, asked = fit.predictors, {name for at in settings for name, _ in at}
-    in_terms = {
-        name for term in [*fit.basis.found, *fit.purpose.confounders] for name in term.names
-    }
+    in_terms = _in_terms(fit)
     names = sorted(fit.names, key=lambda name: (name not in asked, name not in in_terms))
     axes = []
     for name in names[: _MOST_NAMES + len(asked)]:
@@ -89,6 +91,10 @@ def _spaces(
     rows = np.concatenate(places)
     ranks = [np.searchsorted(np.sort(one[rows]), one[rows]) / len(rows) for one in scores]
     return [np.transpose(axes), *[np.transpose([*axes[: len(asked)], one]) for one in ranks]]
+
+
+def _in_terms(fit: PenalisedFit) -> set[str]:
+    return {name for term in [*fit.basis.found, *fit.purpose.confounders] for name in term.names}
 
 
 def _thinned(fit: PenalisedFit, is_wanted: Mask, most: int) -> Codes:
