@@ -99,3 +99,15 @@ def test_at_random_may_name_a_later_blank_first():
     model = parse("A -> B; M_A => M_B; missing B, A at random; query E[B]")
     assert estimate(model, table).estimate.item() == pytest.approx(table.A.mean(), abs=0.2)
     assert table.B.mean() < table.A.mean() - 0.3
+
+
+@pytest.mark.parametrize("names", ["A, B", "B, A"])
+def test_an_estimate_that_the_order_decides_is_left_out(names):
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, 3000))
+    lacks_a = rng.random(3000) < 0.3
+    lacks_b = rng.random(3000) < np.where(lacks_a, 0.3, expit(a - 0.5))
+    table = pd.DataFrame({"A": a, "B": a + noise}).mask(np.column_stack([lacks_a, lacks_b]))
+    found = estimate(parse(f"A -> B; missing {names} at random"), table, "E[B | M_B]")
+    assert found.estimate["false"] == pytest.approx(table.B.mean())
+    assert np.isnan(found.estimate["true"]) and "left out" in "".join(found.attrs["notes"])

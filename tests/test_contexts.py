@@ -165,6 +165,11 @@ def test_no_formula_relies_on_a_level_that_nothing_names(text, query, three):
     assert not verify(declared.to_dict() | {"model": text}).ok
 
 
+def test_a_proof_under_ties_that_switch_each_other_off_survives_saving():
+    model = parse("variable A: 0, 1; A -> B unless M_A=true; M_A -> B unless A=0")
+    assert verify(check(model, "P(B | do(A=0))").to_dict()).ok
+
+
 def test_a_query_may_name_the_further_level():
     assert check(parse(NEVER_SEEN), "P(A | B=2)").verdict == YES
 

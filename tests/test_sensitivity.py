@@ -211,8 +211,9 @@ def test_nobody_departs_where_the_graph_switches_the_edge_off():
     y = x + rng.normal(size=1500) + 2 * ~called * (blank - 0.6)
     table = pd.DataFrame({"X": x, "Called": 1 * called, "Y": np.where(blank, np.nan, y)})
     model = parse("X -> Y, Called, M_Y; Y -> M_Y unless Called=1")
-    (point,) = sensitivity(model, table, "E[Y]", shift="Y", by=2).points
-    assert point.estimate == pytest.approx(y.mean(), abs=0.07)
+    found = sensitivity(model, table, "E[Y]", shift="Y", by=2)
+    assert found.points[0].estimate == pytest.approx(y.mean(), abs=0.07)
+    assert "the data themselves settle" in found.notes[0]
 
 
 def test_the_report_sets_imputed_beside_seen_values(visits):

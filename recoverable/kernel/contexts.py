@@ -62,9 +62,11 @@ def compile_contexts(model: Model, index: Mapping[str, int]) -> Contexts | None:
     def numbered(context: Context) -> tuple[int, int]:
         return index[context.node], levels[context.node].index(context.value)
 
+    # Of ties that switch each other off, a proof uses the first. This order survives saving.
+    ties = sorted(model.ties, key=lambda tie: not model.is_through_proxy(tie))
     return Contexts(
         tuple([levels.get(name, ()) for name in index]),
         sum([1 << index[name] for name in closed]),
         tuple([Forcing(*numbered(when), *numbered(then)) for when, then in rules]),
-        tuple([Tying(index[t.tail], index[t.head], *numbered(t.unless)) for t in model.ties]),
+        tuple([Tying(index[t.tail], index[t.head], *numbered(t.unless)) for t in ties]),
     )

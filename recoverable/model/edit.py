@@ -45,6 +45,13 @@ def without_edges(model: Model, edges: Iterable[Edge]) -> Model:
     return _rebuilt(model, model.indicator_of, kept, groups)
 
 
+def in_reverse_order(model: Model) -> Model:
+    """Return the model with the names of each `at random` from last to first."""
+    at_random = tuple([each._replace(names=each.names[::-1]) for each in model.at_random])
+    edges, groups = directed_edges(model), confounded_groups(model)
+    return _rebuilt(replace(model, at_random=at_random), model.indicator_of, edges, groups)
+
+
 def with_edges(
     model: Model, edges: Iterable[Edge] = (), confounded: Iterable[Collection[str]] = ()
 ) -> Model:

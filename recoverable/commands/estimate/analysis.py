@@ -23,20 +23,21 @@ from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.proof import prove_formula
 from recoverable.model.any_order import in_any_order
-from recoverable.model.edit import fully_observed, with_latents, without_edges
+from recoverable.model.edit import fully_observed, in_reverse_order, with_latents, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.recover.finders import has_formula
 from recoverable.statistics.imputation.completion import completion_for
 from recoverable.statistics.request import Request
 from recoverable.support.deadline import Deadline, OutOfTimeError
 from recoverable.support.errors import DataError
-from recoverable.support.progress import Progress
+from recoverable.support.progress import Progress, silent
 from recoverable.support.threads import one_thread
 from recoverable.tables.order import TooLargeError
 
 Method = Frequencies | Regressions | ImputedRegressions
 
 _SEARCH_BUDGET = 2
+_ROUNDING = 1e-9  # by which two exact estimates may differ
 _IN_ORDER = "each blank of `at random` to depend only on the names before it"
 _MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or two
 
@@ -61,8 +62,6 @@ def findings_of(
     method = _method(answer, request, progress) if is_needed else None
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
-    if found.used and not found.imputed and _rests_on_order(found.used):
-        found.notes.append(f"Imputation cannot serve here, so the estimate takes {_IN_ORDER}.")
     if request.sample.survey and np.isnan(found.intervals[~np.isnan(found.estimates)]).any():
         found.notes.append(
             "An estimate has no interval if all of its rows are in one sampling unit."
@@ -71,6 +70,8 @@ def findings_of(
         found.notes += filter(None, [remedy_text(answer.remedies)] if answer.counterexample else [])
     elif (np.isnan(found.estimates) & forced.are_open).any() and not found.bounds:
         _add_bounds(request, found)
+    if found.used and not found.imputed and _rests_on_order(found.used):
+        _withhold_what_the_order_decides(answer, request, found)
     forced.put_into(found)
     return method, found
 
@@ -154,6 +155,29 @@ def _rests_on_order(answer: Answer) -> bool:
     except Refused:
         return True
     return False
+
+
+def _withhold_what_the_order_decides(answer: Answer, request: Request, found: Findings) -> None:
+    """Take back each estimate that moves beyond noise once `at random` has the reverse order."""
+    other, moved = copy(request), np.zeros(request.count, bool)
+    other.model = in_reverse_order(answer.model)
+    # Under `=>` one order may leave a blank fewer records to read, and so assume more.
+    if len(other.model.ties) >= len(answer.model.ties):
+        reverse = check(other.model, answer.query, request.options.timeout)
+        with suppress(DataError, TooLargeError):
+            if reverse.formula is not None:
+                theirs = _method(reverse, other, silent).findings()
+                reach = np.fmax(*[np.diff(one.intervals).ravel() / 2 for one in (found, theirs)])
+                moved = np.abs(found.estimates - theirs.estimates) > reach + _ROUNDING
+    found.withhold(request, moved)
+    if moved.any():
+        found.notes.append(
+            "An estimate is left out where it changes with the order of the names in `at random`, "
+            "as imputation cannot serve here. Say which blank follows which record, with lines "
+            "such as `missing B given A*`."
+        )
+    if not np.isnan(found.estimates).all():
+        found.notes.append(f"Imputation cannot serve here, so the estimate takes {_IN_ORDER}.")
 
 
 def _is_large(answer: Answer, request: Request) -> bool:

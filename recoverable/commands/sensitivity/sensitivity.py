@@ -176,6 +176,14 @@ def _followed(
         if edges := [edge for edge in edges if edge not in rest.graph.edges]:
             rest = with_edges(rest, edges)
             notes = [f"To depart in one group adds {', '.join(obstacles.edge_texts(rest, edges))}."]
+    is_tied = any(
+        t.tail in departure.names and t.edges[0] not in rest.graph.edges for t in model.ties
+    )
+    if is_tied and check(model, query, settings.timeout).formula is not None:
+        notes.append(
+            "The curve does not use the model's `unless`, by which the data themselves settle the "
+            "departure: `recoverable estimate` gives that answer."
+        )
     answer = check(rest, query, settings.timeout)
     result = Sensitivity(answer, departure, replaced, notes=tuple(notes), reading=sample.notes)
     if answer.formula is None:
