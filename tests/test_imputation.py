@@ -177,12 +177,13 @@ def test_a_variable_that_is_computed_from_others(derive):
     assert abs(found.estimate["D"] - np.polyfit(derived, y, 1)[0]) < 2 * found.standard_error["D"]
 
 
-def test_a_poisson_regression_is_not_extrapolated_by_another_model():
+@pytest.mark.parametrize("blanks", ["Y given X; missing Z", "Z, Y at random"])
+def test_a_poisson_regression_is_not_extrapolated_by_another_model(blanks):
     rng = np.random.default_rng(0)
     x, z = rng.normal(size=(2, ROWS))
     counts = blank(rng.poisson(np.exp(0.8 * x)), 1.5 * x, rng)
     seen = pd.DataFrame({"X": x, "Y": counts, "Z": blank(z, 0 * z - 3, rng)})
-    model = parse("X, Z -> Y; missing Y given X; missing Z")
+    model = parse(f"X, Z -> Y; missing {blanks}")
     found = regress(model, seen, "Y ~ X + Z", family="poisson")
     assert found.low["X"] < 0.8 < found.high["X"] and found.attrs["imputed"]["variables"] == ("Z",)
 

@@ -12,7 +12,13 @@ from recoverable.commands.regress.distortion import with_distortion
 from recoverable.commands.regress.equations import Equations
 from recoverable.commands.regress.glm import Family
 from recoverable.commands.regress.imputed import formula_features, pooled_coefficients
-from recoverable.commands.regress.method import Method, Plan, choose, licence_to_impute
+from recoverable.commands.regress.method import (
+    Method,
+    Plan,
+    choose,
+    given_the_others,
+    licence_to_impute,
+)
 from recoverable.commands.regress.results import Coefficient, Coefficients
 from recoverable.commands.regress.specification import Specification
 from recoverable.data.sample import Floats, Sample
@@ -85,23 +91,19 @@ class Analysis:
         except NoWeightsError as error:
             raise DataError(f"--save-weights: {error}") from None
 
-    def _left_to_weights(self, licence: Licence, rows: Sample) -> set[str]:
+    def _left_to_weights(self, licence: Licence, rows: Sample) -> str | None:
         """Return a Poisson regression's outcome, if it has blanks.
 
         Its draws are not log-linear, so they would bias even a true regression where few rows show
-        it. Under `at random`, weights would rest on the order of the names.
+        it.
         """
-        outcomes = {*self._specification.outcomes}
-        is_unordered = any(
-            each.ties and len(each.names) > 1 and outcomes & {*each.names}
-            for each in self._model.at_random
-        )
-        is_left = self._family is Family.POISSON and not licence.shown and not is_unordered
-        return {name for name in outcomes if is_left and not rows.seen([name]).all()}
+        outcome, *others = self._specification.outcomes
+        is_left = self._family is Family.POISSON and not licence.shown and not others
+        return outcome if is_left and not rows.seen([outcome]).all() else None
 
     def _needs_only_weights(self, licence: Licence, rows: Sample) -> bool:
         left = self._left_to_weights(licence, rows)
-        if not left or not rows.seen({*licence.fillable} - left).all():
+        if not left or not rows.seen({*licence.fillable} - {left}).all():
             return False
         return self._plan(self._model, self._sample).method is Method.WEIGHTING
 
@@ -121,11 +123,12 @@ class Analysis:
         )
         if model.selection and not licence.shown and not (plan := self._plan(model, first)).method:
             return plan, None, None
-        if (left := self._left_to_weights(licence, rows)) and {*imputations.fillers} - left:
-            partial = completed_model(self._model, licence, filled - left)
-            weighted = self._plan(partial, imputations.table(draw, filled - left))
+        left = self._left_to_weights(licence, rows)
+        if left and len(imputations.fillers) > 1 and (own := given_the_others(self._model, left)):
+            partial = completed_model(own, licence, others := filled - {left})
+            weighted = self._plan(partial, imputations.table(draw, others))
             if weighted.method is Method.WEIGHTING:
-                plan, model, filled = weighted, partial, filled - left
+                plan, model, filled = weighted, partial, others
 
         def solve(
             table: Sample, start: Floats | None

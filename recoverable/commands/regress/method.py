@@ -16,6 +16,7 @@ from recoverable.kernel.dag import compile_model
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.observable import gates
 from recoverable.kernel.proof import prove_formula
+from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
@@ -85,6 +86,25 @@ def licence_to_impute(
             return None, f"Nothing is imputed, since no row has {region}."
         return licence, None
     return None, None
+
+
+def given_the_others(model: Model, name: str) -> Model | None:
+    """Return a model for one blank once the others of its `at random` are filled, in any order.
+
+    No pattern that lacks `name` depends on it, so its blank is independent of it given the others'
+    values. That is lost, and None returned, if their indicators have edges of their own.
+    """
+    graph, own = model.graph, model.indicator_of[name]
+    complete = {*model.variables} - {*model.indicator_of}
+    for each in model.at_random:
+        if each.ties and name in each.names:
+            indicators = {model.indicator_of[other] for other in each.names}
+            edges = {*graph.in_edges(indicators), *graph.out_edges(indicators)} - {*each.edges}
+            if len(indicators) < len(each.names) or any(tail not in complete for tail, _ in edges):
+                return None
+            model = without_edges(model, [(m, own) for m in indicators if graph.has_edge(m, own)])
+            return with_edges(model, [(other, own) for other in each.names if other != name])
+    return model
 
 
 def choose(
