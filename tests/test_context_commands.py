@@ -99,6 +99,14 @@ def test_facts_do_not_rest_on_the_order_of_at_random():
         assert not found.ask("A _||_ M_B | B").holds and not found.ask("B _||_ M_A | A").holds
 
 
+@pytest.mark.parametrize("names", ["A, B", "B, A"])
+def test_at_random_is_mar_though_a_later_blank_is_named_first(names):
+    model = parse(f"A -> B; M_A => M_B; missing {names} at random")
+    assert facts(model).mechanism.label == "MAR"
+    methods = advise(model, "E[B]").methods
+    assert methods["multiple imputation"] == "valid" != methods["complete cases"]
+
+
 def test_at_random_licenses_imputation_and_not_what_its_order_would():
     for query in ("P(A)", "P(B)"):
         advice = advise(parse(AT_RANDOM), query)

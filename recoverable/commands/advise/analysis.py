@@ -22,6 +22,7 @@ from recoverable.kernel.dag import Dag, Target, compile_model
 from recoverable.kernel.errors import Refused
 from recoverable.kernel.observable import gates
 from recoverable.kernel.proof import prove_formula
+from recoverable.model.any_order import ordered_groups
 from recoverable.model.mgraph import Kind, Model
 from recoverable.model.query import Query
 
@@ -100,7 +101,7 @@ class FullDataAnalysis:
         """
         dag = without_recorded_causes(self.model, columns)
         groups = [dag.nodes(statement.names) for statement in self.model.at_random]
-        if dag is self.dag or self.named & dag.indicators:
+        if (dag is self.dag and not ordered_groups(self.model)) or self.named & dag.indicators:
             return None
         if any(group & columns and group & ~columns for group in groups):
             return None

@@ -180,7 +180,9 @@ def is_mar(model: Model) -> bool:
 def model_mechanism(model: Model) -> Mechanism:
     """Return the mechanism of the model as a whole."""
     dag, unrecorded = compile_model(model), without_recorded_causes(model)
-    mcar_path = _shown_path(dag, variables_of(dag), dag.indicators, dag.selection)
+    mcar_path = None
+    for one in dict.fromkeys([dag, compile_model(in_any_order(model))]):
+        mcar_path = mcar_path or _shown_path(one, variables_of(one), one.indicators, one.selection)
     mar_path = _shown_path(unrecorded, *_last_mar_condition(unrecorded))
     traits = bool(dag.coupled), bool(dag.selection), unrecorded is not dag
     return Mechanism(None, None, mcar_path, mar_path, *traits)
