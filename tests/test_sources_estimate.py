@@ -177,6 +177,15 @@ def test_where_needs_its_column_in_each_table_that_depends_on_it(tables):
     assert estimate(parse(f"{TRANSPORT}Sex -> Y"), both, where="Sex=1").estimate.notna().all()
 
 
+def test_a_source_may_be_piped_in(tables, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("m.mg").write_text(TRANSPORT)
+    tables["trial"].to_csv("a.csv", index=False)
+    command, text = "estimate m.mg trial=a.csv registry=-", tables["registry"].to_csv(index=False)
+    assert "all 600 in registry" in CliRunner().invoke(main, command, text).output
+    assert "save the table" in CliRunner().invoke(main, f"{command} --na Y=-9", text).output
+
+
 def test_tables_and_sources_must_pair_off(tables):
     model = parse(TRANSPORT)
     with pytest.raises(ModelError, match=r"(?s):3:8: the source registry has no table.*help"):
@@ -189,6 +198,8 @@ def test_tables_and_sources_must_pair_off(tables):
         estimate(model, dict.fromkeys(tables, tables["trial"]))
     with pytest.raises(DataError, match="did not measure Age, take it out of the `source` line"):
         estimate(model, tables | {"registry": tables["trial"][["Drug"]]})
+    with pytest.raises(ModelError, match="with sources cannot have a censored time"):
+        parse(f"{TRANSPORT}censored T when D=0")
     with pytest.raises(DataError, match="has no source trial"):
         estimate(parse("Age -> Y"), tables)
     with pytest.raises(ModelError, match=r"(?s):3:20: .*Aeg.*did you mean Age"):

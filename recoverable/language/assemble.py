@@ -133,10 +133,11 @@ def assemble(
         distinct |= dict.fromkeys([edge for statement in at_random for edge in statement.edges])
     ties += tuple([tie for statement in at_random for tie in statement.ties])
     if scope.censored:
-        known = [
-            *inventory.named_by(Says.POPULATION),
-            *(scope.censored if stated[Says.SOURCE] else ()),
-        ]
+        if stated[Says.SOURCE]:
+            time = next(iter(scope.censored))
+            hint = f"ask for {quote(time)} in a model of one table, with no `source` line"
+            raise ModelError("a model with sources cannot have a censored time", hint, word=time)
+        known = inventory.named_by(Says.POPULATION)
         times.refuse_contexts(scope.censored, scope.indicator_of, rules, ties, written, known)
     groups = _confounded(inventory)
     questions = inventory.questions or [QueryLine("joint", "joint")]

@@ -50,7 +50,7 @@ def refuse_contexts(
 ) -> None:
     """Refuse what has a meaning only for a value that is either seen or blank.
 
-    `known` are the names that population tables or sources would have to show.
+    `known` are the names that population tables would have to show.
     """
     time_of = {node: time for time in times for node in (time, indicator_of[time])}
     for node in [*[node for rule in rules for node, _ in rule], *known]:
@@ -116,6 +116,6 @@ def check_question(
 def _no_context(node: str, time: str) -> NoReturn:
     raise ModelError(
         f"{quote(time)} is a censored time, so {quote(node)} takes plain edges alone",
-        "leave it out of `=>`, `unless`, `dropout`, `skipped`, `population` and sources",
+        "leave it out of `=>`, `unless`, `dropout`, `skipped` and `population`",
         word=node,
     )

@@ -53,7 +53,7 @@ def count_errors(sample: Sample, draws: int, rng: np.random.Generator) -> Floats
     else:
         sizes, shares = sample.counts, 1 / np.bincount(units)[units]
     (gain, centring), signs = _stratum_factors(survey), signs[:, units]
-    means = _totals(survey.stratum, (shares * signs).T, len(gain)).T * centring
+    means = _totals(survey.stratum, np.asarray(signs * shares, float).T, len(gain)).T * centring
     errors = signs * sizes - means[:, survey.stratum] * sample.counts
     return np.asarray(errors * np.sqrt(gain)[survey.stratum])
 

@@ -34,7 +34,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote, suggestion
 from recoverable.model.sources import SOURCE, Source
 from recoverable.support.errors import DataError, ModelError
-from recoverable.support.files import file_identity
+from recoverable.support.files import STANDARD_INPUT, file_identity
 from recoverable.support.wording import visible
 
 Tables = Data | Mapping[str, Data]  # one table, or one for each source by its name
@@ -120,6 +120,14 @@ def read_sources(
 
 
 def _header(file: Data, source: Source, options: ReadingOptions) -> Sequence[str]:
+    """Return the table's titles, if an option needs them to know whether it applies."""
+    if not any(_named(options)):
+        return ()
+    if isinstance(file, str | os.PathLike) and (file == STANDARD_INPUT or Path(file).is_fifo()):
+        raise DataError(
+            f"source {quote(source.name)}: an option names a column, so each table is read twice, "
+            "which a pipe cannot be\n  help: save the table to a file"
+        )
     names = [*source.columns, *[c for name in source.columns for c, _ in visit_splits(name)]]
     own = cast(ReadingOptions, {k: options.get(k) for k in ("encoding", "separator", "row_names")})
     with blamed_on(file), open_table(file, names, own | _sheet(file, options), no_progress) as raw:
