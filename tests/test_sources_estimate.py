@@ -20,6 +20,8 @@ from recoverable.commands.simulate.build import choose_network
 from recoverable.commands.simulate.sources import source_networks
 from recoverable.commands.simulate.truth import true_values
 from recoverable.statistics.counting import bootstrap
+from recoverable.statistics.one_step import influence
+from recoverable.statistics.one_step.lack_of_fit import missed_bias
 from recoverable.tables.network import margin
 
 CASES = Path(__file__).parent.parent / "cases"
@@ -175,6 +177,19 @@ def test_where_needs_its_column_in_each_table_that_depends_on_it(tables):
     with pytest.raises(DataError, match=r"source registry: .* depend on Sex"):
         estimate(parse(f"{TRANSPORT}Sex -> Age"), both, where="Sex=1")
     assert estimate(parse(f"{TRANSPORT}Sex -> Y"), both, where="Sex=1").estimate.notna().all()
+
+
+def test_weights_by_outcome_are_not_taken_for_a_lack_of_fit(monkeypatch):
+    found = []
+
+    def recorded(*arguments):
+        found.append(missed_bias(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr(influence, "missed_bias", recorded)
+    for seed in range(5):
+        analyse(sources.cases_and_prevalence(np.random.default_rng(seed), 1000))
+    assert sum(bias != 0 for bias, _ in found) <= 2 < len(found)
 
 
 def test_a_source_may_be_piped_in(tables, tmp_path, monkeypatch):

@@ -33,7 +33,7 @@ def prove_formula(
     condition = Case(target.true, target.false).on(target.given)
     if target.odds & dag.coupled or (not target.do & dag.coupled and is_impossible(dag, condition)):
         raise Refused("the implications between indicators leave the query without a meaning")
-    if relies_on_contexts(formula):
+    if dag.contexts and relies_on_contexts(formula):
         return prove_in_contexts(dag, target, formula, values or {})
     try:
         return _prove_from_edges(dag, target, formula, values or {})

@@ -17,6 +17,7 @@ from recoverable.statistics.learners.regression import PenalisedFit
 
 _NEIGHBOURS = 8  # fewer make the test noisy, and more blur the shapes that it is for
 _NEIGHBOURS_BY_SCORE = 32  # along one score so many are still near, and the test gains power
+_FURTHER = 16  # neighbours beyond those, enough to show the usual weight there
 _SIGNIFICANT = 2.5  # standard errors
 # Where found terms span more variables than one product can, some of the shape is likely left.
 _MOST_IN_A_TERM, _SUGGESTIVE = 3, 1.5
@@ -54,11 +55,21 @@ def missed_bias(
         ]
     )
     found, level = [], _SUGGESTIVE if len(_in_terms(fit)) > _MOST_IN_A_TERM else _SIGNIFICANT
+    each = weights[own] / sample.cases[own]
+    is_weighted = not np.allclose(each, each[0], atol=0)
     for space, points in enumerate(_spaces(fit, [at for at, _ in masses], places)):
         count = min(_NEIGHBOURS_BY_SCORE, len(own) // 10) if space else _NEIGHBOURS
-        _, nearest = scipy.spatial.KDTree(points[-len(own) :]).query(points, count, eps=0.3)
+        tree = scipy.spatial.KDTree(points[-len(own) :])
+        nearest = np.asarray(tree.query(points, count + _FURTHER * is_weighted, eps=0.3)[1])
         shares = weights[own][nearest]
-        shares *= (imbalance / shares.sum(1))[:, None]
+        if is_weighted:
+            # Weights may depend on the response, as among cases and controls. The sum then has no
+            # mean only if each row's weight enters once: not at its own point, nor in the divisor.
+            shares[own[nearest] == np.concatenate(places)[:, None]] = 0
+            totals = shares[:, count:].mean(1) * np.count_nonzero(shares[:, :count], axis=1)
+        else:
+            totals = shares.sum(1)
+        nearest, shares = nearest[:, :count], shares[:, :count] * (imbalance / totals)[:, None]
         terms = np.bincount(nearest.ravel(), shares.ravel(), len(own)) * residuals[own]
         units = sample.dependent_rows
         spread = np.linalg.norm(terms if units is None else np.bincount(units[own], terms))
