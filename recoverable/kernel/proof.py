@@ -1,7 +1,6 @@
 """Prove from the graph alone that a formula uses only the data and equals its query."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sympy import Expr
@@ -38,9 +37,10 @@ def prove_formula(
     try:
         return _prove_from_edges(dag, target, formula, values or {})
     except Refused as refusal:
-        with suppress(Refused):
+        try:
             return prove_in_contexts(dag, target, formula, values or {})
-        raise refusal from None
+        except Refused as other:
+            raise (other if relies_on_contexts(formula) else refusal) from None
 
 
 def relies_on_contexts(formula: Expr) -> bool:
