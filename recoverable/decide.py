@@ -84,7 +84,7 @@ def _by_distributions(model: Model, query: Query, deadline: Deadline, timeout: f
         deadline.check()
     except OutOfTimeError:
         note = f"The time limit of {timeout:g} s was reached. This is not a no."
-    tied = {(tie.tail, tie.head) for tie in model.ties}
+    tied = {(tie.tail, tie.head) for tie in model.ties} | {*model.indicator_of.items()}
     for time, head in model.graph.out_edges(model.censored):
         if head in model.indicators and (time, head) not in tied:
             note += f" If {quote(head)} depends only on what was recorded, write {quote(time)}*."

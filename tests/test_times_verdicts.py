@@ -52,6 +52,13 @@ def test_verdict(model, query, verdict):
         assert recoverable.verify(answer.to_dict()).ok
 
 
+@pytest.mark.parametrize("query", ["P(T <= 0)", "P(T >= 0)", "P(X | T <= 0)"])
+def test_no_loss_hides_an_event_at_the_start(query):
+    answer = check(parse(f"X -> T; {LOST} given T"), query, timeout=0.2)
+    assert answer.verdict != "not recoverable"
+    assert "T*" not in answer.note
+
+
 def test_the_derivation_names_the_rule_and_its_separation():
     answer = check(parse(f"{COHORT}; missing X given Age, T*"), "P(T <= 5 | do(A))")
     steps = answer.derivation

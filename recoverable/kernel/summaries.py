@@ -20,6 +20,9 @@ def refuted_query(model: Model, query: Query, counterexample: Counterexample) ->
     """Return the plain query on which the worlds must differ, for them to refute `query`."""
     if not query.is_summary:
         return query
+    for time in model.censored:
+        if any(one.bound <= 0 for one in query.ranges.get(time, ())):
+            raise Refused(f"no loss comes before {time}=0, so the worlds may agree on the query")
     ruled = {node for rule in model.rules for node, _ in rule}
     contexts = ruled | {tie.unless.node for tie in model.ties}
     placed = [*query.ranges, *query.of * (query.quantile is not None)]
