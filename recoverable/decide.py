@@ -54,6 +54,11 @@ def check(
         raise ValueError(f"the timeout must be a number of seconds, not {timeout}")
     model = as_model(model)
     query, deadline = query_for(model, query), Deadline(timeout)
+    if query.classes:  # a class may hold a context's level, so the proof must serve every level
+        values = {name: value for name, value in query.values.items() if name not in query.classes}
+        return replace(
+            check(model, replace(query, values=values, classes=()), timeout), query=query
+        )
     if model.censored or query.is_summary:
         return _by_distributions(model, query, deadline, timeout)
     return _decided(model, query, deadline, timeout)

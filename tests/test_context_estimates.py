@@ -111,3 +111,22 @@ def test_an_estimate_that_the_order_decides_is_left_out(names):
     found = estimate(parse(f"A -> B; missing {names} at random"), table, "E[B | M_B]")
     assert found.estimate["false"] == pytest.approx(table.B.mean())
     assert np.isnan(found.estimate["true"]) and "left out" in "".join(found.attrs["notes"])
+
+
+def test_a_class_holds_the_level_that_a_rule_names():
+    rng = np.random.default_rng(0)
+    ever = rng.integers(2, size=1500)
+    cigs = ever * np.exp(rng.normal(2, 0.6, 1500)).round()
+    table = pd.DataFrame({"Ever": ever, "Cigs": np.where(rng.random(1500) < 0.3, np.nan, cigs)})
+    model = parse("variable Ever: 0, 1; Ever=0 => Cigs=0; Cigs -> M_Cigs unless Ever=1")
+    for query, cut in (("P(Cigs < 5)", None), ('P(Cigs="<5")', {"Cigs": [5]})):
+        found = estimate(model, table, query, cut=cut).estimate.item()
+        assert found == pytest.approx((cigs < 5).mean(), abs=0.02)
+
+
+def test_a_range_of_declared_levels_gets_bounds():
+    table = pd.DataFrame({"A": [0, 1, 2, None] * 50})
+    found = estimate(parse("variable A: 0, 1, 2; A -> M_A"), table, "P(A > 0)")
+    assert found[["bound_low", "bound_high"]].iloc[0].tolist() == pytest.approx(
+        [0.5, 0.75], abs=0.01
+    )

@@ -146,6 +146,11 @@ def limit(recorded):
 
 LOST = "X -> T; censored T when S=0 given X"
 
+SEVEN_OPEN = "X -> Y; " + "; ".join(f"{g}=0 => {g}0=0; {g}=1 => {g}1=0" for g in "ABCDEFG")
+NO_OTHER_LEVEL = REFUTED | {
+    "model": "variable Y",
+    "counterexample": {"at": {}, "worlds": [{"Y": table("", "1")}] * 2},
+}
 REFUSALS = [
     (claimed(limit("T*"), LOST, "P(T)"), "does not separate"),
     (claimed("T* | X", LOST, "P(T | X)"), "only a product limit"),
@@ -222,7 +227,10 @@ REFUSALS = [
     (volunteers("population X, Y"), "population table"),
     (volunteers(query="OR(Y, X)"), "agree"),
     (claimed("Y | G V", "G=0 => V=0; G, V -> Y", "P(Y | G, do(V))"), "needs a stratum"),
-    (claimed("V | G", "G=0 => V=0", "OR(V, G)"), "without a value"),
+    (claimed("V | G", "G=0 => V=0", "OR(V, G)"), "cell of the odds ratio"),
+    (claimed(summed("X", "Y X"), "G=0 => V=0; X -> Y", "P(Y | G=0, V=1)"), "without a value"),
+    (claimed(summed("X", "Y X"), SEVEN_OPEN), "no declared levels"),
+    (NO_OTHER_LEVEL, "only one level"),
     (claimed("Y | A B C", THREE_WAYS, "P(Y | A, B, C)"), "too entangled"),
     (volunteers("X=0 => V=0"), "leave out V"),
     (volunteers("X -> S unless Z=0", edge="selection S; X -> Y"), "where it has no effect"),

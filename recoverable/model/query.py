@@ -39,6 +39,8 @@ class Query:
     A *summary* is read from a distribution: it has `ranges` for the names that are compared with
     constants, asks for a `quantile`, `cap`s a mean as in E[min(T, 5)], or names the `cause` of an
     event. The searches only ever see its distribution.
+
+    The values of the names in `classes` are each a class of a number, and so many levels at once.
     """
 
     text: str
@@ -53,6 +55,7 @@ class Query:
     quantile: float | None = None
     cap: float | None = None
     cause: str | None = None
+    classes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("values", "ranges"):
@@ -61,6 +64,11 @@ class Query:
     @property
     def is_summary(self) -> bool:
         return bool(self.ranges) or (self.quantile, self.cap, self.cause) != (None, None, None)
+
+    def with_classes(self, names: Collection[str]) -> "Query":
+        """Return the query in which any value of these names is a class."""
+        own = [n for n in self.of + self.given + self.do if n in names or n in self.classes]
+        return replace(self, classes=tuple(own))
 
     @property
     def subgroups(self) -> tuple[str, ...]:

@@ -28,7 +28,11 @@ def in_classes(query: Query, sample: Sample, names: Collection[str]) -> tuple[Qu
                 f"no row has {quote(name)} {labels[name]}: "
                 f"its values run from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
             )
-    return replace(query.plain(), values={**query.values, **labels}), sample.with_columns(columns)
+    sample = sample.with_columns(columns)
+    cut = [name for name, column in sample.columns.items() if column.cuts is not None]
+    # A quantile's outcome is cut later, at each point that is tried.
+    cut += query.of * (query.quantile is not None)
+    return replace(query.plain(), values={**query.values, **labels}).with_classes(cut), sample
 
 
 def classes_of(name: str, sample: Sample, comparisons: Sequence[Comparison]) -> Column:
