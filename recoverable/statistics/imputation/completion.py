@@ -1,6 +1,8 @@
 """Whether a query gains by imputation, and which variables are then filled."""
 
+from functools import reduce
 from math import prod
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,9 @@ from recoverable.decide import check
 from recoverable.formula.walk import terms
 from recoverable.kernel.bits import gather
 from recoverable.kernel.dag import compile_model
+from recoverable.kernel.proof import relies_on_contexts
 from recoverable.model.any_order import ordered_groups
+from recoverable.model.spelling import named_contexts
 from recoverable.statistics.imputation.imputations import people
 from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
 from recoverable.statistics.imputation.positivity import unseen_region
@@ -55,9 +59,12 @@ def completion_for(
     used = dag.nodes(event.name for event in events if not event.is_recorded)
     needed = (asked | used) & dag.nodes(model.variables)
     groups = [dag.nodes(names) & blank for names in ordered_groups(model)]
-    unordered = sum(names for names in groups if names & needed and names.bit_count() > 1)
+    to_fill = reduce(or_, [one for one in groups if one & needed and one.bit_count() > 1], 0)
+    ruled = {node for node, _ in named_contexts(model)}
+    if not ruled.isdisjoint(query.classes) and relies_on_contexts(answer.formula):
+        to_fill |= needed & blank  # the formula sets apart a level that its class hides
     helpful = dag.ancestors(outcomes) & blank if query.do or outcomes & blank else 0
-    if not unordered:
+    if not to_fill:
         informs = np.any([sample.seen([name]) for name in query.of], axis=0)
         is_used = informs & sample.seen(dag.named((needed | helpful) & ~left))
         share = (sample.cases @ is_used) / (sample.cases @ informs or 1)
@@ -66,11 +73,11 @@ def completion_for(
         is_enough = share >= _LEAST_COUNTED and int(sample.cases @ is_used) >= _A_STRATUM * strata
         if (is_used == informs).all() or (can_count and (is_enough or is_large)):
             return None
-    needed, left = needed | unordered, 0 if left & unordered else left
+    needed, left = needed | to_fill, 0 if left & to_fill else left
     if not (rows := people(sample, needed.bit_count())):
         return None
     licence = licence_for(model, rows, dag.named(needed), query.of, timeout=timeout)
-    if licence is None and needed != (least := asked | unordered):
+    if licence is None and needed != (least := asked | to_fill):
         licence = licence_for(model, rows, dag.named(least), query.of, timeout=timeout)
     if licence is None:
         return None
