@@ -231,3 +231,22 @@ def test_the_command(tmp_path):
     assert "1 minus 0   1     0.6000" in text and "From 60 of 100 rows; 60 are complete." in text
     assert CliRunner().invoke(main, command, input="X,Y\n,1\n").exit_code == 2
     assert CliRunner().invoke(main, [*command, "--timeout", "0"], input=D.to_csv()).exit_code == 3
+
+
+def test_two_arms_are_compared_unless_a_contrast_is_given():
+    usual = estimate(MAR, D, "P(Y=1 | do(X))").attrs["contrast"]
+    turned = estimate(MAR, D, "P(Y=1 | do(X))", contrast="X=0,1").attrs["contrast"]
+    assert (usual["difference"], turned["difference"]) == approx((0.6, -0.6))
+    assert estimate(MAR, D, "P(Y=1 | X)").attrs["contrast"] is None
+
+
+def test_numbers_with_no_query_ask_for_one():
+    table = pd.DataFrame({"X": np.arange(40) / 7, "Y": [0, 1, 1, None] * 10})
+    with pytest.raises(DataError, match="no `query` line"):
+        recoverable.estimate(parse(MAR), table)
+
+
+def test_an_imputed_estimate_does_not_claim_to_have_no_model():
+    model = parse("A -> Y1 -> Y2; A -> Y2; missing Y1, Y2 at random")
+    found = recoverable.estimate(model, recoverable.simulate(model, 600), "P(Y2=1 | do(A))")
+    assert "No model is assumed beyond those that impute" in " ".join(found.attrs["notes"])

@@ -50,6 +50,7 @@ def test_where_takes_a_number_or_its_label(tmp_path):
     [
         (["Site=east", "Site=nort"], "(?s)never nort.*did you mean"),
         (["Site=east", "X=b"], "no row where Site is east and X is b"),
+        ("Site=east,north", "to keep several.*Site=east.*Site=north"),
         ("Place=east", "no column is named Place"),
         *[(text, "takes a column and one of") for text in ("id>=2", "id>2", "X!=a", "X==a")],
         (["Site=south", "Site=east"], "data row 3: junk"),

@@ -157,3 +157,16 @@ def test_a_subgroup_of_a_number_that_causes_the_outcome(query, truth):
     table = pd.DataFrame({"Age": age, "X": x, "A": arm, "Y": y})
     found = estimate("Age, X, A -> Y; X -> A; missing Y given X", table, query)
     assert_near(found.iloc[0], truth)
+
+
+@pytest.mark.parametrize("query", ["P(T <= 20 | do(A))", "median[Y | A]"])
+def test_the_complete_rows_ignore_blanks_that_the_query_does_not_need(query):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.integers(2, size=300) for name in ("A", "Status", "Z")})
+    table["T"], table["Y"] = rng.exponential(30, (2, 300)) * (1 + table.Z.to_numpy())
+    model = "Z -> A, T; A -> T, Y; censored T when Status=0; missing Other"
+    found = [
+        estimate(model, table.assign(Other=table.A.mask(blank)), query).complete_rows.tolist()
+        for blank in (table["T"] > 40, table.Y > 40)
+    ]
+    assert found[0] == pytest.approx(found[1])

@@ -170,6 +170,8 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
     if query.is_summary:
         whole = "the distribution that the query is read from"
     words = f"Each step rewrites {whole}, or a part of it."
+    if query.values:
+        words += " The steps are for the values that the query names."
     if any(" ⟂ " in step.fact for step in steps):
         words += " The sign ⟂ is d-separation in the graph."
     if any(step.rule in ("go by cases", "use implications") for step in steps):
@@ -179,8 +181,9 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
     if any(step.rule == "product limit" for step in steps):
         words += (
             " A censored time with a star is the time and the status as recorded, and its "
-            "indicator is the time of loss. The product limit is that of Kaplan and Meier."
+            "indicator is the time of loss. The product limit is that of "
         )
+        words += "Kaplan and Meier." if query.cause is None else "Aalen and Johansen."
     if any("as products of the graph's tables" in step.fact for step in steps):
         words += " A node's table is its distribution given its parents."
     if any("district" in step.rule + step.fact for step in steps):

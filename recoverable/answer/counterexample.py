@@ -104,9 +104,7 @@ class CounterexampleView:
         )
         if others:
             lead = "That is enough" if self._asked_first.is_summary else "That is the query"
-            yield self._prose(
-                f"{lead}: these worlds give the same answer at every value of {others}."
-            )
+            yield self._prose(f"{lead}: each world has the same answer at every value of {others}.")
         if of:
             yield self._prose(
                 f"The query is that times the probability of {of}, which is the same in both."

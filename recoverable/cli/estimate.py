@@ -22,7 +22,8 @@ _OPTIONS = [
         "--contrast",
         multiple=True,
         metavar="NAME=A,B",
-        help="Difference and ratio of the first value of a treatment against the second.",
+        help="Difference and ratio of the first value of a treatment against the second. "
+        "By default, of two arms the later level against the earlier.",
     ),
     click.option(
         "--terms",

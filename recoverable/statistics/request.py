@@ -51,6 +51,15 @@ def contrast_option(contrast: Any, model: Model) -> tuple[str, str, str] | None:
     return known_name("--contrast", name, model.variables + model.indicators), values[0], values[1]
 
 
+def usual_contrast(query: Query, sample: Sample) -> tuple[str, str, str] | None:
+    """Return the second of two arms against the first, if the query has no other free condition."""
+    free = [name for name in query.do + query.given if name not in (*query.values, *query.ranges)]
+    if len(free) != 1 or sample.size(free[0]) != 2:
+        return None
+    first, second = sample.levels(free[0])
+    return free[0], second, first
+
+
 class Scale(NamedTuple):
     """The variable whose mean is asked. `is_range` says that it cannot lie beyond the two ends."""
 
@@ -113,6 +122,12 @@ class Request:
             self.contrast = (compared[0], first, second)
         if self.scale:
             self.sizes[self.scale.name], self.shown[self.scale.name] = 2, [1]
+        if query.text == "joint" and any(sample.columns[n].has_many_values for n in self.names):
+            raise DataError(
+                "the query is `joint`, as in a model with no `query` line, but numbers with many "
+                "values have no table\n"
+                '  help: ask for a mean or an effect, as in -q "E[Y | do(A)]"; or --cut the numbers'
+            )
         sample.require_classes(n for n in self.names if n not in [*self.shown, *self.curves])
         for name in query.of if query.odds_ratio else ():
             if self.sizes[name] < 2:

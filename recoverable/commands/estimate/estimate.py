@@ -30,6 +30,7 @@ from recoverable.statistics.request import (
     Request,
     Terms,
     contrast_option,
+    usual_contrast,
 )
 from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
 from recoverable.support.errors import DataError
@@ -155,6 +156,8 @@ def estimate_query(
 ) -> Estimate:
     """Estimate one query on a sample that is already loaded."""
     progress("Estimating", 0, None)
+    if query.do and not options.contrast:
+        options = replace(options, contrast=usual_contrast(query, sample))
     try:
         if model.censored or query.is_summary:
             return summarise(model, query, sample, options, progress)

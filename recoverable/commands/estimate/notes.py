@@ -27,7 +27,8 @@ def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> 
         names = " and ".join(type(one).__name__ for one in options.learner if one is not None)
         title = f"Cross-fitted with {names}"
     elif is_saturated:
-        title = "No model is assumed"
+        is_imputed = request.sample.person is not None
+        title = "No model is assumed" + " beyond those that impute" * is_imputed
     elif options.terms == "auto":
         title = "Fitted with curves, steps and interactions, as far as the data ask"
     else:

@@ -78,8 +78,8 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
         indirect = PseudoOutcomes(answer, question, adjustments.for_loss_alone(), progress)
         found, curves = indirect.findings(), indirect.curves()
     complete = None
-    if found.method != "product limit" or not sample.seen(model.indicator_of).all():
-        complete = question.on_complete_rows(model)
+    if found.method != "product limit" or not sample.seen(query.do + query.given).all():
+        complete = question.on_complete_rows()
         found.notes += ["The complete rows' figures are adjusted for nothing."] * bool(
             np.isfinite(complete).any()
         )
@@ -139,7 +139,7 @@ def _quantile(
     found = Inversion(request, share, crude, below).findings()
     found.used, complete = answer, None
     if not request.curves and not model.sources:
-        own = _by_cell(request, sample.seen(model.indicator_of))
+        own = _by_cell(request, sample.seen(request.names))
         complete = np.array([crossing(*one, share) if one else np.nan for one in own])
         found.notes.append("The complete rows' figures are adjusted for nothing.")
     return as_estimate(answer, request, found, complete)

@@ -151,11 +151,11 @@ class TimeQuestion:
             dict(zip(map(number_text, marks.tolist()), at_risk.tolist(), strict=True)),
         )
 
-    def on_complete_rows(self, model: Model) -> Floats:
-        """Return the product-limit estimates of the rows with no blank, with no adjustment."""
+    def on_complete_rows(self) -> Floats:
+        """Return the unadjusted product-limit estimates of the rows that show the query's names."""
         sample, query = self.request.sample, self.query
         found = np.full((len(self.labels), len(self.times)), np.nan)
-        is_complete = sample.seen(model.indicator_of)
+        is_complete = sample.seen(query.do + query.given)
         for place, group in enumerate(self.groups(sample) if self.has_classes else ()):
             rows = is_complete & group.members & group.treated
             if not rows.any():

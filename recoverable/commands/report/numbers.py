@@ -13,7 +13,6 @@ from recoverable.commands.falsify.findings import Falsification
 from recoverable.commands.report.disclosure import common_comparisons, disclosable, may_show
 from recoverable.commands.report.paragraph import methods_paragraph
 from recoverable.commands.report.patterns import patterns_by_source, patterns_of_blanks
-from recoverable.commands.sensitivity.estimand import usual_contrast
 from recoverable.commands.sensitivity.sensitivity import sensitivity_on
 from recoverable.data.reading import Sample, Tables
 from recoverable.model.censoring import as_columns
@@ -70,11 +69,9 @@ def numbers_from(
     by_query, headlines, notes = [], [], list(sample.notes)
     estimates, departures = [], []
     for query in queries:
-        usual = usual_contrast(query, sample) if query.do else None
-        compared = replace(settings, contrast=settings.contrast or usual)
         shown: Iterator[b.Block]
         try:
-            estimates.append(estimate_query(model, query, sample, compared, progress))
+            estimates.append(estimate_query(model, query, sample, settings, progress))
             result = disclosable(estimates[-1], sample, min_cell)
             shown = chain(_estimates(result), _imputed_beside_seen(result, sample, min_cell))
             headline = _headline(result)

@@ -117,7 +117,8 @@ def _estimator(result: Estimate, options: Options) -> Iterator[str]:
             "inverse probability weights (Westling et al. 2024)."
         )
     elif result.models and all(one.startswith("Saturated") for one in result.models):
-        yield "We evaluated the identifying formula at the means of its strata, with no model."
+        model = "further model" if result.imputed else "model"
+        yield f"We evaluated the identifying formula at the means of its strata, with no {model}."
     elif result.models:
         yield (
             "We used a one-step estimator, which corrects regressions by inverse probability "

@@ -27,7 +27,7 @@ from recoverable.statistics.imputation.models import Feature
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.one_step.functional import total
 from recoverable.statistics.one_step.influence import influence
-from recoverable.statistics.request import Options, Request
+from recoverable.statistics.request import Options, Request, usual_contrast
 from recoverable.statistics.scores import LinearEstimate
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
@@ -85,7 +85,7 @@ class QueryEstimand(Estimand):
                 )
         if query != answer.query:
             answer = check(answer.model, query, options.timeout)
-        contrast = options.contrast or usual_contrast(query, sample, departure)
+        contrast = options.contrast or _contrast_for(departure, query, sample)
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
         self._request, self._signs = request, chosen_cells(request, departure)
         places, found = [*self._signs], findings_of(answer, request, progress)[1]
@@ -192,19 +192,17 @@ def arms_of(name: str, codes: Sequence[int], sample: Sample) -> tuple[Subgroup, 
     return tuple([Subgroup(name, code, column.level(code)) for code in codes])
 
 
-def usual_contrast(
-    query: Query, sample: Sample, departure: Departure | None = None
+def _contrast_for(
+    departure: Departure, query: Query, sample: Sample
 ) -> tuple[str, str, str] | None:
-    """Return the second of two arms less the first, unless the options single one out."""
-    free = [name for name in query.do + query.given if name not in query.values]
-    if len(free) != 1 or sample.size(free[0]) != 2:
+    """Return the second of two arms less the first, unless the departure singles one out."""
+    if not (usual := usual_contrast(query, sample)):
         return None
-    name, (second, first) = free[0], sample.levels(free[0])
-    if departure:
-        only = None if departure.is_grid else departure.groups[0]
-        if departure.reference == (name, 1, first) or only == (name, 0, second):
-            return name, second, first
-    return name, first, second
+    name, first, second = usual
+    only = None if departure.is_grid else departure.groups[0]
+    if departure.reference == (name, 1, first) or only == (name, 0, second):
+        return name, second, first
+    return usual
 
 
 def chosen_cells(request: Request, departure: Departure) -> dict[int, int]:

@@ -6,19 +6,14 @@ from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.summaries import summarise
 from recoverable.commands.estimate.time_question import TimeQuestion
 from recoverable.commands.estimate.times import Survival
-from recoverable.commands.sensitivity.estimand import (
-    Estimand,
-    arms_of,
-    chosen_cells,
-    usual_contrast,
-)
+from recoverable.commands.sensitivity.estimand import Estimand, arms_of, chosen_cells
 from recoverable.data.sample import Sample
 from recoverable.decide import check
 from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.model.query import Query
 from recoverable.statistics.imputation.departures import Departure
-from recoverable.statistics.request import Options
+from recoverable.statistics.request import Options, usual_contrast
 from recoverable.statistics.scores import LinearEstimate, combined
 from recoverable.statistics.survival.roles import Adjustments
 from recoverable.support.errors import DataError
@@ -40,8 +35,7 @@ class TimeEstimand(Estimand):
         departure: Departure,
         progress: Progress,
     ) -> None:
-        free = replace(query, given=query.plain(query.subgroups).given)
-        options = replace(options, contrast=options.contrast or usual_contrast(free, sample))
+        options = replace(options, contrast=options.contrast or usual_contrast(query, sample))
         self.answer, self.verdict = answer, check(model, query, options.timeout)
         question = TimeQuestion(model, query, sample, options)
         events = float(sample.cases @ question.follow_up.has_cause)

@@ -121,9 +121,13 @@ class Where:
             if unmet := [value for value in values if value and (name, value) not in self._met]:
                 labels = self._raw.labels.get(self._places[name], {})
                 known = [labels.get(text, text) for text in self._others[name] if text]
+                hint, parts = suggestion(unmet[0], known), unmet[0].split(",")
+                if set(parts) <= set(known):
+                    hint = "to keep several, write " + " ".join(
+                        f"--where {name}={p}" for p in parts
+                    )
                 raise DataError(
-                    f"--where: {quote(name)} is never {quote(unmet[0])}\n"
-                    f"  help: {suggestion(unmet[0], known)}"
+                    f"--where: {quote(name)} is never {quote(unmet[0])}\n  help: {hint}"
                 )
         if not self._conditions:
             return []
