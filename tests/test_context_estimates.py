@@ -119,7 +119,7 @@ def test_a_class_holds_the_level_that_a_rule_names():
     cigs = ever * np.exp(rng.normal(2, 0.6, 1500)).round()
     table = pd.DataFrame({"Ever": ever, "Cigs": np.where(rng.random(1500) < 0.3, np.nan, cigs)})
     model = parse("variable Ever: 0, 1; Ever=0 => Cigs=0; Cigs -> M_Cigs unless Ever=1")
-    for query, cut in [("P(Cigs < 5)", None)]:
+    for query, cut in (("P(Cigs < 5)", None), ('P(Cigs="<5")', {"Cigs": [5]})):
         found = estimate(model, table, query, cut=cut).estimate.item()
         assert found == pytest.approx((cigs < 5).mean(), abs=0.02)
 

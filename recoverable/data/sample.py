@@ -171,6 +171,11 @@ class Sample:
         cluster = self.survey.cluster if self.survey else None
         return self.person if cluster is None else cluster
 
+    @property
+    def cut(self) -> list[str]:
+        """The numbers that are cut into classes."""
+        return [name for name, column in self.columns.items() if column.cuts is not None]
+
     def __len__(self) -> int:
         return len(self.counts)
 

@@ -86,7 +86,7 @@ class Request:
     """
 
     def __init__(self, model: Model, query: Query, sample: Sample, options: Options) -> None:
-        self.model, self.query, self.options = model, query, options
+        self.model, self.query, self.options = model, query.with_classes(sample.cut), options
         self.conditions = query.do + query.given
         self.names = self.conditions + query.of
         self.outcome_axes = tuple(range(-len(query.of), 0))

@@ -29,9 +29,8 @@ def in_classes(query: Query, sample: Sample, names: Collection[str]) -> tuple[Qu
                 f"its values run from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
             )
     sample = sample.with_columns(columns)
-    cut = [name for name, column in sample.columns.items() if column.cuts is not None]
     # A quantile's outcome is cut later, at each point that is tried.
-    cut += query.of * (query.quantile is not None)
+    cut = [*sample.cut, *query.of * (query.quantile is not None)]
     return replace(query.plain(), values={**query.values, **labels}).with_classes(cut), sample
 
 

@@ -83,7 +83,7 @@ class QueryEstimand(Estimand):
                     f"{self._query.text} takes {quote(name)} as classes, which do not shift\n"
                     "  help: ask for its mean or a range, or give the --odds of one class"
                 )
-        if query != answer.query:
+        if (query := query.with_classes(sample.cut)) != answer.query:
             answer = check(answer.model, query, options.timeout)
         contrast = options.contrast or _contrast_for(departure, query, sample)
         request = Request(answer.model, query, sample, replace(options, contrast=contrast))
