@@ -76,7 +76,8 @@ class Filler:
         if self._column is whole:
             return filled
         assert self._column.cuts is not None
-        classes = np.searchsorted(self._column.cuts, drawn, "right")
+        assert numbers is not None
+        classes = np.searchsorted(self._column.cuts, numbers[codes], "right")
         stacked = self._stacked(self._column, classes, len(draws), self._column.size)
         return replace(self._column, codes=stacked, uncut=filled)
 
