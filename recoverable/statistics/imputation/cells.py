@@ -17,6 +17,9 @@ from recoverable.support.errors import DataError
 
 MOST_FIXED_CLASSES = 12  # the effects of more are shrunk towards each other
 _BY_CHANCE = 1e-6  # with a rare class, a few small clusters can all agree within themselves
+_TOLD_BY_STATUS = (
+    0.1  # of the log weights' variance; with less, a weight hardly gives the status away
+)
 _WEIGHT, _STRATUM = "\0weight", "\0stratum"  # no variable can have these names
 
 
@@ -72,12 +75,19 @@ class Cells:
         self.statuses = {node.name: node.status for node in nodes if node.status}
         for status in self.statuses.values():
             self._add(status, sample.columns[status].floats, False)
+        variables = [node.name for node in nodes if not node.is_indicator]
+        if is_weight_last := self._weight_follows_status(variables):
+            design.remove(_WEIGHT)
         for node in nodes:
             inputs = [self._input(parent, node) for parent in node.parents]
             inputs += [self.statuses[p] for p in node.parents if p in self.statuses]
             inputs += [] if node.is_indicator else design
             varying = tuple([key for key in inputs if self.predictors[key].main_effects])
             found.append((node.name, self._add_node(node), varying))
+        if is_weight_last:
+            inputs = [*variables, *self.statuses.values(), *design]
+            varying = tuple([key for key in inputs if self.predictors[key].main_effects])
+            found.append((_WEIGHT, _WEIGHT, varying))
         self.regressands = self._regressands(found)
 
     def __len__(self) -> int:
@@ -100,6 +110,22 @@ class Cells:
         if survey is not None:
             self._add(_STRATUM, survey.stratum.astype(float), False)
         return list(self.values)
+
+    def _weight_follows_status(self, variables: Sequence[str]) -> bool:
+        """Say whether people were sampled by how their follow-up ended, as in a case-cohort study.
+
+        A hazard that was given such a weight would know its own end. So the weight is then
+        regressed on the variables, in place of predicting them.
+        """
+        if not self.statuses or _WEIGHT not in self.values or not np.ptp(self.values[_WEIGHT]):
+            return False
+        columns = [self._sample.columns[name].floats for name in variables]
+        columns = [np.ones(len(self)), *[np.nan_to_num(one - np.nanmean(one)) for one in columns]]
+        statuses = [self.values[status] for status in self.statuses.values()]
+        ends = [own == value for own in statuses for value in np.unique(own)[:MOST_FIXED_CLASSES]]
+        logs, designs = self.values[_WEIGHT], map(np.transpose, (columns, columns + ends))
+        before, after = (np.var(logs - one @ np.linalg.lstsq(one, logs)[0]) for one in designs)
+        return bool(before - after > _TOLD_BY_STATUS * max(float(before), 1e-9))
 
     def _add(self, key: str, values: Floats, is_numeric: bool) -> None:
         unknown = self.unknown[key] = np.isnan(values)
