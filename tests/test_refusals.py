@@ -160,6 +160,7 @@ REFUSALS = [
     (claimed(product(limit("T* | X"), "X"), LOST, "P(X | T)"), "joint over its sum"),
     (claimed(limit("T*"), f"{LOST}; censored U when V=0", "P(T, U)"), "one censored time"),
     (REFUTED | {"query": "median[Y]"}, "the levels of Y are fixed"),
+    (REFUTED | {"model": "censored Y when S=0 given Y", "query": "P(Y <= 0)"}, "no loss comes"),
     (in_a_trial(), "different observed data in trial"),
     (in_a_trial(cohort={}), "not a source"),
     (in_a_trial(trial={"Y": table("", "1/2 1/2")}), "cannot have a table of its own"),

@@ -9,6 +9,7 @@ from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
 
+_MOST_NAMED = 8
 _SAME = {"0": "false", "1": "true", "false": "0", "true": "1"}
 
 
@@ -56,6 +57,11 @@ def check_times(model: Model, table: CodedTable) -> None:
                 f"nobody has an event: {quote(status)} is always {quote(censoring)}, which marks "
                 "a censored time\n  help: check the value after `when`"
             )
+        if len(causes := _levels(statuses, ~is_lost)) > 1:  # one of them may mean a loss too
+            table.notes.append(
+                f"Only {quote(status)}={quote(censoring)} marks a censored time, so "
+                f"{listed(causes)} are all events."
+            )
 
 
 def outcomes(
@@ -67,12 +73,17 @@ def outcomes(
     has_event = ~_has(column, censoring)
     has_cause = has_event if cause is None else _has(column, cause) & has_event
     if not has_cause.any():
-        causes = [column.level(code) for code in np.unique(column.codes[has_event])[:5].tolist()]
+        causes = _levels(column, has_event)
         raise DataError(
             f"nobody has an event with {quote(status)}={quote(cause or '')}\n"
             f"  help: the events have {listed(causes) or 'no rows here'}"
         )
     return sample.columns[time].values, has_event, has_cause
+
+
+def _levels(column: Column, rows: Mask) -> list[str]:
+    """Return the first few values that these rows have."""
+    return [column.level(code) for code in np.unique(column.codes[rows])[:_MOST_NAMED].tolist()]
 
 
 def _has(column: Column, level: str) -> Mask:

@@ -6,6 +6,7 @@ from recoverable.answer.answer import Answer
 from recoverable.decide import check
 from recoverable.kernel.bits import gather
 from recoverable.kernel.dag import compile_model
+from recoverable.model.censoring import true_time
 from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Edge, Kind, Model
 from recoverable.model.names import arrow, common_cause, quote
@@ -88,10 +89,14 @@ def blamed_edges(answer: Answer) -> list[Edge]:
 
 
 def edge_texts(model: Model, edges: Iterable[Edge]) -> tuple[str, ...]:
+    """Return the edges as the user wrote them, so without those that only record a time."""
+    written = {true_time(time): time for time in model.recorded_times}
+    recorded = {*model.recorded_times, *[one.status for one in model.recorded_times.values()]}
     texts = [
-        common_cause(model.graph[tail])
+        common_cause([written.get(name, name) for name in model.graph[tail]])
         if model.kind(tail) is Kind.CONFOUNDER
-        else arrow(tail, head)
+        else arrow(written.get(tail, tail), written.get(head, head))
         for tail, head in edges
+        if head not in recorded
     ]
     return tuple(dict.fromkeys(texts))
