@@ -54,12 +54,15 @@ def analyse(request: Request, progress: Progress) -> Estimate:
 
 
 def findings_of(
-    answer: Answer, request: Request, progress: Progress
+    answer: Answer, request: Request, progress: Progress, earlier: Method | None = None
 ) -> tuple[Method | None, Findings]:
-    """Return the method that suits the formula, and its estimates, or else bounds."""
+    """Return the method that suits the formula, and its estimates, or else bounds.
+
+    `earlier` was that of the same question and rows, with a number cut elsewhere.
+    """
     forced = ForcedCells(request)
     is_needed = answer.formula is not None and forced.are_open.any()
-    method = _method(answer, request, progress) if is_needed else None
+    method = _method(answer, request, progress, earlier) if is_needed else None
     found = method.findings() if method else Findings.unknown(request)
     found.notes += [answer.note] if method is None and answer.note else []
     if request.sample.survey and np.isnan(found.intervals[~np.isnan(found.estimates)]).any():
@@ -113,7 +116,9 @@ def as_estimate(
     )
 
 
-def _method(answer: Answer, request: Request, progress: Progress) -> Method:
+def _method(
+    answer: Answer, request: Request, progress: Progress, earlier: Method | None = None
+) -> Method:
     """Return regressions, on imputed tables if the formula would leave out rows that inform it.
 
     Counting serves a large table of classes, and a formula that regressions cannot.
@@ -133,7 +138,8 @@ def _method(answer: Answer, request: Request, progress: Progress) -> Method:
     if can_impute and (is_default or _rests_on_order(answer)):
         with suppress(UnsuitedError):
             if completion := completion_for(answer, request.sample, options.timeout, can_count):
-                return ImputedRegressions(answer, request, completion, progress)
+                lender = earlier if isinstance(earlier, ImputedRegressions) else None
+                return ImputedRegressions(answer, request, completion, progress, lender)
     if can_count and _is_large(answer, request):
         with suppress(TooLargeError):
             return Frequencies.with_fewest_gaps(answer, request, progress)

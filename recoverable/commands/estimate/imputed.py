@@ -24,17 +24,28 @@ _ROWS_IN_ALL = 10**7  # of the tables that are analysed
 
 
 class ImputedRegressions:
-    """The one-step estimator: fitted on a few completed tables, and averaged over all of them."""
+    """The one-step estimator: fitted on a few completed tables, and averaged over all of them.
+
+    An `earlier` analysis of the same rows, with other cuts, lends its draws.
+    """
 
     @one_thread()
     def __init__(
-        self, answer: Answer, request: Request, completion: Completion, progress: Progress
+        self,
+        answer: Answer,
+        request: Request,
+        completion: Completion,
+        progress: Progress,
+        earlier: "ImputedRegressions | None" = None,
     ) -> None:
         rows, self._answer, self._filled = completion.sample, answer, completion.filled
-        self._imputations = Imputations(
-            completion.licence, rows, request.options.seed, None, progress
-        )
-        self._imputations.finish_if_huge()
+        self._imputations: Imputations
+        if earlier and earlier._imputations.licence.nodes == completion.licence.nodes:
+            self._imputations = earlier._imputations.recut(rows)
+        else:
+            seed = request.options.seed
+            self._imputations = Imputations(completion.licence, rows, seed, None, progress)
+            self._imputations.finish_if_huge()
         self._copies = int(np.clip(_MOST_STACKED_ROWS // len(rows), 1, _MOST_STACKED))
         draws = self._imputations.draws(self._imputations.usual_count)
         self._request = own = copy(request)

@@ -52,7 +52,7 @@ class PseudoOutcomes:
         self._roles, self._mean, self._reach = roles, mean, question.last_followed()
         self._found: dict[float, Findings] = {}
         pooled = product_limit(question.follow_up, question.sample.counts, question.times, False)
-        self._crude = Crude(pooled.grid.ends, pooled.values)
+        self._crude = Crude(pooled.grid.ends, pooled.values, float(question.sample.cases.sum()))
 
     def findings(self) -> Findings:
         """Return the estimates at each time that is asked about, or the quantile."""
@@ -60,7 +60,8 @@ class PseudoOutcomes:
         if (share := question.query.quantile) is None:
             found = Findings.interleaved(list(map(self._at, question.times.tolist())))
         else:
-            found = Inversion(request, share, [self._crude] * request.count, self._at).findings()
+            crude = [self._crude] * request.count
+            found = Inversion(request, share, crude, self._at, (0, np.inf)).findings()
             found.withhold(request, found.estimates > self._reach)
         found.used = self._answer
         given = f", given {listed(self._roles.events)}" if self._roles.events else ""
@@ -74,7 +75,7 @@ class PseudoOutcomes:
 
     def curves(self) -> Iterator[SurvivalCurve]:
         """Yield each group's curve, as far as it has estimates."""
-        question, (times, crude) = self._question, self._crude
+        question, (times, crude, _) = self._question, self._crude
         if not len(times):
             return
         evenly = np.searchsorted(crude, np.linspace(0, crude[-1], _CURVE_POINTS + 1)[1:])

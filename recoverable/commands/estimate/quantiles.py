@@ -12,21 +12,27 @@ from typing import NamedTuple
 import numpy as np
 
 from recoverable.commands.estimate.findings import Findings
-from recoverable.data.sample import Floats
-from recoverable.statistics.quantiles import Quantile, crossing
+from recoverable.data.sample import Floats, Range
+from recoverable.statistics.quantiles import Quantile, crossing, is_beyond_all
 from recoverable.statistics.request import Request
+from recoverable.support.wording import plural
 
 _ROUNDS = 4
-_MOST_THRESHOLDS = 30
+# Each threshold is an analysis of every cell. Some 25 groups that do not overlap would use them up.
+_MOST_THRESHOLDS = 200
 # A threshold this near its target, in halves of the interval, leaves an error far below the noise.
 _NEAR = 0.4
 
 
 class Crude(NamedTuple):
-    """A cell's distinct values in order, with the unadjusted share at or below each."""
+    """A cell's distinct values in order, with the unadjusted share at or below each.
+
+    They are those of `size` people.
+    """
 
     values: Floats
     shares: Floats
+    size: float
 
     def at(self, thresholds: Floats) -> Floats:
         """Return the unadjusted share at or below each threshold."""
@@ -34,7 +40,10 @@ class Crude(NamedTuple):
 
 
 class Inversion:
-    """`below(threshold)` gives the findings for P(Y <= threshold), in the cells of `request`."""
+    """`below(threshold)` gives the findings for P(Y <= threshold), in the cells of `request`.
+
+    `limits` are the least and the most that Y can be, unless the request's scale has them.
+    """
 
     def __init__(
         self,
@@ -42,9 +51,13 @@ class Inversion:
         share: float,
         crude: Sequence[Crude],
         below: Callable[[float], Findings],
+        limits: Range = (-inf, inf),
     ) -> None:
         self._request, self._share, self._crude, self._below = request, share, crude, below
         self._runs: dict[float, Findings] = {}
+        self._unserved: set[int] = set()  # cells that the thresholds ran out before
+        scale = request.scale
+        self._limits = (scale.low, scale.high) if scale and scale.is_range else limits
 
     def findings(self) -> Findings:
         """Return each cell's quantile with its interval, or else its bounds."""
@@ -57,6 +70,17 @@ class Inversion:
         found.notes = [*middle.notes, "The quantile inverts that distribution and its intervals."]
         cells = range(len(self._crude))
         high, upper, lower, low = ([self._root(c, line) for c in cells] for line in range(4))
+        level = self._request.options.level
+        for cell, crude in enumerate(self._crude):
+            if is_beyond_all(1 - self._share, crude.size, level):
+                low[cell] = self._limits[0]
+            if is_beyond_all(self._share, crude.size, level):
+                high[cell] = self._limits[1]
+        if self._unserved:
+            found.notes.append(
+                f"{plural(len(self._unserved), 'group')} got no quantile, as there are too many "
+                "that lie far apart. Ask about fewer at a time."
+            )
         quantiles = [
             None if c in middle.bounds or isnan(lower[c]) else Quantile(lower[c], low[c], high[c])
             for c in cells
@@ -78,19 +102,21 @@ class Inversion:
         """Run the estimator where each line is thought to cross the share, until one is near."""
         first = self._crude[0]
         self._run(0, min(crossing(first.values, first.shares, self._share), first.values[-1]))
-        for _ in range(_ROUNDS):
+        for done in range(_ROUNDS):
             for cell, crude in enumerate(self._crude):
                 for line in (1, 2, 0, 3):
                     lines = self._lines(cell)
                     halves = np.minimum(lines[1] - lines[0] + lines[3] - lines[2], 1) / 2
                     if not (np.abs(lines[line] - self._share) <= _NEAR * halves).any():
+                        if not done and len(self._runs) >= _MOST_THRESHOLDS:
+                            self._unserved.add(cell)
                         root = self._root(cell, line)
                         self._run(cell, float(np.clip(root, crude.values[0], crude.values[-1])))
 
     def _run(self, cell: int, threshold: float) -> None:
         if isnan(threshold) or len(self._runs) >= _MOST_THRESHOLDS:
             return
-        values, shares = self._crude[cell]
+        values, shares, _ = self._crude[cell]
         # The greatest value has everyone at or below it, which needs no estimate.
         last = max(len(values) - 1 - (shares[-1] > 1 - 1e-9), 0)
         place = min(int(np.searchsorted(values, threshold, "right")) - 1, last)
@@ -116,7 +142,7 @@ class Inversion:
     def _root(self, cell: int, line: int) -> float:
         crude, thresholds = self._crude[cell], np.array(sorted(self._runs))
         shares = self._lines(cell)[line]
-        if np.isnan(shares).all():
+        if cell in self._unserved or np.isnan(shares).all():
             return np.nan
         thresholds, shares = thresholds[~np.isnan(shares)], shares[~np.isnan(shares)]
         if any(cell in found.bounds for found in self._runs.values()):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.analysis import analyse, as_estimate, findings_of
+from recoverable.commands.estimate.analysis import Method, analyse, as_estimate, findings_of
 from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.pseudo_outcomes import PseudoOutcomes
 from recoverable.commands.estimate.quantiles import Crude, Inversion
@@ -126,12 +126,15 @@ def _quantile(
     if _needs_more_than_its_classes(answer, request):
         return as_estimate(answer, request, _nothing(answer, request))
     law = check(model, plain, options.timeout)
+    method: Method | None = None
 
     def below(threshold: float) -> Findings:
+        nonlocal method
         column = classes_of(name, sample, [Comparison("<=", threshold)])
         asked = replace(plain, values={**plain.values, name: column.levels[0]})
         cut = Request(model, asked, sample.with_columns({name: column}), options)
-        return findings_of(replace(law, query=asked), cut, progress)[1]
+        method, found = findings_of(replace(law, query=asked), cut, progress, method)
+        return found
 
     everyone = _crude(sample, name, sample.seen([name]))
     assert everyone is not None
@@ -140,7 +143,7 @@ def _quantile(
     found.used, complete = answer, None
     if not request.curves and not model.sources:
         own = _by_cell(request, sample.seen(request.names))
-        complete = np.array([crossing(*one, share) if one else np.nan for one in own])
+        complete = np.array([crossing(*one[:2], share) if one else np.nan for one in own])
         found.notes.append("The complete rows' figures are adjusted for nothing.")
     return as_estimate(answer, request, found, complete)
 
@@ -159,7 +162,7 @@ def _crude(sample: Sample, name: str, rows: Mask) -> Crude | None:
         return None
     values, places = np.unique(numbers_of(name, sample).values[rows], return_inverse=True)
     totals = np.bincount(places, sample.counts[rows]).cumsum()
-    return Crude(values, totals / totals[-1])
+    return Crude(values, totals / totals[-1], float(sample.cases @ rows))
 
 
 def _needs_more_than_its_classes(answer: Answer, request: Request) -> bool:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from itertools import count as counter
 from typing import Protocol, TypeVar
@@ -86,6 +87,13 @@ class Imputations:
         self._chain = Chain(self.sampler, self._recorded, spacing, self.most)
         with _converging():
             self.sampler.burn_in()
+
+    def recut(self, sample: Sample) -> "Imputations":
+        """Return the same draws for the same rows, whose numbers are cut into other classes."""
+        other = copy(self)
+        other.sample = sample
+        other.fillers = {name: Filler(sample.columns[name]) for name in self.fillers}
+        return other
 
     def _recorded(self) -> Draw:
         values = self.sampler.cells.values

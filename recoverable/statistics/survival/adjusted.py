@@ -6,7 +6,8 @@ being followed (Westling et al. 2023; Rytgaard et al. 2022).
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
 from recoverable.statistics.survival.hazards import Chances, Hazard
 
 _MOST_STEPS = 100  # a step then holds a hundredth of the events, and its error is far below noise
-_CHUNK = 1024  # rows, so that their curves stay in the cache
+_CHUNK = 256  # rows, so that their curves stay in the cache
 _NEVER = 0.005  # a chance of being seen, relative to the mean, below which nobody stands for a row
 
 
@@ -62,11 +63,12 @@ class Adjustment:
         self._propensities: dict[Settings, PenalisedFit] = {}
 
     def risks(
-        self, sample: Sample, group: Group, points: Floats, is_area: bool
+        self, sample: Sample, group: Group, points: Floats, is_area: bool, is_scored: bool
     ) -> tuple[Risks, Floats]:
         """Return the group's risks, and at each step the share for whom nobody is left to stand.
 
-        `sample` has the rows that were fitted, perhaps with other values in their blanks.
+        `sample` has the rows that were fitted, perhaps with other values in their blanks. Unless
+        it `is_scored`, there are no scores and those shares are zero.
         """
         steps, seen = len(self.grid.ends), group.members & group.treated
         summaries = np.stack([self.grid.summary(point, is_area) for point in points])
@@ -77,29 +79,40 @@ class Adjustment:
         typical, size = float(shares @ seen), float(sample.cases @ seen)
         least = typical * min(5 / (np.sqrt(size) * np.log(size + 1)), 0.2)  # Gruber et al. (2022)
         values, unseen = np.zeros(steps), np.zeros(steps)
-        scores = np.zeros((len(points), len(sample)))
-        for rows in _chunks(group.members):
-            curves = _Curves.of(hazard, rivals, rows)
-            followed = np.cumprod(1 - loss(rows), axis=1) * propensities[rows, None]
-            unseen += shares[rows] @ np.where(followed < _NEVER * typical, curves.survival, 0)
-            own, risks = seen[rows], curves.risks.copy()
-            weights = 1 / np.maximum(followed[own], least)
-            risks[own] += self._correction(curves.take(own), rows[own], weights)
+        scores = np.zeros((len(points), len(sample) * is_scored))
+        for rows in chain(_chunks(seen), _chunks(group.members & ~seen)):
+            curves, is_seen = _Curves(hazard, rivals, rows), seen[rows[0]]
+            risks = curves.risks
+            if is_seen or is_scored:
+                followed = loss.of_none(rows) * propensities[rows, None]
+            if is_seen:
+                risks = risks + self._correction(curves, rows, np.maximum(followed, least))
             values += shares[rows] @ risks
-            scores[:, rows] = summaries @ risks.T
+            if is_scored:
+                unseen += shares[rows] @ (curves.survival * (followed < _NEVER * typical))
+                scores[:, rows] = summaries @ risks.T
         totals = summaries @ values
-        scores -= totals[:, None]
-        scores *= shares / sample.counts
+        if is_scored:
+            scores -= totals[:, None]
+            scores *= shares / sample.counts
         return Risks(self.grid, values, totals, scores), unseen
 
-    def _correction(self, curves: "_Curves", rows: Codes, weights: Floats) -> Floats:
-        """Return the weighted sums of the rows' martingale residuals, up to each step."""
-        steps, passed = np.arange(1, weights.shape[1] + 1), self._passed[rows, None]
-        at_risk, is_last = steps <= passed, steps == passed
-        own = is_last & self._has_cause[rows, None]
-        own = (own - at_risk * curves.own_hazard) * weights
-        every = is_last & self._has_event[rows, None]
-        every = (every - at_risk * curves.hazard) * weights / np.maximum(curves.survival, 1e-7)
+    def _correction(self, curves: "_Curves", rows: Codes, followed: Floats) -> Floats:
+        """Return the sums of the rows' martingale residuals up to each step, weighted by the
+        inverse of the chance that they are still `followed`.
+        """
+        passed = self._passed[rows]
+        at_risk = np.arange(followed.shape[1]) < passed[:, None]
+
+        def residuals(hazard: Floats, happens: Mask) -> Floats:
+            found, some = -hazard * at_risk, np.flatnonzero(happens[rows])
+            found[some, passed[some] - 1] += 1
+            return np.asarray(found / followed)
+
+        every = residuals(curves.hazard, self._has_event) / np.maximum(curves.survival, 1e-7)
+        if self._rivals is None:  # the sum below then comes to this
+            return curves.survival * np.cumsum(every, axis=1)
+        own = residuals(curves.own_hazard, self._has_cause)
         found: Floats = np.cumsum(own + curves.risks * every, axis=1)
         found -= curves.risks * np.cumsum(every, axis=1)
         return found
@@ -124,27 +137,29 @@ class Adjustment:
         return chances * float(counts @ weights / counts.sum())
 
 
-class _Curves(NamedTuple):
+class _Curves:
     """A row for each person and a column for each step. `hazard` is of any cause."""
 
-    own_hazard: Floats
-    hazard: Floats
-    survival: Floats
-    risks: Floats
-
-    @classmethod
-    def of(cls, own: Chances, rivals: Chances | None, rows: Codes) -> "_Curves":
-        own_hazard = own(rows)
+    def __init__(self, own: Chances, rivals: Chances | None, rows: Codes) -> None:
+        self._own, self._rivals, self._rows = own, rivals, rows
         if rivals is None:
-            survival = np.cumprod(1 - own_hazard, axis=1, dtype=np.float64)
-            return cls(own_hazard, own_hazard, survival, 1 - survival)
-        hazard = np.minimum(own_hazard + rivals(rows), 1)
-        survival, rises = np.cumprod(1 - hazard, axis=1), own_hazard.copy()
-        rises[:, 1:] *= survival[:, :-1]
-        return cls(own_hazard, hazard, survival, np.cumsum(rises, axis=1))
+            self.survival = own.of_none(rows)
+            self.risks = 1 - self.survival
+        else:
+            self.survival = np.cumprod(1 - self.hazard, axis=1, dtype=np.float64)
+            rises = self.own_hazard.copy()
+            rises[:, 1:] *= self.survival[:, :-1]
+            self.risks = np.cumsum(rises, axis=1)
 
-    def take(self, rows: Mask) -> "_Curves":
-        return _Curves(*[part[rows] for part in self])
+    @cached_property
+    def own_hazard(self) -> Floats:
+        return self._own.at_each_step(self._rows)
+
+    @cached_property
+    def hazard(self) -> Floats:
+        if self._rivals is None:
+            return self.own_hazard
+        return np.minimum(self.own_hazard + self._rivals.at_each_step(self._rows), 1)
 
 
 def _chunks(members: Mask) -> Iterator[Codes]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from recoverable.data.sample import Codes, Floats, Mask
 
+_BY_ROUNDING = 5  # so many times may be equal without being a heap
+
 
 class FollowUp(NamedTuple):
     """Each row's recorded time. It ends in an event, perhaps of the cause asked for, or in loss."""
@@ -52,18 +54,26 @@ class Grid(NamedTuple):
     def of(cls, follow_up: FollowUp, points: Floats, most: int | None = None) -> Self:
         """Return a step for each event time up to the last of `points`.
 
-        If there are over `most`, steps have about equal numbers of events, and end at `points`.
+        If there are over `most`, steps have about equal numbers of events, and end at `points`. A
+        time with so many events keeps a step to itself.
         """
         times = follow_up.times[follow_up.has_event & (follow_up.times <= points.max())]
-        ends = np.unique(times)
+        ends, tied = np.unique(times, return_counts=True)
         if most is None or len(ends) <= most:
             return cls(ends, ends)
         shares = np.arange(1, most + 1) / most
+        before_heaps = ends[:-1][tied[1:] > max(len(times) / most, _BY_ROUNDING)]
         ends = np.union1d(np.quantile(times, shares, method="inverted_cdf"), points)
+        ends = np.union1d(ends, before_heaps)
         steps = np.searchsorted(ends, times)
         counts, totals = np.bincount(steps), np.bincount(steps, times)
         used = np.flatnonzero(counts)
         return cls(ends[used], np.minimum(totals[used] / counts[used], ends[used]))
+
+    @property
+    def is_spread(self) -> Mask:
+        """Which steps have their events at more than one time."""
+        return ~np.isclose(self.centres, self.ends, 1e-9, 0)
 
     def exits(self, follow_up: FollowUp) -> tuple[Codes, Mask]:
         """Return how many steps each row is at risk in, and whether the last has its event."""

@@ -5,7 +5,7 @@ each person a relative hazard in each period, and each group of people then has 
 own on the fine grid, as in Breslow's estimate.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,20 @@ _MOST_PERIODS = 5  # each costs a row a person, and the correction mends what th
 _EVENTS_A_PERIOD = 50
 _MOST_FITTED = 50_000  # people with the event, and as many without
 
-Chances = Callable[[Codes], Floats]  # for some rows, the chance of the event at each step
+
+class Chances:
+    """`relative` has a row for each person, `baseline` one for each period, a column a step."""
+
+    def __init__(self, relative: Floats, baseline: Floats) -> None:
+        self._relative, self._logs, self._totals = relative, -baseline, -baseline.cumsum(axis=1)
+
+    def at_each_step(self, rows: Codes) -> Floats:
+        """Return the chance of the event at each step, for someone who reaches it."""
+        return np.asarray(1 - np.exp(self._relative[rows] @ self._logs))
+
+    def of_none(self, rows: Codes) -> Floats:
+        """Return the chance of no such event up to the end of each step."""
+        return np.asarray(np.exp(self._relative[rows] @ self._totals))
 
 
 class Hazard:
@@ -78,7 +91,7 @@ class Hazard:
         spread = np.clip(square / mean**2 - 1, 1e-6, 20)
         share = np.minimum(self._by_step(counts * self._happens) / at_risk, 1 - 1e-9)
         baseline = np.expm1(-spread * np.log1p(-share)) / (spread * mean)
-        return lambda rows: -np.expm1(relative[rows][:, self._period] * -baseline)
+        return Chances(relative, baseline * (self._period == np.arange(self._periods)[:, None]))
 
     def _fitted(
         self, sample: Sample, names: Sequence[str], events: Floats

@@ -9,7 +9,7 @@ import scipy
 
 from recoverable.data.sample import Floats, Mask, Sample
 from recoverable.statistics.learners.predictors import is_number
-from recoverable.statistics.quantiles import Quantile, crossing
+from recoverable.statistics.quantiles import Quantile, crossing, is_beyond_all
 from recoverable.statistics.scores import LinearEstimate, interval, with_imputations
 from recoverable.statistics.survival.adjusted import Adjustment, Group, Roles
 from recoverable.statistics.survival.follow_up import FollowUp, Grid, Risks
@@ -25,6 +25,7 @@ class Incidence:
     """`risks` has the whole curve on `grid`, and `summaries` the estimates at `points`.
 
     `by_table` has a row of those for each completed table. Nothing is known after `reach`.
+    It rests on `size` people.
     """
 
     grid: Grid
@@ -33,6 +34,7 @@ class Incidence:
     summaries: Sequence[LinearEstimate]
     by_table: Floats
     reach: float
+    size: float
 
     def band(self, sample: Sample, level: float) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the times up to `reach`, with the risks and the two ends of their intervals.
@@ -50,8 +52,10 @@ class Incidence:
     def quantile(self, sample: Sample, share: float, level: float) -> Quantile:
         """Return the time by which `share` have had the event (Brookmeyer and Crowley 1982)."""
         times, risks, low, high = self.band(sample, level)
-        is_smooth = self.grid.ends is not self.grid.centres
-        return Quantile(*[crossing(times, one, share, is_smooth) for one in (risks, high, low)])
+        found = Quantile(
+            *[crossing(times, r, share, self.grid.is_spread) for r in (risks, high, low)]
+        )
+        return found._replace(low=0.0) if is_beyond_all(1 - share, self.size, level) else found
 
     def nearest(self, time: float) -> LinearEstimate:
         """Return the estimate at the point that is nearest to `time`."""
@@ -92,8 +96,8 @@ def adjusted(
                 for group in groups
             ]
         for group, pool in zip(groups, pools, strict=True):
-            risks, unseen = adjustment.risks(sample, group, points, is_area)
             is_first = not pool.count
+            risks, unseen = adjustment.risks(sample, group, points, is_area, is_scored=is_first)
             pool.add(
                 risks, _reach(sample, follow_up, group, roles, risks, unseen) if is_first else inf
             )
@@ -144,7 +148,7 @@ class _Pool:
     def __init__(
         self, sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats, is_area: bool
     ) -> None:
-        self._points, self._reach = points, inf
+        self._points, self._reach, self._size = points, inf, float(sample.cases @ seen)
         self._curves: list[Floats] = []
         self._summaries: list[Floats] = []
         self._unseen_events = _unseen_events(sample, follow_up, seen, points)
@@ -155,19 +159,24 @@ class _Pool:
         return len(self._curves)
 
     def add(self, risks: Risks, reach: float) -> None:
-        self._last, self._reach = risks, min(reach, self._reach)
+        """Take a table's risks. The first table's scores serve for all."""
+        if not self.count:
+            self._first = risks
+        self._reach = min(reach, self._reach)
         self._curves.append(risks.values)
         self._summaries.append(risks.summaries)
 
     def incidence(self) -> Incidence:
         by_table, summaries = np.array(self._summaries), []
         for values, scores, unseen in zip(
-            by_table.T, self._last.scores, self._unseen_events, strict=True
+            by_table.T, self._first.scores, self._unseen_events, strict=True
         ):
             one = LinearEstimate(float(values[0]), scores, unseen_events=unseen)
             summaries.append(with_imputations(one, values) if self.count > 1 else one)
         curve = np.mean(self._curves, axis=0)
-        return Incidence(self._last.grid, curve, self._points, summaries, by_table, self._reach)
+        return Incidence(
+            self._first.grid, curve, self._points, summaries, by_table, self._reach, self._size
+        )
 
 
 def _unseen_events(sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats) -> Floats:
