@@ -8,11 +8,23 @@ from pathlib import Path
 from random import Random
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from recoverable import DataError, ModelError, advise, check, estimate, load, parse, report
+from recoverable import (
+    DataError,
+    ModelError,
+    advise,
+    check,
+    estimate,
+    load,
+    parse,
+    regress,
+    report,
+    simulate,
+)
 from recoverable.cli import main
 from recoverable.commands.report.assumptions import assumptions
 from recoverable.model.names import quote
@@ -340,7 +352,7 @@ def test_in_chromium(odd_page, tmp_path):
     assert set(NAMES) <= set(seen["nodes"]) and set(MARKUP) <= set(seen["identifiers"])
     assert seen["scripts"] == seen["fetched"] == seen["spilling"] == 0
     assert seen["lowered"] and not seen["sideways"]
-    assert len(seen["plots"]) == 5 and min(seen["plots"]) > 400
+    assert len(seen["plots"]) == 4 and min(seen["plots"]) > 400
 
 
 def test_every_formula_of_the_cases_is_sound_mathml():
@@ -385,3 +397,48 @@ def test_bad_input_writes_nothing(tmp_path):
     with pytest.raises(DataError, match="no data"):
         report(parse(MAR), path=tmp_path / "page.html", cut="X=1")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["keep me"]
+
+
+def cohort_with_a_lonely_site():
+    rng = np.random.default_rng(0)
+    age, site = rng.normal(50, 10, 200), ["lonely", *["north", "south"] * 99, "north"]
+    table = pd.DataFrame({"Age": age, "Site": site, "Y": age / 10 + rng.normal(size=200)})
+    table.loc[100:140, "Age"] = None
+    return parse("Age, Site -> Y; missing Age given Y"), table
+
+
+def test_a_report_has_a_regression_with_its_methods_and_its_sensitivity():
+    model, table = cohort_with_a_lonely_site()
+    made = report(model, table, regress="Y ~ Age", term="Age")
+    text, slope = Reader(made.html).text, regress(model, table, "Y ~ Age").loc["Age"]
+    assert f"Age: {slope.estimate:.4f} ({slope.low:.4f} to {slope.high:.4f}), p < 0.001" in text
+    assert "We fitted the linear regression Y ~ Age. We filled in 41 missing values" in text
+    assert "Coefficient of Age in Y ~ Age" in text
+    assert [answer.query.text for answer in made.answers] == ["P(Y | Age)"]
+
+
+@pytest.mark.parametrize(
+    ("site", "hidden"), [("Site", "3 of 3"), ('relevel(Site, "north")', "1 of 3")]
+)
+def test_a_coefficient_gives_no_record_away(site, hidden):
+    text = text_of(*cohort_with_a_lonely_site(), regress=f"Y ~ {site}")
+    assert f"{hidden} coefficients" in text
+    assert "lonely" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"term": "Age"}, "need a formula"),
+        ({"regress": "Y ~ Age", "shift": "Age"}, "one coefficient"),
+        ({"regress": "Y ~ Age", "term": "Site"}, "no coefficient 'Site'"),
+    ],
+)
+def test_the_options_of_a_regression_go_together(options, message):
+    with pytest.raises(DataError, match=message):
+        report(*cohort_with_a_lonely_site(), **options)
+
+
+def test_a_departure_that_moves_nothing_is_not_reported():
+    model = parse("X, Z -> T; censored T when S=0; missing Z; query P(T <= 3 | do(X))")
+    assert "sensitivity analysis" not in text_of(model, simulate(model, 300, seed=1))

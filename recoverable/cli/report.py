@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from recoverable.cli import common
 from recoverable.cli.data_options import reading_options, tables_of
 from recoverable.cli.estimate import estimate_options, level_option
-from recoverable.cli.sensitivity import departure_options
+from recoverable.cli.sensitivity import departure_options, regression_options
 from recoverable.commands.report.report import MIN_CELL, make_report
 from recoverable.support.wording import visible
 
@@ -20,6 +20,7 @@ from recoverable.support.wording import visible
         "report trial.mg -o trial.html",
         'report trial.mg trial.csv -q "P(Sick=yes | do(Drug))" -o trial.html',
         "report cohort.mg cohort.dta --shift gain --contrast quit=1,0 -o cohort.html",
+        'report cohort.mg cohort.csv --regress "gain ~ quit + age" --term quit -o cohort.html',
     ),
 )
 @click.argument("model_path", metavar="MODEL")
@@ -28,6 +29,7 @@ from recoverable.support.wording import visible
     "-o", "--output", required=True, metavar="FILE.html", help="The page; - is standard output."
 )
 @common.query_option
+@regression_options
 @click.option("--title", help="The page's title. By default it has the model file's name.")
 @click.option(
     "--min-cell",
@@ -68,7 +70,7 @@ def command(
     given = {name: v for name, v in options.items() if source(name) is not ParameterSource.DEFAULT}
     model = load_model(model_path)
     data = tables_of(model, tables) if tables else None
-    queries = common.queries_of(model, query_texts)
+    queries = common.queries_of(model, query_texts) if query_texts else None
     with common.StageBars() as bars:
         path = None if output == "-" else output
         made = make_report(model, data, path, queries, title, min_cell, timeout, bars.report, given)

@@ -54,6 +54,15 @@ departure_options = common.stacked(
         "--null", type=float, metavar="NUMBER", help="Where the result tips; 0 for a difference."
     ),
 )
+regression_options = common.stacked(
+    click.option("--regress", metavar="FORMULA", help="Analyse this regression."),
+    click.option("--term", metavar="NAME", help="Follow this coefficient of it."),
+    click.option(
+        "--family",
+        type=click.Choice(["linear", "logistic", "poisson"], case_sensitive=False),
+        help="Of that regression, as in `regress`.",
+    ),
+)
 
 
 @click.command(
@@ -69,13 +78,7 @@ departure_options = common.stacked(
 @click.argument("path", metavar="MODEL")
 @click.argument("data", metavar="DATA")
 @common.query_option
-@click.option("--regress", metavar="FORMULA", help="Follow a coefficient of this regression.")
-@click.option("--term", metavar="NAME", help="That coefficient, as `regress` prints it.")
-@click.option(
-    "--family",
-    type=click.Choice(["linear", "logistic", "poisson"], case_sensitive=False),
-    help="Of that regression, as in `regress`.",
-)
+@regression_options
 @departure_options
 @click.option("--plot", metavar="FILE", help="Draw the curve or the grid, as .svg, .png or .pdf.")
 @reading_options

@@ -20,8 +20,10 @@ from recoverable.commands.regress.syntax import names_in, spelled
 from recoverable.data.sample import Codes, Column, Floats, Sample
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
+from recoverable.support.wording import abridged
 
 MOST_CELLS = 2**21  # of a matrix that is made at once
+
 _EVENTS = ("yes", "true")
 
 
@@ -93,6 +95,16 @@ class Design:
         for term, kept in zip(coded, _independent(coded), strict=True):
             if term or not specification.survival:  # Cox's model has no intercept
                 self._add(term, kept)
+
+    def place_of(self, term: str) -> int:
+        """Return the column of that name, or the only column of that variable."""
+        own = [place for place, of in enumerate(self.variables) if of == (term,)]
+        if term not in self.names and len(own) != 1:
+            raise DataError(
+                f"--term: the regression has no coefficient {term!r}\n"
+                f"  help: it has {abridged(self.names, 12)}"
+            )
+        return self.names.index(term) if term in self.names else own[0]
 
     def arrays(self, columns: Mapping[str, Column]) -> dict[str, Floats]:
         """Return the formula's variables in the form that the other methods take."""

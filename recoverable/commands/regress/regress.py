@@ -9,6 +9,7 @@ import pandas as pd
 from recoverable.commands.regress.analysis import Analysis
 from recoverable.commands.regress.cox import CoxAnalysis, check_times_of
 from recoverable.commands.regress.glm import Family
+from recoverable.commands.regress.method import query_of
 from recoverable.commands.regress.results import Coefficients
 from recoverable.commands.regress.specification import Specification
 from recoverable.data.reading import Data, ReadingOptions, read_data
@@ -18,6 +19,7 @@ from recoverable.data.weights import save_weights as write_weights
 from recoverable.language.parse import as_model
 from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model, refuse_sources
+from recoverable.model.query import Query
 from recoverable.statistics.imputation.imputations import checked_seed
 from recoverable.statistics.result import DEFAULT_LEVEL, checked_level
 from recoverable.support.errors import DataError
@@ -109,6 +111,11 @@ class Regression:
         self._family = None if family is None else Family(family)
         self.specification = Specification(formula, as_columns(model).variables)
         check_times_of(model, self.specification, self._family)
+
+    @property
+    def query(self) -> Query:
+        """The law of the outcome's columns, given the predictors."""
+        return query_of(self.specification.outcomes, self.specification.predictors)
 
     def categorical(self, named: str | Iterable[str] | None) -> list[str]:
         """Return the variables to read as classes: those `named`, and the formula's."""

@@ -20,7 +20,7 @@ from recoverable.statistics.result import Result
 _RATIOS = {Family.LOGISTIC: "odds ratio", Family.POISSON: "rate ratio", Family.COX: "hazard ratio"}
 _LARGEST_LOG = 20
 _REFUSALS = {
-    Verdict.RECOVERABLE: "which has a formula, but none that weights can carry out",
+    Verdict.RECOVERABLE: "whose formula these data cannot serve",
     Verdict.NOT_RECOVERABLE: "which the data cannot give; try `recoverable sensitivity`",
     Verdict.UNDECIDED: "for which no formula was found",
 }
@@ -117,31 +117,40 @@ class Coefficients:
         frame.attrs = {key: value for key, value in self.to_dict().items() if key != "terms"}
         return frame
 
-    def section(self) -> b.Section:
-        """Return the verdict over the table of coefficients."""
-        answer = self.plan.answer
-        badge = answer.badge if answer else b.Badge(self.verdict.value, b.Tone.GOOD)
-        return b.Section(self.formula, list(self._blocks()), badge)
+    @property
+    def ratio(self) -> str | None:
+        """What a coefficient is the logarithm of, if anything."""
+        return _RATIOS.get(self.family)
 
-    def _blocks(self) -> Iterator[b.Block]:
-        method, answer = self.plan.method, self.plan.answer
-        if method is None:
+    @property
+    def badge(self) -> b.Badge:
+        answer = self.plan.answer
+        return answer.badge if answer else b.Badge(self.verdict.value, b.Tone.GOOD)
+
+    def section(self) -> b.Section:
+        """Return the verdict over the table of coefficients, and the evidence."""
+        return b.Section(self.formula, [*self.blocks(), *self._evidence()], self.badge)
+
+    def blocks(self) -> Iterator[b.Block]:
+        """Yield the table of coefficients and the notes."""
+        if (method := self.plan.method) is None:
             yield from map(b.Prose, self._notes())
-            yield from answer.evidence() if answer else ()
             return
         yield b.Prose(f"{self.family.capitalize()} regression of {self.outcome}: {method}.")
-        ratio, interval = _RATIOS.get(self.family), interval_title(self.level)
+        ratio, interval = self.ratio, interval_title(self.level)
         titles = ["term", "estimate", interval, *([ratio, interval] if ratio else []), "p"]
         is_corrected = self.plan.reweighting or self.imputed
-        titles += (
-            ["complete rows"] if is_corrected and self.terms[0].complete_rows is not None else []
-        )
+        if is_corrected and any(term.complete_rows is not None for term in self.terms):
+            titles.append("complete rows")
         rows = [_cells(term, bool(ratio))[: len(titles)] for term in self.terms]
         yield b.Table(titles, rows, right=range(1, len(titles)))
         yield b.Prose(
             f"From {self.rows:,.0f} rows; {self.rows_complete:,.0f} are complete.", b.Tone.MUTED
         )
         yield from (b.Prose(note, b.Tone.MUTED) for note in self._notes())
+
+    def _evidence(self) -> Iterator[b.Block]:
+        answer = self.plan.answer
         for block in answer.evidence() if answer and not self.imputed else ():
             if answer and isinstance(block, b.Equation):
                 yield folded_if_long(block, f'recoverable check -q "{answer.query.text}"')
@@ -165,13 +174,18 @@ class Coefficients:
             yield _IF_TRUE
 
 
+def has_ratio(term: str, interval: b.Interval) -> bool:
+    """Say whether a coefficient's exponential is worth printing."""
+    return term != "Intercept" and max(map(abs, interval)) <= _LARGEST_LOG
+
+
 def _cells(term: Coefficient, with_ratio: bool) -> list[str]:
     if term.estimate is None or term.interval is None:
         return [term.term, *["-"] * 6]
     numbers = [term.estimate, *term.interval]
     estimate, low, high, naive = _rounded([*numbers, term.complete_rows or 0])
     cells = [term.term, estimate, f"{low} to {high}"]
-    if with_ratio and (term.term == "Intercept" or max(map(abs, numbers)) > _LARGEST_LOG):
+    if with_ratio and not has_ratio(term.term, term.interval):
         cells += ["", ""]
     elif with_ratio:
         estimate, low, high = _rounded(list(map(exp, numbers)))

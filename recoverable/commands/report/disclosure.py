@@ -17,6 +17,8 @@ from recoverable.commands.estimate.notes import gap_note, thin_note
 from recoverable.commands.estimate.ranges import in_classes
 from recoverable.commands.estimate.results import Contrast, Estimate, SurvivalCurve
 from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS
+from recoverable.commands.regress.design import Design
+from recoverable.commands.regress.results import Coefficients
 from recoverable.commands.sensitivity.results import Sensitivity
 from recoverable.data.sample import Codes, Mask, Sample
 from recoverable.model.mgraph import Model
@@ -133,6 +135,39 @@ def disclosable(result: Estimate, sample: Sample, min_cell: int) -> Estimate:
         )
     contrast = result.contrast if result.contrast and seen.has_both(result.contrast) else None
     return replace(result, rows=rows, contrast=contrast, contrasts=contrasts, notes=tuple(notes))
+
+
+def disclosable_coefficients(
+    result: Coefficients, design: Design, sample: Sample, min_cell: int
+) -> Coefficients:
+    """Return the regression without the coefficients that fewer than `min_cell` records decide,
+    and without the notes that give the edge of an empty region.
+    """
+    if not min_cell:
+        return result
+    arrays = design.arrays(sample.columns)
+    is_rare = np.zeros(len(design.names), bool)
+    for term in [term for term in design.terms if term.variables]:
+        rows = sample.seen([*design.outcome_variables, *term.variables])
+        columns, cases = term(arrays)[rows], sample.cases[rows]
+        is_rare[term.place] = cases @ (columns != 0) < min_cell
+        sizes = np.bincount(np.unique(columns, axis=0, return_inverse=True)[1].ravel(), cases)
+        has_classes = len(sizes) <= columns.shape[1] + 1
+        has_rare_class = has_classes and sizes.min(initial=min_cell) < min_cell
+        is_reference_rare = 0 < cases @ ~columns.any(axis=1) < min_cell
+        # A rare class with no column of its own shows in the others' and in the intercept.
+        if has_rare_class and (is_reference_rare or not is_rare[term.place].any()):
+            is_rare[term.place] = True
+            is_rare |= [not variables for variables in design.variables]
+    notes = [note for note in result.notes if "no row has" not in note]
+    if is_rare.any() and result.plan.method:
+        notes.append(
+            f"Left out, so that no record can be read from this page: {is_rare.sum():,} of "
+            f"{len(is_rare):,} coefficients, which rest on fewer than {min_cell} rows. "
+            "`recoverable regress` prints them."
+        )
+    terms = [one for one, hidden in zip(result.terms, is_rare, strict=True) if not hidden]
+    return replace(result, terms=terms, plan=result.plan._replace(no_weights=None), notes=notes)
 
 
 def common_comparisons(imputed: Imputed, sample: Sample, min_cell: int) -> list[Comparison]:

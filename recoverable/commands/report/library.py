@@ -30,8 +30,8 @@ def report(
     """Return a page of verdicts, assumptions and advice; with `data`, of estimates and tests too.
 
     With `path` the page is saved. `query` is one or several, and by default the model's own.
-    A cell that fewer than `min_cell` rows show is left out. The other options are those of
-    `estimate` and `sensitivity`.
+    A cell that fewer than `min_cell` rows show is left out. `regress` adds a regression, whose
+    coefficient `term` leads the page. The other options are those of `estimate` and `sensitivity`.
 
     >>> from recoverable import parse
     >>> report(parse("X -> Y; missing Y given X"), query="P(Y)").html[:15]

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from recoverable.answer.answer import Answer
 from recoverable.commands.advise.results import Advice, Validity
 from recoverable.commands.draw.draw import Drawing
 from recoverable.commands.draw.figure import CannotDrawError
 from recoverable.commands.report.assumptions import assumptions
 from recoverable.language.writer import to_text
+from recoverable.model.mgraph import Model
 from recoverable.show import blocks as b
 from recoverable.show import html
 from recoverable.show.folding import folded_if_long
@@ -39,7 +39,7 @@ def page(
     """Return the HTML, and notes for its sender on what could not be made."""
     body, problems = list(_summary(drawing, advice, numbers)), []
     if numbers:
-        body += _results(drawing.answers, numbers)
+        body += _results(drawing.model, numbers)
     try:
         figure: b.Block = drawing.picture
     except CannotDrawError as error:
@@ -68,13 +68,16 @@ def _summary(
     yield b.Prose(f"What can be learned from these incomplete data? {size}.", b.Tone.MUTED)
     rows: list[list[b.Text]] = []
     for i, answer in enumerate(drawing.answers):
-        link = b.Span(answer.query.text, anchor=f"{'result' if numbers else 'query'}-{i + 1}")
-        rows.append([link, answer.badge, *map(_valid_methods, advice[i : i + 1])])
+        title, badge = answer.query.text, answer.badge
+        if numbers:
+            title, badge = numbers.findings[i].title, numbers.findings[i].badge
+        link = b.Span(title, anchor=f"{'result' if numbers else 'query'}-{i + 1}")
+        rows.append([link, badge, *map(_valid_methods, advice[i : i + 1])])
     header = ["Query", "Verdict", *["Usual methods that are valid"] * bool(advice)]
-    if numbers and any(numbers.headlines):
+    if numbers and any(one.headline for one in numbers.findings):
         header.insert(1, f"Result ({interval_title(numbers.level)})")
-        for row, headline in zip(rows, numbers.headlines, strict=True):
-            row.insert(1, b.Span(headline, b.Tone.STRONG))
+        for row, one in zip(rows, numbers.findings, strict=True):
+            row.insert(1, b.Span(one.headline, b.Tone.STRONG))
     yield b.Table(header, rows)
     if numbers and numbers.contradiction:
         yield b.Prose(f"{numbers.contradiction} Every result here rests on the graph.", b.Tone.BAD)
@@ -93,11 +96,11 @@ def _valid_methods(advice: Advice) -> str:
     return f"{none}; toy models showed only a slight bias in {in_prose(slight)}" if slight else none
 
 
-def _results(answers: Sequence[Answer], numbers: DataSections) -> Iterator[b.Section]:
-    for i, (answer, parts) in enumerate(zip(answers, numbers.by_query, strict=True), 1):
-        link = "The proof" + ", and how the usual methods fare" * (not answer.model.sources)
+def _results(model: Model, numbers: DataSections) -> Iterator[b.Section]:
+    for i, one in enumerate(numbers.findings, 1):
+        link = "The proof" + ", and how the usual methods fare" * (not model.sources)
         proof = b.Prose(b.Span(link, anchor=f"query-{i}"))
-        yield b.Section(answer.query.text, [*parts, proof], answer.badge, f"result-{i}")
+        yield b.Section(one.title, [*one.blocks, proof], one.badge, f"result-{i}")
     if numbers.paragraph:
         yield b.Section("Methods, to paste into a paper", numbers.paragraph)
 

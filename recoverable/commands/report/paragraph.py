@@ -6,9 +6,13 @@ from importlib.metadata import version
 from recoverable.answer.answer import Verdict
 from recoverable.commands.estimate.results import Estimate
 from recoverable.commands.falsify.findings import Falsification
+from recoverable.commands.regress.glm import Family
+from recoverable.commands.regress.method import Method
+from recoverable.commands.regress.results import Coefficients
 from recoverable.commands.report.assumptions import assumptions_for_a_paper
 from recoverable.commands.report.references import cited_in
 from recoverable.data.sample import Sample
+from recoverable.model.mgraph import Model
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
 from recoverable.statistics.imputation.departures import Departure
@@ -22,6 +26,24 @@ _VERDICTS = {
     Verdict.UNDECIDED: "not known to be identified from the observed data",
 }
 _REFERENCE_BASED = {"jump": "jump to reference", "copy": "copy reference"}
+_WEIGHTED = (
+    "We weighted the complete records by the inverse of their estimated probability of being "
+    "observed, with an augmentation term (Robins, Rotnitzky and Zhao 1994)."
+)
+_IF_TRUE = "Under the graph, this is consistent if the regression is correctly specified."
+_REGRESSION_METHODS = {
+    Method.CONDITIONAL_IMPUTATION: (
+        "Records that lacked a predictor which may cause its own missingness were left out.",
+        _IF_TRUE,
+    ),
+    Method.WEIGHTING: (_WEIGHTED,),
+    Method.CONDITIONAL_WEIGHTING: (_WEIGHTED, _IF_TRUE),
+    Method.COMPLETE_ROWS: ("We used the complete records.", _IF_TRUE),
+    Method.ODDS_RATIOS: (
+        "We used the complete records, and report only the odds ratios that they preserve.",
+        _IF_TRUE,
+    ),
+}
 _BOUNDS = {
     "graph": "bounds over the models of the graph that fit the data",
     "worst case": "worst-case bounds (Horowitz and Manski 2000)",
@@ -29,21 +51,23 @@ _BOUNDS = {
 
 
 def methods_paragraph(
+    model: Model,
     sample: Sample,
     options: Options,
-    estimates: Sequence[Estimate],
+    results: Sequence[Estimate | Coefficients],
     departures: Sequence[Departure],
     tests: Falsification | None,
 ) -> Iterator[b.Block]:
     """Yield the paragraph that describes these analyses, and then the works that it cites."""
-    if not estimates:
+    if not results:
         return
     sentences = [
         "We stated our assumptions in a missingness graph (m-graph; Mohan and Pearl 2021).",
-        *assumptions_for_a_paper(estimates[0].answer.model),
+        *assumptions_for_a_paper(model),
         *_tests(tests),
-        *_data(estimates[0], sample),
-        *_analyses(estimates, options),
+        *_data(results[0], sample),
+        *(text for one in results if isinstance(one, Coefficients) for text in _regression(one)),
+        *_analyses([one for one in results if isinstance(one, Estimate)], options),
         *dict.fromkeys(sentence for one in departures for sentence in _sensitivity(one)),
         f"Analyses used the Python package recoverable, version {version('recoverable')}.",
     ]
@@ -62,14 +86,34 @@ def _tests(tests: Falsification | None) -> Iterator[str]:
         )
 
 
-def _data(result: Estimate, sample: Sample) -> Iterator[str]:
-    complete = "all" if result.rows_complete == result.rows_read else f"{result.rows_complete:,.0f}"
-    yield f"The data had {plural(result.rows_read, 'record')}, {complete} of them complete."
+def _data(result: Estimate | Coefficients, sample: Sample) -> Iterator[str]:
+    rows = result.rows_read if isinstance(result, Estimate) else result.rows
+    complete = "all" if result.rows_complete == rows else f"{result.rows_complete:,.0f}"
+    yield f"The data had {plural(rows, 'record')}, {complete} of them complete."
     if sample.has_sampling_weights:
         yield "Estimates used the sampling weights."
     if survey := sample.survey:
         parts = ["strata"] * (len(survey.units) > 1) + ["clusters"] * (survey.cluster is not None)
         yield f"Variances allowed for the {' and '.join(parts) or 'design'} of the sample."
+
+
+def _regression(result: Coefficients) -> Iterator[str]:
+    what = f"{result.family} regression {result.formula}"
+    if result.family is Family.COX:
+        what = f"proportional hazards model {result.formula} (Cox 1972), with Efron's ties"
+    if (method := result.plan.method) is None:
+        yield f"Under the graph, these data gave no estimate of the {what}."
+        return
+    yield f"We fitted the {what}."
+    if result.imputed:
+        yield from _imputation(result.imputed)
+    yield from _REGRESSION_METHODS.get(method, ())
+    pooled = ", pooled over the imputations by Rubin's rules" * bool(result.imputed)
+    yield f"The {_intervals(result.level)} came from a robust (sandwich) variance{pooled}."
+
+
+def _intervals(level: float) -> str:
+    return f"{100 * level:.10g}% confidence intervals"
 
 
 def _analyses(estimates: Sequence[Estimate], options: Options) -> Iterator[str]:
@@ -97,7 +141,7 @@ def _estimand(result: Estimate) -> str:
 def _estimator(result: Estimate, options: Options) -> Iterator[str]:
     if all(row.estimate is None for row in result.rows):
         return
-    intervals = f"{100 * result.level:.10g}% confidence intervals"
+    intervals = _intervals(result.level)
     if result.method == "frequencies":
         yield (
             "We evaluated the identifying formula at the observed frequencies and means, with no "
@@ -156,7 +200,7 @@ def _bounds(result: Estimate) -> Iterator[str]:
         where = "Where no record was observed, we" if result.answer.formula is not None else "We"
         yield (
             f"{where} report {_BOUNDS.get(result.bounds_method or '', 'bounds')}, with "
-            f"{100 * result.level:.10g}% confidence intervals around them."
+            f"{_intervals(result.level)} around them."
         )
 
 

@@ -12,12 +12,16 @@ REFERENCES = {
     "longitudinal trials with protocol deviation: a framework for relevant, accessible "
     "assumptions, and inference via multiple imputation. Journal of Biopharmaceutical Statistics "
     "23, 1352–1371.",
+    "Cox 1972": "Cox DR (1972). Regression models and life-tables. Journal of the Royal "
+    "Statistical Society, Series B 34, 187–220.",
     "Horowitz and Manski 2000": "Horowitz JL, Manski CF (2000). Nonparametric analysis of "
     f"randomized experiments with missing covariate and outcome data. {_JASA} 95, 77–84.",
     "Kaplan and Meier 1958": "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete "
     f"observations. {_JASA} 53, 457–481.",
     "Mohan and Pearl 2021": "Mohan K, Pearl J (2021). Graphical models for processing missing "
     f"data. {_JASA} 116, 1023–1037.",
+    "Robins, Rotnitzky and Zhao 1994": "Robins JM, Rotnitzky A, Zhao LP (1994). Estimation of "
+    f"regression coefficients when some regressors are not always observed. {_JASA} 89, 846–866.",
     "Rubin 1981": "Rubin DB (1981). The Bayesian bootstrap. Annals of Statistics 9, 130–134.",
     "Rubin 1987": "Rubin DB (1987). Multiple Imputation for Nonresponse in Surveys. New York: "
     "Wiley.",

@@ -14,13 +14,14 @@ from recoverable.commands.advise.advise import advise_on
 from recoverable.commands.draw.draw import Drawing, check_all
 from recoverable.commands.report.page import page
 from recoverable.language.parse import as_model
-from recoverable.model.mgraph import Model
+from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.query import Query
 from recoverable.support.errors import DataError, ModelError
 from recoverable.support.files import PathLike, input_files, refuse_overwriting, write_atomically
 from recoverable.support.progress import Progress
 
 if TYPE_CHECKING:
+    from recoverable.commands.regress.regress import Regression
     from recoverable.data.reading import Tables
 
 MIN_CELL = 5
@@ -70,14 +71,15 @@ def make_report(
         check_path(path, inputs)
     if data is None and options:
         raise DataError(f"there are no data for the option {', '.join(options)}")
+    regression, numbers = _regression(model, options), None
+    if regression:
+        query = _with_regression(model, regression, query)
     answers = check_all(model, query, timeout)
-    numbers = None
     if data is not None:
         from recoverable.commands.report.numbers import numbers_from
 
-        queries = [answer.query for answer in answers]
         options = {**options, "timeout": timeout}
-        numbers = numbers_from(model, data, queries, min_cell, progress, options)
+        numbers = numbers_from(model, data, answers, regression, min_cell, progress, options)
     # The usual methods are for one table.
     advice = [] if model.sources else [advise_on(one, timeout, progress) for one in answers]
     html, notes = page(title or _title(model), Drawing(model, answers), advice, numbers)
@@ -86,6 +88,32 @@ def make_report(
     if path is not None:
         made.save(path)
     return made
+
+
+def _regression(model: Model, options: Mapping[str, Any]) -> Regression | None:
+    if options.get("regress") is None:
+        if options.get("term") or options.get("family"):
+            raise DataError('--term and --family need a formula, as in --regress "Y ~ A + X"')
+        return None
+    from recoverable.commands.regress.regress import Regression
+
+    refuse_sources(model, "--regress")
+    return Regression(model, options["regress"], options.get("family"))
+
+
+def _with_regression(
+    model: Model, regression: Regression, query: str | Query | Iterable[str | Query] | None
+) -> list[str | Query]:
+    """Return the query that a regression rests on, and then the others.
+
+    `joint` is what a model asks that has no query of its own, so it is kept only on request.
+    """
+    from recoverable.commands.regress.method import query_of
+
+    survival, law = regression.specification.survival, regression.query
+    own = [one for one in model.queries if one.text != "joint"]
+    others = [query] if isinstance(query, str | Query) else query or own
+    return [query_of([survival.time], law.given) if survival else law, *others]
 
 
 def check_path(path: PathLike, inputs: Iterable[object]) -> None:

@@ -31,7 +31,6 @@ from recoverable.statistics.request import Options, Request, usual_contrast
 from recoverable.statistics.scores import LinearEstimate
 from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
-from recoverable.support.wording import abridged
 
 
 class Estimand:
@@ -158,13 +157,7 @@ class CoefficientEstimand(Estimand):
     ) -> None:
         self._analysis, formula = analysis, analysis.design.specification
         names, variables = analysis.design.names, analysis.design.variables
-        own = [name for name, of in zip(names, variables, strict=True) if [*of] == [term]]
-        if term not in names and len(own) != 1:
-            raise DataError(
-                f"--term: the regression has no coefficient {term!r}\n"
-                f"  help: it has {abridged(names, 12)}"
-            )
-        self._place = place = names.index(term if term in names else own[0])
+        self._place = place = analysis.design.place_of(term)
         found = analysis.coefficients(options.level, options.seed, progress)
         coefficient = found.terms[place]
         if coefficient.estimate is None or coefficient.interval is None:

@@ -4,11 +4,10 @@ that is left, and follow one number as the draws depart.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Unpack
+from typing import TypedDict, Unpack
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.estimate import EstimateOptions, prepare
-from recoverable.commands.regress.method import query_of
 from recoverable.commands.regress.regress import Regression
 from recoverable.commands.sensitivity.estimand import CoefficientEstimand, Estimand, QueryEstimand
 from recoverable.commands.sensitivity.reanalysis import Reanalysis
@@ -41,8 +40,16 @@ from recoverable.support.signatures import lists_options
 from recoverable.support.threads import one_thread
 
 
-class SensitivityOptions(DepartureOptions, EstimateOptions, total=False):
-    """How the missing are taken to differ from the seen, and how to estimate the query."""
+class RegressionOptions(TypedDict, total=False):
+    """A regression's formula, the coefficient to follow, and the family."""
+
+    regress: str | None
+    term: str | None
+    family: str | None
+
+
+class SensitivityOptions(RegressionOptions, DepartureOptions, EstimateOptions, total=False):
+    """What to estimate and how, and how the missing are taken to differ from the seen."""
 
 
 @lists_options(prepare)
@@ -51,9 +58,6 @@ def sensitivity(
     data: Data,
     query: str | Query | None = None,
     *,
-    regress: str | None = None,
-    term: str | None = None,
-    family: str | None = None,
     plot: PathLike | None = None,
     timeout: float = 10,
     progress: Progress = silent,
@@ -70,6 +74,7 @@ def sensitivity(
     refuse_sources(model, "sensitivity")
     inputs = input_files(model, data, options)
     named, others = split_options(options)
+    regress, term, family = (others.pop(key, None) for key in ("regress", "term", "family"))
     if plot is not None:
         check_plot_path(plot, inputs)
     if (regress is None) != (term is None) or (family and regress is None):
@@ -78,7 +83,7 @@ def sensitivity(
         raise DataError("--regress follows a coefficient, so it takes no query and no --contrast")
     if regression := None if regress is None else Regression(model, regress, family):
         others["categorical"] = regression.categorical(others.get("categorical"))
-        query = query_of(regression.specification.outcomes, regression.specification.predictors)
+        query = regression.query
     else:
         query = query_for(model, query)
     sample, settings = prepare(
@@ -92,15 +97,7 @@ def sensitivity(
     )
     progress("Estimating", 0, None)
     if regression and term is not None:
-
-        def coefficient(answer: Answer, departure: Departure) -> Estimand:
-            rest = (
-                obstacles.without_departure(model, departure)[0] if model.censored else answer.model
-            )
-            analysis = regression.analysis(rest, sample, timeout)
-            return CoefficientEstimand(answer, sample, settings, analysis, term, progress)
-
-        found = _followed(as_columns(model), query, sample, settings, named, coefficient, progress)
+        found = sensitivity_of_term(model, regression, term, sample, settings, named, progress)
     else:
         found = sensitivity_on(model, query, sample, settings, named, progress)
     found = replace(found, inputs=inputs)
@@ -127,6 +124,26 @@ def sensitivity_on(
         return QueryEstimand(answer, sample, settings, departure, progress)
 
     return _followed(as_columns(model), query, sample, settings, options, cell, progress)
+
+
+def sensitivity_of_term(
+    model: Model,
+    regression: Regression,
+    term: str,
+    sample: Sample,
+    settings: Options,
+    options: DepartureOptions,
+    progress: Progress = silent,
+) -> Sensitivity:
+    """Run the analysis of a coefficient on a sample that is already loaded."""
+
+    def coefficient(answer: Answer, departure: Departure) -> Estimand:
+        rest = obstacles.without_departure(model, departure)[0] if model.censored else answer.model
+        analysis = regression.analysis(rest, sample, settings.timeout)
+        return CoefficientEstimand(answer, sample, settings, analysis, term, progress)
+
+    columns = as_columns(model)
+    return _followed(columns, regression.query, sample, settings, options, coefficient, progress)
 
 
 def _of_a_time(
