@@ -25,10 +25,6 @@ MOST_CELLS = 2**17
 _CURVE_POINTS = 14
 
 
-def silent(stage: str, done: int, total: int | None) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Options:
     contrast: tuple[str, str, str] | None = None  # a name, and its first and second value

@@ -21,11 +21,12 @@ from recoverable.commands.falsify.rows import (
     with_numbers,
 )
 from recoverable.commands.falsify.tabulate import Tabulator, has_plain_records
-from recoverable.data.reading import Progress, Sample
+from recoverable.data.reading import Sample
 from recoverable.data.reading.contexts import context_code
 from recoverable.kernel.dag import Dag
 from recoverable.model.contexts import Context
 from recoverable.statistics.learners.predictors import is_number
+from recoverable.support.progress import StageProgress
 from recoverable.support.wording import plural
 
 _FIRST_DRAWS, _FEWEST_FINAL_DRAWS = 999, 9999
@@ -51,7 +52,7 @@ def run_tests(
     level: float,
     seed: int,
     notes: list[str],
-    progress: Progress,
+    progress: StageProgress,
 ) -> tuple[Finding, ...]:
     """Test each independence, and return the findings with Holm's adjusted p-values."""
     tests, done = _planned(dag, sample, testable), count()
@@ -139,7 +140,7 @@ class _Draws:
         return strata.cells * int(min(most, self._enough / test.p))
 
     def refine(
-        self, tests: list[_Test], level: float, notes: list[str], progress: Progress
+        self, tests: list[_Test], level: float, notes: list[str], progress: StageProgress
     ) -> None:
         run = sum(test.p is not None for test in tests)
         most = max(_FEWEST_FINAL_DRAWS, int(2 * run / level))

@@ -7,18 +7,19 @@ from typing import Unpack
 from recoverable.commands.fit.counting import with_indicators
 from recoverable.data.networks.likelihood import effective_size
 from recoverable.data.networks.network import coded, levels_of
-from recoverable.data.reading import Data, Progress, ReadingOptions, read_data
+from recoverable.data.reading import Data, ReadingOptions, read_data
 from recoverable.data.reading.contexts import as_spelled_in, broken_rule
 from recoverable.data.sample import Sample
 from recoverable.model.mgraph import Model, refuse_sources
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError, ModelError
+from recoverable.support.progress import StageProgress, silent
 
 
 def read_for_all(
     models: Sequence[Model],
     data: Data,
-    progress: Progress = lambda done, total: None,
+    progress: StageProgress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> tuple[list[Model], Sample]:
     """Read the data once for all the models.

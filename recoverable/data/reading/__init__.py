@@ -9,7 +9,6 @@ from recoverable.data.reading.read import read_data as read_data
 from recoverable.data.reading.studies import Tables as Tables
 from recoverable.data.reading.studies import read_sources as read_sources
 from recoverable.data.reading.table import Data as Data
-from recoverable.data.reading.table import Progress as Progress
 from recoverable.data.sample import MISSING as MISSING
 from recoverable.data.sample import Column as Column
 from recoverable.data.sample import Sample as Sample

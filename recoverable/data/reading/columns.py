@@ -22,11 +22,12 @@ from recoverable.data.reading.options import (
 from recoverable.data.reading.rows import Rows
 from recoverable.data.reading.sentinels import in_usable_units, screened, within
 from recoverable.data.reading.sources import open_table
-from recoverable.data.reading.table import Data, Progress, RawTable, Stored
+from recoverable.data.reading.table import Data, RawTable, Stored
 from recoverable.data.reading.where import conditions_of
 from recoverable.data.sample import MISSING, Codes, Column, Mask
 from recoverable.model.names import quote
 from recoverable.support.errors import DataError
+from recoverable.support.progress import StageProgress
 from recoverable.support.wording import abridged, plural
 
 _MOST_CLASSES = 50  # of words, in a column that nobody named
@@ -82,7 +83,7 @@ class CodedTable:
 
 
 def read_table(
-    data: Data, wanted: Wanted, options: ReadingOptions, progress: Progress
+    data: Data, wanted: Wanted, options: ReadingOptions, progress: StageProgress
 ) -> CodedTable:
     """Return the wanted columns, coded, in the rows that the options keep."""
     long = listed_values(options.get("long") or None)

@@ -18,9 +18,10 @@ import pyarrow.csv
 from recoverable.data.reading import cells as spelling
 from recoverable.data.reading.header import MOST_ROWS_ABOVE, UNDECODED, find_header, wrong_encoding
 from recoverable.data.reading.options import ReadingOptions
-from recoverable.data.reading.table import Progress, RawTable, seldom_repeat
+from recoverable.data.reading.table import RawTable, seldom_repeat
 from recoverable.data.sample import Mask
 from recoverable.support.errors import DataError
+from recoverable.support.progress import StageProgress
 from recoverable.support.wording import plural
 
 _SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "bar": "|", "space": " "}
@@ -44,7 +45,7 @@ class _Layout(NamedTuple):
 
 
 def read_delimited(
-    file: BinaryIO, names: Collection[str], options: ReadingOptions, progress: Progress
+    file: BinaryIO, names: Collection[str], options: ReadingOptions, progress: StageProgress
 ) -> RawTable:
     """Return the table in a text file, whose encoding and separator are detected."""
     encoding = options.get("encoding") or detect_encoding(file.read(4))  # code pages look alike

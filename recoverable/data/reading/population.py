@@ -16,12 +16,13 @@ from recoverable.data.reading.levels import on_levels_of, refuse_other_spellings
 from recoverable.data.reading.options import ReadingOptions, listed_values, settings
 from recoverable.data.reading.sources import blamed_on, open_table
 from recoverable.data.reading.survey import weights_of
-from recoverable.data.reading.table import Cells, Data, no_progress
+from recoverable.data.reading.table import Cells, Data
 from recoverable.data.reading.where import conditions_of, conditions_text
 from recoverable.data.sample import MISSING, Column, Floats, Sample, group
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.support.errors import DataError
+from recoverable.support.progress import silent
 from recoverable.support.wording import abridged, plural
 
 _SHARES = r"share|prop.*|percent.*|pct|%"
@@ -113,7 +114,7 @@ def _on_shared_levels(
 def _header(file: Data, model: Model, options: ReadingOptions) -> Sequence[str]:
     names = {name for line in model.population for name in line}
     own = ReadingOptions(encoding=options.get("encoding"))
-    with blamed_on(file), open_table(file, names, own, no_progress) as table:
+    with blamed_on(file), open_table(file, names, own, silent) as table:
         return table.header
 
 
@@ -141,7 +142,7 @@ def _read(
     cut = {name for name, _ in settings(options.get("cut"))}
     levels = {name: found for name, found in model.levels.items() if name not in cut}
     wanted = Wanted(names, levels, all_can_be_missing=False, keep_text=counts is not None)
-    table = read_table(file, wanted, own, no_progress)
+    table = read_table(file, wanted, own, silent)
     for name, column in table.columns.items():
         if (blank := column.codes == MISSING).any():
             raise DataError(

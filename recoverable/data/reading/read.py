@@ -14,11 +14,12 @@ from recoverable.data.reading.options import ReadingOptions, check_options
 from recoverable.data.reading.population import population_titles, with_populations
 from recoverable.data.reading.sources import blamed_on
 from recoverable.data.reading.survey import weighted_sample
-from recoverable.data.reading.table import Data, Progress, no_progress
+from recoverable.data.reading.table import Data
 from recoverable.data.reading.where import check_conditions
 from recoverable.data.sample import Column, Floats, Sample
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import DataError
+from recoverable.support.progress import StageProgress, silent
 from recoverable.support.wording import visible
 
 _WORTH_LEAVING_UNMERGED = 100_000
@@ -31,7 +32,7 @@ def read_data(
     *,
     keep_uncut: Collection[str] = (),
     keep_rows: bool = False,
-    progress: Progress = no_progress,
+    progress: StageProgress = silent,
     **options: Unpack[ReadingOptions],
 ) -> Sample:
     """Return the model's variables, indicators and selection node in `data`, a path or a DataFrame.
@@ -64,7 +65,7 @@ def read_columns(
     data: Data,
     columns: Sequence[str] | None = None,
     *,
-    progress: Progress = no_progress,
+    progress: StageProgress = silent,
     **options: Unpack[ReadingOptions],
 ) -> Sample:
     """Return these columns, or all but those of free text, with no model and so no indicators."""

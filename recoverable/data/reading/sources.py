@@ -22,7 +22,6 @@ from recoverable.data.reading.header import wrong_encoding
 from recoverable.data.reading.options import ReadingOptions
 from recoverable.data.reading.table import (
     Data,
-    Progress,
     RawTable,
     Stored,
     cell_text,
@@ -31,6 +30,7 @@ from recoverable.data.reading.table import (
 from recoverable.data.reading.workbooks import read_workbook
 from recoverable.support.errors import DataError
 from recoverable.support.files import standard_input
+from recoverable.support.progress import StageProgress
 
 _BLANK = pa.array([""], pa.string())
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -61,7 +61,7 @@ def blamed_on(data: Data) -> Iterator[None]:
 
 @contextmanager
 def open_table(
-    data: Data, names: Collection[str], options: ReadingOptions, progress: Progress
+    data: Data, names: Collection[str], options: ReadingOptions, progress: StageProgress
 ) -> Iterator[RawTable]:
     """Yield the table in `data` that has the columns `names`. A path's extension gives its
     format.
@@ -149,7 +149,7 @@ def _series_cells(series: "pd.Series[Any]") -> pa.Array:
     return pa.DictionaryArray.from_arrays(indices, texts)
 
 
-def _from_parquet(file: pa.NativeFile, progress: Progress) -> RawTable:
+def _from_parquet(file: pa.NativeFile, progress: StageProgress) -> RawTable:
     import pyarrow.parquet
 
     parquet = pyarrow.parquet.ParquetFile(file)

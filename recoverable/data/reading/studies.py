@@ -26,7 +26,7 @@ from recoverable.data.reading.options import (
 from recoverable.data.reading.population import with_populations
 from recoverable.data.reading.sources import WORKBOOKS, blamed_on, open_table
 from recoverable.data.reading.survey import weighted_sample
-from recoverable.data.reading.table import Data, Progress, no_progress
+from recoverable.data.reading.table import Data
 from recoverable.data.reading.where import check_conditions, conditions_of, conditions_text
 from recoverable.data.sample import MISSING, Codes, Column, Sample, Survey, narrow
 from recoverable.model.edit import within_source
@@ -35,6 +35,7 @@ from recoverable.model.names import listed, quote, suggestion
 from recoverable.model.sources import SOURCE, Source
 from recoverable.support.errors import DataError, ModelError
 from recoverable.support.files import STANDARD_INPUT, file_identity
+from recoverable.support.progress import StageProgress, silent
 from recoverable.support.wording import visible
 
 Tables = Data | Mapping[str, Data]  # one table, or one for each source by its name
@@ -90,7 +91,7 @@ def read_sources(
     model: Model,
     *,
     keep_uncut: Collection[str] = (),
-    progress: Progress = no_progress,
+    progress: StageProgress = silent,
     **options: Unpack[ReadingOptions],
 ) -> Sample:
     """Return the sources' rows one below another, on shared levels. `SOURCE` tells them apart.
@@ -130,7 +131,7 @@ def _header(file: Data, source: Source, options: ReadingOptions) -> Sequence[str
         )
     names = [*source.columns, *[c for name in source.columns for c, _ in visit_splits(name)]]
     own = cast(ReadingOptions, {k: options.get(k) for k in ("encoding", "separator", "row_names")})
-    with blamed_on(file), open_table(file, names, own | _sheet(file, options), no_progress) as raw:
+    with blamed_on(file), open_table(file, names, own | _sheet(file, options), silent) as raw:
         return raw.header
 
 
@@ -198,7 +199,7 @@ def _read(
     source: Source,
     header: Sequence[str],
     options: ReadingOptions,
-    progress: Progress,
+    progress: StageProgress,
 ) -> _Study:
     own = _own_options(source, header, options) | _sheet(file, options)
     alone = within_source(model, source)

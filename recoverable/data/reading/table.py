@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from recoverable.data.sample import Codes, Mask, narrow, number_text
 
 Data = str | os.PathLike[str] | pd.DataFrame
-Progress = Callable[[int, int | None], None]  # done, and of how much
 
 _EACH_ROW = np.arange(2**20, dtype=np.int32)
 _SAMPLED = 100
@@ -87,10 +86,6 @@ def spread(by_text: NDArray[Any], indices: Codes) -> NDArray[Any]:
 def as_text(values: pa.Array) -> pa.Array:
     """Return the values as text, with "" for a null."""
     return values.cast(pa.string()).fill_null("")
-
-
-def no_progress(done: int, total: int | None) -> None:
-    pass
 
 
 def cell_text(value: object) -> str:

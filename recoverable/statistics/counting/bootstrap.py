@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from recoverable.data.reading import Progress
 from recoverable.data.sample import Codes, Floats, group
 from recoverable.statistics.counting.evaluation import Evaluation
 from recoverable.statistics.counting.tallies import Tally
@@ -13,6 +12,7 @@ from recoverable.statistics.one_step.functional import TABLE
 from recoverable.statistics.request import Request
 from recoverable.statistics.result import Resampled
 from recoverable.statistics.variance import count_errors, degrees_of_freedom
+from recoverable.support.progress import StageProgress
 
 MOST_REPLICATES = 2000
 LEAST_REPLICATES = 30
@@ -25,7 +25,7 @@ _NUDGE = 0.01
 class Replicates:
     """The `cells` that are shown, under random weights with the rows' means and variances."""
 
-    def __init__(self, evaluation: Evaluation, seed: int, progress: Progress) -> None:
+    def __init__(self, evaluation: Evaluation, seed: int, progress: StageProgress) -> None:
         request, survey = evaluation.request, evaluation.rows.sample.survey
         total = min(max(_BUDGET // evaluation.cost, LEAST_REPLICATES), MOST_REPLICATES)
         batch, rng = max(_BATCH // evaluation.cost, 1), np.random.default_rng(seed)
