@@ -190,7 +190,7 @@ def test_no_note_names_a_cell_that_is_left_out():
 def test_a_figure_from_one_complete_row_is_left_out():
     data = pd.DataFrame({"Y": [*range(9), 731.25], "Z": [None] * 9 + [1]})
     text = text_of(parse("variable Y; missing Z"), data, query="E[Y]")
-    assert "76.725" in text and "731" not in text
+    assert "E[Y] 77 (" in text and "731" not in text
 
 
 def test_an_empty_stratum_is_named_unless_a_level_of_it_is_rare():

@@ -1,6 +1,7 @@
 """Charts, drawn by matplotlib. It is slow to load, so import this module only to draw."""
 
 import re
+import textwrap
 import warnings
 from collections.abc import Sequence
 from io import BytesIO
@@ -209,10 +210,13 @@ def _ratios(low: float, high: float) -> list[float]:
 
 
 def _upright(text: str) -> str:
-    """Return the label of a vertical axis. A long one breaks at its first comma or colon."""
-    return (
-        re.sub("([,:]) ", "\\1\n", _label(text), count=1) if text[_UPRIGHT_WIDTH:] else _label(text)
-    )
+    """Return the label of a vertical axis. A long one breaks at its first comma or colon, and
+    wherever else it must.
+    """
+    if len(text := _label(text)) <= _UPRIGHT_WIDTH:
+        return text
+    parts = re.split("(?<=[,:]) (?![^(]*\\))", text, maxsplit=1)
+    return "\n".join(textwrap.fill(part, _UPRIGHT_WIDTH) for part in parts)
 
 
 def _label(text: str) -> str:

@@ -6,16 +6,28 @@ from math import floor, isfinite, log10
 from recoverable.show.blocks import Interval
 
 
+def decimals_for(interval: Interval) -> int:
+    """Return the number of decimals that gives the interval's width two or three digits."""
+    width = interval[1] - interval[0]
+    return min(max(floor(2.7 - log10(width)), 0), 12) if isfinite(width) and width > 0 else 4
+
+
 def rounding_for(interval: Interval) -> Callable[[float], str]:
-    """Return a function that writes numbers with enough decimals for the interval's width to get
-    two or three digits.
+    """Return a function that writes numbers with the decimals that the interval bears.
 
     >>> rounding_for((-5.1578, -0.6334))(-2.8956)
     '-2.90'
     """
-    width = interval[1] - interval[0]
-    digits = min(max(floor(2.7 - log10(width)), 0), 12) if isfinite(width) and width > 0 else 4
-    return lambda number: f"{number:z.{digits}f}"
+    return lambda number: f"{number:z.{decimals_for(interval)}f}"
+
+
+def significant(number: float, digits: int = 3) -> str:
+    """Return a number to so many digits, with no exponent at any usual size.
+
+    >>> significant(1234.5), significant(0.012345, 2)
+    ('1230', '0.012')
+    """
+    return f"{float(f'{number:.{digits}g}'):.12g}"
 
 
 def interval_title(level: float) -> str:

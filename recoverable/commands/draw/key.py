@@ -41,8 +41,9 @@ def add_key(figure: Figure, blamed_for: list[str]) -> None:
     ]
     room = max(figure.size.real, _NARROWEST, *widths)
     starts, end = [], 0j
-    for width in widths:
-        starts.append(end if end.real + width <= room else (end.imag - _ROW) * 1j)
+    for width, lead in zip(widths, leads, strict=True):
+        fits = end.real + width <= room and (lead or not starts)  # a note starts its own line
+        starts.append(end if fits else (end.imag - _ROW) * 1j)
         end = starts[-1] + width
     used = max(start.real + width for start, width in zip(starts, widths, strict=True))
     corner = figure.low + (figure.size.real - used) / 2 - 22j

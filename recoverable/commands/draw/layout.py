@@ -89,6 +89,8 @@ def row_hints(figure: Figure) -> Iterator[str]:
         row = [vertex for vertex in figure.vertices if vertex.look is look]
         if len(figure.arrows) > _FEW_ARROWS and _leads_back(causal, row):
             break
+        if look is PARTLY and row and not _has_indicators(figure, row):
+            break  # as under `at random`; a row would only bend their arrows
         row.sort(key=lambda vertex: order[vertex.beneath[-1] if vertex.beneath else vertex])
         for arrow in figure.arrows:
             if arrow.tail in row and arrow.head in row[: row.index(arrow.tail)]:
@@ -154,6 +156,10 @@ def _leads_back(causal: nx.DiGraph[Vertex], row: list[Vertex]) -> bool:
     """Whether a path leaves the row and returns, so that one of its arrows would point up."""
     outside = {child for vertex in row for child in causal[vertex]}.difference(row)
     return any(not nx.descendants(causal, vertex).isdisjoint(row) for vertex in outside)
+
+
+def _has_indicators(figure: Figure, row: list[Vertex]) -> bool:
+    return set(row) <= {above for vertex in figure.vertices for above in vertex.beneath}
 
 
 def _stacked(figure: Figure) -> list[tuple[Vertex, Vertex]]:

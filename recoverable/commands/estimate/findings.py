@@ -161,7 +161,9 @@ class Findings:
             self.weighting = weightings[place]
             varying = [name for name in request.conditions if name not in request.query.values]
             at = ", ".join(f"{quote(name)}={request.labels[place][name]}" for name in varying)
-            self.notes.append(self.weighting.text(f" at {at}, where it is least" * bool(at)))
+            where = " in a completed table" * (request.sample.person is not None)
+            where += f" at {at}, where it is least" * bool(at)
+            self.notes.append(self.weighting.text(where))
 
 
 def rows_of(request: Request, found: Findings, complete: Floats) -> tuple[Row, ...]:

@@ -8,7 +8,7 @@ from recoverable.model.names import quote
 from recoverable.show import blocks as b
 from recoverable.show.folding import folded_if_long
 from recoverable.show.plot_files import save_plot
-from recoverable.show.rounding import interval_title, p_value_text
+from recoverable.show.rounding import decimals_for, interval_title, p_value_text
 from recoverable.support.errors import DataError
 from recoverable.support.files import PathLike
 from recoverable.support.wording import plural
@@ -44,12 +44,9 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
         titles, *lines = table_cells(result)
         if len(lines) > len(result.rows):
             lines.insert(len(result.rows), [])
-        yield b.Table(
-            titles,
-            lines,
-            right=range(len(titles) - titles[::-1].index("estimate") - 1, len(titles)),
-        )
-        yield from plots(result)
+        numbers = range(len(titles) - titles[::-1].index("estimate") - 1, len(titles))
+        table = b.Table(titles, lines, right=numbers)
+        yield from [*plots(result), table] if result.survival else [table, *plots(result)]
     yield b.Prose(rows_used(result), b.Tone.MUTED)
     for note in result.notes:
         first, *items = note.splitlines()
@@ -136,6 +133,10 @@ def table_cells(result: Estimate) -> list[list[str]]:
     ]
     largest = max(sizes, default=0) or max(abs(row.complete_rows or 0) for row in result.rows) or 1
     digits = min(max(4, 2 - floor(log10(largest))), 12) if largest < 1000 else 1
+    if largest > 1:
+        intervals = [row.interval for row in result.rows if row.interval]
+        intervals += [one.interval for one in result.contrasts if one.interval]
+        digits = min(digits, max(map(decimals_for, intervals), default=digits))
 
     def cells(
         value: float | None,

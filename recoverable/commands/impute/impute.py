@@ -209,6 +209,6 @@ def _licence(model: Model, people: Sample, timeout: float) -> Licence:
     if region := unseen_region(model, people, names):
         raise DataError(
             f"nothing is imputed, since no row has {region}, and values there would be invented\n"
-            "  help: leave out those rows with --where, or that variable from the model"
+            "  help: take those rows out of the table, or that variable out of the model"
         )
     return licence

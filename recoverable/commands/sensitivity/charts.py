@@ -3,6 +3,7 @@
 from recoverable.commands.sensitivity.findings import Departures, Point, Sweep
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
+from recoverable.show.rounding import significant
 from recoverable.statistics.imputation.departures import Departure
 from recoverable.support.wording import abridged
 
@@ -70,7 +71,7 @@ def _marks(sweep: Sweep, neutral: float) -> dict[str, float]:
         "the estimate tips": sweep.tipping.estimate,
     }
     return {
-        f"{what} at {at:.3g}": at
+        f"{what} at {significant(at)}": at
         for what, at in tips.items()
         if at is not None and at != neutral and min(xs) <= at <= max(xs)
     }

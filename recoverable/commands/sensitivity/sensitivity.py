@@ -240,7 +240,10 @@ def _obstructed(result: Sensitivity, timeout: float) -> Sensitivity:
 
 
 def _default_variables(model: Model, query: Query, sample: Sample, timeout: float) -> list[str]:
-    """Return those to blame, or else the outcome, or else the cause with the most blanks."""
+    """Return those to blame, or else the outcome, or else the cause with the most blanks.
+
+    Without do(), a condition comes before the other causes, which barely move a regression.
+    """
     if blamed := obstacles.self_censoring(model, query, timeout):
         return blamed
     if outcomes := [name for name in query.of if name in model.indicator_of]:
@@ -251,7 +254,8 @@ def _default_variables(model: Model, query: Query, sample: Sample, timeout: floa
         raise DataError(
             f"nothing that {query.text} rests on is ever missing, so no departure can move it"
         )
-    return [max(causes, key=lambda name: sample.cases @ ~sample.seen([name]))]
+    named = [name for name in causes if name in query.given and not query.do]
+    return [max(named or causes, key=lambda name: sample.cases @ ~sample.seen([name]))]
 
 
 def _check_query(model: Model, query: Query) -> None:

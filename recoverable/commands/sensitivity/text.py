@@ -1,13 +1,14 @@
 """A sensitivity analysis as blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import log
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.sensitivity.charts import amount_text, assumption, chart, whose
 from recoverable.commands.sensitivity.findings import Departures, Point, Sweep, Yardstick
 from recoverable.model.names import quote
 from recoverable.show import blocks as b
-from recoverable.show.rounding import interval_title, rounding_for
+from recoverable.show.rounding import interval_title, rounding_for, significant
 from recoverable.statistics.imputation.departures import Departing, Departure
 from recoverable.support.wording import abridged
 
@@ -103,10 +104,10 @@ def _table(departure: Departure, found: Departures) -> b.Table:
         rows = [[assumption(departure, p), *numbers(p)] for p in (found.baseline, *found.points)]
         return b.Table(["", *titles], rows, (1, 2), found.label)
     if len(found.sweeps) == 1:
-        rows = [[f"{point.by:.4g}", *numbers(point)] for point in found.points]
+        rows = [[significant(point.by, 4), *numbers(point)] for point in found.points]
         return b.Table([word, *titles], rows, range(3), found.label)
     rows = [
-        [f"{points[0].by:.4g}", *["{} ({})".format(*numbers(point)) for point in points]]
+        [significant(points[0].by, 4), *["{} ({})".format(*numbers(point)) for point in points]]
         for points in zip(*[sweep.points for sweep in found.sweeps], strict=True)
     ]
     header = [word, *map(whose, found.sweeps)]
@@ -125,8 +126,8 @@ def _grid(departure: Departure, found: Departures, written: Callable[[float], st
     caption = f"{found.label}, by the {amount_text(departure)}: {down} down, and {across} across."
     if found.null is not None:
         caption += f" With *, the {interval_title(found.level)} leaves out {found.null:g}."
-    header = ["", *[f"{by:.4g} " for by in rows]]
-    lines = [[f"{by:.4g}", *cells] for by, cells in rows.items()]
+    header = ["", *[f"{significant(by, 4)} " for by in rows]]
+    lines = [[significant(by, 4), *cells] for by, cells in rows.items()]
     return b.Table(header, lines, range(len(header)), caption)
 
 
@@ -134,32 +135,44 @@ def _tipping(departure: Departure, sweep: Sweep, found: Departures) -> str:
     tipping, null = sweep.tipping, f"{found.null:g}"
     assert tipping.searched is not None
     one, unit = ("odds", "odds") if departure.in_odds else ("a shift", "shift")
-    anywhere = f"at any {unit} from {tipping.searched[0]:.3g} to {tipping.searched[1]:.3g}"
+    anywhere = f"at any {unit} from {' to '.join(map(significant, tipping.searched))}"
     lead = f"With a departure {whose(sweep)}, the" if sweep.group or found.sweeps[1:] else "The"
     lead += f" {interval_title(found.level)}"
     if tipping.interval is None:
         return f"{lead} leaves out {null} {anywhere}."
-    interval = f"reaches {null} at {one} of {tipping.interval:.3g}"
+    interval = f"reaches {null} at {one} of {significant(tipping.interval)}"
     if tipping.interval == departure.neutral:
         interval = f"holds {null} from the start"
+        clear = [
+            point.by
+            for point in sweep.points
+            if isinstance(point.by, int | float)
+            and point.interval
+            and not point.interval[0] <= (found.null or 0) <= point.interval[1]
+        ]
+        if clear:
+            nearest = min(clear, key=lambda by: abs(log(by) if departure.in_odds else by))
+            interval += f", but not at {one} of {significant(nearest)}"
     if tipping.estimate is None:
         return f"{lead} {interval}; the estimate does not reach {null} {anywhere}."
-    estimate = f"reaches {null} at {one} of {tipping.estimate:.3g}"
+    estimate = f"reaches {null} at {one} of {significant(tipping.estimate)}"
     return f"{lead} {interval}, and the estimate {estimate}."
 
 
 def _yardstick(scale: Yardstick, departure: Departure) -> Iterator[str]:
     name = quote(scale.variable)
     if scale.spread and not departure.in_odds:
-        yield f"among the like seen, {name} has a standard deviation of {scale.spread:.3g}."
+        spread = significant(scale.spread)
+        yield f"among the like seen, {name} has a standard deviation of {spread}."
     if scale.cause and scale.odds:
         per = (
             "for each standard deviation" if scale.per_standard_deviation else "between its classes"
         )
-        times = f"{scale.odds:.3g}" if scale.odds < 100 else "over 100"
+        times = significant(scale.odds) if scale.odds < 100 else "over 100"
         yield (
             f"{'o' if departure.in_odds or not scale.spread else 'O'}f the seen variables, "
             f"{quote(scale.cause)} moves the odds of a blank most: {times} times {per}."
         )
         if scale.shift and not departure.in_odds:
-            yield f"{name} itself would do as much at a shift of about ±{scale.shift:.2g}."
+            shift = significant(scale.shift, 2)
+            yield f"{name} itself would do as much at a shift of about ±{shift}."

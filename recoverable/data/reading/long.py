@@ -53,7 +53,9 @@ class Panel:
         notes = [f"read {plural(int(self._kept.sum()), 'row')} as {people}"]
         if len(self._unused) == len(self._times):  # the model has no visits
             return notes
-        unused = [*self._unused.values(), *["blank"] * bool((self._time[self._kept] < 0).any())]
+        keys = sorted(self._unused, key=lambda key: (isinstance(key, str), key))
+        unused = [self._unused[key] for key in keys]
+        unused += ["blank"] * bool((self._time[self._kept] < 0).any())
         if unused:
             time = quote(self._titles[1])
             notes.append(f"the model has no variable where {time} is {abridged(unused)}")
