@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy import stats
+from scipy.special import expit, ndtr
 
 from recoverable import DataError, estimate, impute, parse, regress
 from recoverable.statistics.imputation import chain
-from recoverable.statistics.imputation.normality import Law, best_law
+from recoverable.statistics.imputation.normality import Law, best_law, has_heaps
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
 
@@ -131,13 +132,21 @@ def test_a_drift_is_not_convergence():
     [
         (Law.NORMAL, lambda x, e: (20 * (x + e)).round()),
         (Law.MIXTURE, lambda x, e: x + np.exp(e)),
-        (Law.TRANSFORMED, lambda x, e: np.exp((x + e) / 2)),
+        (Law.TRANSFORMED, lambda x, e: np.exp((x + 2 * e) / 2)),
+        (Law.TRANSFORMED, lambda x, e: np.maximum(x + e, 0)),
+        (Law.TRANSFORMED, lambda x, e: np.exp(x + e).round().clip(max=5)),
+        (Law.LOG_LINEAR, lambda x, e: stats.gamma.ppf(ndtr(e), 1.5) * np.exp(x / 2)),
+        (Law.LOG_LINEAR, lambda x, e: stats.nbinom.ppf(ndtr(e), 2, expit(-x - 3))),
+        (Law.LOG_LINEAR, lambda x, e: stats.poisson.ppf(ndtr(e), np.exp(x / 2))),
+        (Law.INFLATED, lambda x, e: stats.poisson.ppf(ndtr(e), np.exp(x + 1)) * (e[::-1] > 0)),
+        (Law.INFLATED, lambda x, e: np.exp(x + e / 2) * (e[::-1] > 0)),
     ],
 )
 def test_the_law_that_made_a_number_is_the_one_chosen(law, make):
     x, errors = np.random.default_rng(0).normal(size=(2, 1000))
     design = np.array([np.ones(1000), x])
-    assert best_law(make(x, errors), design, design[:1], Law.NORMAL) is law
+    values = make(x, errors)
+    assert best_law(values, design, design[:1], Law.NORMAL, has_heaps(values)) is law
 
 
 @pytest.mark.parametrize("query", ["P(Y=1 | do(X))", "OR(Y, X)", "P(Y=1 | X)"])

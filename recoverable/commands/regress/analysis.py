@@ -94,8 +94,8 @@ class Analysis:
     def _left_to_weights(self, licence: Licence, rows: Sample) -> str | None:
         """Return a Poisson regression's outcome, if it has blanks.
 
-        Its draws are not log-linear, so they would bias even a true regression where few rows show
-        it.
+        The coefficients lean on the largest means. Where few rows show those, draws rest on the
+        model's curves, and the intervals would be too narrow.
         """
         outcome, *others = self._specification.outcomes
         is_left = self._family is Family.POISSON and not licence.shown and not others

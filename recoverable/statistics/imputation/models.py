@@ -1,6 +1,7 @@
 """One node's regressions: their terms, their family, and how both grow with the data."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
 from math import log
 from typing import Protocol
 
@@ -15,7 +16,8 @@ from recoverable.statistics.imputation.cells import (
 )
 from recoverable.statistics.imputation.families import Classes, Family
 from recoverable.statistics.imputation.hazards import Hazards
-from recoverable.statistics.imputation.normality import Law, best_law, is_discrete
+from recoverable.statistics.imputation.log_linear import LogLinear
+from recoverable.statistics.imputation.normality import Law, best_law, has_heaps
 from recoverable.statistics.imputation.numbers import Additive, LocationScale, Transformed
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
@@ -30,6 +32,7 @@ _SCALE_RIDGE = 1.0
 # A term that the noise of one imputation brought in falls below this statistic at the next.
 _KEPT = 10.0
 _UNEQUAL_VARIANCES = 8.0  # a squared score that a predictor of the variance needs, as a term does
+_MULTIPLYING = {Law.LOG_LINEAR, Law.INFLATED}
 
 
 class Feature(Hashable, Protocol):
@@ -50,23 +53,34 @@ class NodeModel:
     def __init__(self, regressand: Regressand, cells: Cells, features: Sequence[Feature]) -> None:
         self.name, self.key, self.inputs, self.active = regressand
         self._cells, self._own = cells, cells.predictors[self.key]
-        self.family = self._first_family()
-        self._law = Law.NORMAL if isinstance(self.family, Additive) else None
-        regressions = self.family.regressions
-        ridge = _FLAT
-        if regressions and regressions[0].link is not Link.IDENTITY:
-            ridge = (
-                _LOGISTIC_RIDGE if len(regressions) < MOST_FIXED_CLASSES else _MANY_CLASSES_RIDGE
-            )
-        self._ridge, self._fixed = ridge, list[Feature]([Term()])
-        effects = [cells.predictors[key].main_effects for key in self.inputs]
+        self._effects = [cells.predictors[key].main_effects for key in self.inputs]
+        self._fixed: list[Feature] = [Term(), *chain(*self._effects), *features]
+        self._clusters = cells.clusters
+        recorded = np.where(cells.unknown[self.key], np.nan, cells.values[self.key])
+        if is_cluster_level(recorded, cells.clusters):
+            self._clusters = None  # their effects would explain it all, and leave none to parents
+        self._law: Law | None = None
+        if status := cells.statuses.get(self.key):
+            slopes = sum(map(len, self._effects))
+            self._start(Hazards(recorded, cells.values[status], slopes, self._clusters))
+        elif isinstance(self._own, Numeric):
+            self._is_heaped = has_heaps(self._seen)
+            self._law = Law.TRANSFORMED if self._is_heaped else Law.NORMAL
+            self._start(self._family_of(self._law))
+        else:
+            self._start(Classes(self._seen, self.active, self._clusters))
+
+    def _start(self, family: Family) -> None:
+        """Take a family whose regressions are new, and give them the first terms."""
+        self.family, regressions, self._ridge = family, family.regressions, _FLAT
+        if isinstance(family, Classes | Hazards | LogLinear):
+            is_few = len(regressions) < MOST_FIXED_CLASSES
+            self._ridge = _LOGISTIC_RIDGE if is_few else _MANY_CLASSES_RIDGE
         for regression in regressions:
             regression.add(1, _FLAT)
-        for terms in [*effects, features]:
-            self._fixed += terms
-            for regression in regressions:
-                is_pooled = terms is not features and len(terms) > MOST_FIXED_CLASSES
-                regression.add(len(terms), ridge, is_pooled)
+            for terms in self._effects:
+                regression.add(len(terms), self._ridge, len(terms) > MOST_FIXED_CLASSES)
+            regression.add(len(self._fixed) - len(regression.mode), self._ridge)
         self._found: list[list[Term]] = [[] for _ in regressions]
         self._scale_terms: list[Feature] = []
 
@@ -100,8 +114,8 @@ class NodeModel:
         changed = False
         if isinstance(self.family, LocationScale):
             changed = self._grows_scale(self.family, matrix, rows)
-            if self._law and self._changes_law(self._law, matrix, rows):
-                return True
+        if self._law and self._changes_law(self._law, matrix, rows):
+            return True
         for regression, found, target, weight in zip(
             self.family.regressions, self._found, targets, weights, strict=True
         ):
@@ -141,41 +155,43 @@ class NodeModel:
         covariance = regression.covariance / np.sqrt(np.outer(shares, shares))
         return needless(regression.mode, covariance, first, _KEPT)
 
-    def _first_family(self) -> Family:
-        cells, own, clusters = self._cells, self._own, self._cells.clusters
-        if is_cluster_level(
-            np.where(cells.unknown[self.key], np.nan, cells.values[self.key]), clusters
-        ):
-            clusters = None  # their effects would explain all of it, and leave none to its parents
-        if status := cells.statuses.get(self.key):
-            slopes = sum(len(cells.predictors[key].main_effects) for key in self.inputs)
-            return Hazards(cells.values[self.key], cells.values[status], slopes, clusters)
-        if not isinstance(own, Numeric):
-            return Classes(self._seen, self.active, clusters)
-        regression = Posterior(Link.IDENTITY, clusters)
-        if is_discrete(self._seen):
-            return Transformed(self._seen, cells.unknown[self.key], self.active, regression)
-        return Additive(own, self.active, regression)
+    def _family_of(self, law: Law, regression: Posterior | None = None) -> Family:
+        assert isinstance(self._own, Numeric)
+        values, unknown = self._cells.values[self.key], self._cells.unknown[self.key]
+        if law in _MULTIPLYING:
+            return LogLinear(values, unknown, self.active, self._clusters, law is Law.INFLATED)
+        regression = regression or Posterior(Link.IDENTITY, self._clusters)
+        if law is Law.TRANSFORMED:
+            return Transformed(self._seen, unknown, self.active, regression)
+        return Additive(self._own, self.active, regression, law is Law.NORMAL)
 
     def _changes_law(self, present: Law, matrix: Floats, rows: Codes) -> bool:
-        assert isinstance(self._own, Numeric)
-        (regression,), rows = self.family.regressions, rows[kept := self.active[rows]]
+        regression, rows = self.family.regressions[0], rows[kept := self.active[rows]]
         design = matrix[regression.columns][:, kept].astype(float)
         scales = design[
             [i for i, one in enumerate(self.terms[0]) if not i or one in self._scale_terms]
         ]
         if regression.clusters is not None:
             design = np.vstack([design, regression.effects[regression.clusters[rows]]])
-        self._law = best_law(self._cells.values[self.key][rows], design, scales, present)
-        if self._law is present:
+        values = self._cells.values[self.key][rows]
+        if not self._is_heaped:  # normal draws can lie where no amount or count does
+            seen = self._seen
+            values = values.clip(seen.min()) if seen.min() >= 0 else values
+            values = values if (seen % 1).any() else values.round()
+        self._law = law = best_law(values, design, scales, present, self._is_heaped)
+        if law is present:
             return False
-        self._scale_terms = []
-        if self._law is Law.TRANSFORMED:
-            unknown = self._cells.unknown[self.key]
-            self.family = Transformed(self._seen, unknown, self.active, regression)
+        if {law, present} & _MULTIPLYING:
+            self._move_draws_to_seen_values()
+            self._start(self._family_of(law))
         else:
-            self.family = Additive(self._own, self.active, regression, self._law is Law.NORMAL)
+            self.family, self._scale_terms = self._family_of(law, regression), []
         return True
+
+    def _move_draws_to_seen_values(self) -> None:
+        values, unknown = self._cells.values[self.key], self._cells.unknown[self.key]
+        seen = np.sort(self._seen)
+        values[unknown] = seen[np.searchsorted(seen[:-1], values[unknown])]
 
     def _grows_scale(self, family: LocationScale, matrix: Floats, rows: Codes) -> bool:
         """Test each term as a predictor of the errors' size (Glejser 1969), and add the best."""

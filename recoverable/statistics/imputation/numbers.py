@@ -184,8 +184,7 @@ class Transformed(LocationScale):
                 continue
             inner, end = np.partition(sign * self.scores[~unknown], [-count, -1])[[-count, -1]]
             gaps = (sign * self.regressions[0].linear(matrix) - end) * self.precision(matrix) ** 0.5
-            beyond = scipy.special.ndtr(gaps[unknown])
-            if beyond.sum() > _BEYOND_CHANCE * (len(beyond) / len(values) + 0.25):
+            if are_many_beyond(scipy.special.ndtr(gaps[unknown]), len(values)):
                 yield _Tail(sign, end, (values[-1] - values[-count]) / (end - inner + 1e-3))
 
     def draw(self, linear: Floats, matrix: Floats, count: int, rng: Generator) -> Floats:
@@ -198,6 +197,11 @@ class Transformed(LocationScale):
             past = sign * scores - end
             found = np.where(past > 0, self._seen[::sign][-1] + slope * past, found)
         return np.asarray(found)
+
+
+def are_many_beyond(chances: Floats, seen: int) -> bool:
+    """Return whether blanks with these `chances` of passing the last seen value plainly do."""
+    return bool(chances.sum() > _BEYOND_CHANCE * (len(chances) / seen + 0.25))
 
 
 def mixture_quantiles(means: Floats, spreads: Floats, shares: Floats) -> Floats:

@@ -43,18 +43,8 @@ class Sampler:
         self.cells, self._rng, self._on_sweep = cells, rng, on_sweep
         models = [NodeModel(one, cells, features.get(one.name, ())) for one in cells.regressands]
         self._kind = np.float32 if len(cells) * len(models) > _MOST_IN_DOUBLE else float
-        links = [[one.link for one in model.family.regressions] for model in models]
-        self._likelihoods = {
-            link: Likelihoods(link, sum(own.count(link) for own in links), len(cells), self._kind)
-            for link in Link
-        }
         self._clusters = 0 if cells.clusters is None else int(cells.clusters.max()) + 1
-        self.nodes = []
-        for model, own in zip(models, links, strict=True):
-            likelihoods = self._likelihoods[own[0] if own else Link.LOGIT]
-            start = len(likelihoods.regressions)
-            likelihoods.regressions += model.family.regressions
-            self.nodes.append(Placed(model, likelihoods, slice(start, start + len(own))))
+        self._place(models)
         self._updates: dict[tuple[str, ...], Update] = {}  # by the columns that each draws
         self._products = cache(lambda: products(self._matrix, self._matrix))
         self._lay_out()
@@ -77,6 +67,11 @@ class Sampler:
                     search, matrix, rows, *node.likelihoods.of(np.r_[node.places], rows)
                 )
             ]
+            if any(
+                n.likelihoods.regressions[n.places] != n.model.family.regressions for n in grown
+            ):
+                self._place([node.model for node in self.nodes])
+                grown = [new for new in self.nodes if any(new.model is n.model for n in grown)]
             self._lay_out()
             if not grown:
                 break
@@ -122,6 +117,22 @@ class Sampler:
             self.sweep()
             for update in self._updates.values():
                 update.adapt()
+
+    def _place(self, models: Sequence[NodeModel]) -> None:
+        """Gather the regressions of each link."""
+        links = [[one.link for one in model.family.regressions] for model in models]
+        self._likelihoods = {
+            link: Likelihoods(
+                link, sum(own.count(link) for own in links), len(self.cells), self._kind
+            )
+            for link in Link
+        }
+        self.nodes: list[Placed] = []
+        for model, own in zip(models, links, strict=True):
+            likelihoods = self._likelihoods[own[0] if own else Link.LOGIT]
+            start = len(likelihoods.regressions)
+            likelihoods.regressions += model.family.regressions
+            self.nodes.append(Placed(model, likelihoods, slice(start, start + len(own))))
 
     def _lay_out(self) -> None:
         """Write out each feature that some model has, and plan the updates for them."""
