@@ -22,6 +22,8 @@ _LARGEST = 1e30  # variances of products of such numbers, and their squares, sta
 _MOST_SITES = 100
 _STUDY_END = 2  # times the next longest follow-up; with rare events, that may be far short of it
 _FEWEST_ROWS = 5  # of other values, to judge by
+_TAIL_ROWS = 20
+_TAIL_STEPS = 4  # the largest value passes so many mean steps in one such tail of fifty
 
 
 def within(name: str, column: Column, ends: Range) -> Column:
@@ -118,6 +120,17 @@ def _is_tail_of_a_count(codes: list[float], others: Floats, values: Floats) -> b
     return bool(np.count_nonzero(values == 8) <= highest < len(values) / 10)
 
 
+def _is_in_a_long_tail(code: float, values: Floats) -> bool:
+    """Say whether the one row at `code` is as far out as the largest of such values often is.
+
+    The next largest give the index of a Pareto tail (Hill 1975).
+    """
+    top = np.sort(values[values > 0])[-_TAIL_ROWS:]
+    if len(top) < _TAIL_ROWS or top[-1] != code or top[-2] == code:
+        return False
+    return bool(np.log(code / top[-2]) < _TAIL_STEPS * np.log(top[1:-1] / top[0]).mean())
+
+
 def _is_spike(column: Column, numbers: Floats, end: float) -> bool:
     """Whether several rows have the very same number, far beyond all the other `numbers`."""
     if not end or len(numbers) <= MOST_NUMERIC_LEVELS:
@@ -161,6 +174,7 @@ def _detached(column: Column, labelled: set[str]) -> list[str]:
                 step = float(np.diff(np.sort(np.append(rest, run[length:]))).max(initial=0))
             is_far = gap * rows > span and gap > 2 * step
             is_far &= not _is_tail_of_a_count(codes, rest, values)
+            is_far &= not _is_in_a_long_tail(codes[-1], values)
             is_only_negative = (
                 codes[-1] < 0 <= edge and rows > 1 and (codes[-1] <= -7 or span > 100)
             )
