@@ -47,6 +47,7 @@ class BruteForce:
     def __init__(self, model, seed):
         rng = np.random.default_rng(seed)
         self.axis = {node: i for i, node in enumerate(model.graph)}
+        self.named = {name: list(levels) for name, levels in model.levels.items()}
         self.tables = {"": {node: self.table(model, node, rng) for node in model.graph}}
         for source in model.sources:
             own = source.differs + model.indicators + model.selections
@@ -57,12 +58,23 @@ class BruteForce:
         family = {node, *model.graph.predecessors(node)}
         cells = rng.uniform(0.1, 1, [2 if other in family else 1 for other in model.graph])
         cells /= cells.sum(self.axis[node], keepdims=True)
-        for cause in [cause for cause, effect in model.implications if effect == node]:
-            cells = np.where(self.event(cause, True), self.event(node, True), cells)
+        for tie in [tie for tie in model.ties if tie.head == node]:
+            tied = cells.take([0], self.axis[tie.tail])
+            cells = np.where(self.event(*tie.unless), tied, cells)
+        for rule in [rule for rule in model.rules if rule.then.node == node]:
+            cells = np.where(self.event(*rule.when), self.event(*rule.then), cells)
         return cells
 
+    def code(self, name, value):
+        if not isinstance(value, str):
+            return int(value)
+        named = self.named.setdefault(name, ["false", "true"] * (value in ("false", "true")))
+        named += [value] * (value not in named)
+        return named.index(value)
+
     def event(self, name, value):
-        return np.eye(2)[int(value)].reshape([2 if node == name else 1 for node in self.axis])
+        shape = [2 if node == name else 1 for node in self.axis]
+        return np.eye(2)[self.code(name, value)].reshape(shape)
 
     def total(self, cells, names):
         for name in names:
@@ -72,7 +84,7 @@ class BruteForce:
     def at(self, cells, events):
         for event in events:
             if event.value is not None and cells.shape[self.axis[event.name]] == 2:
-                cells = cells.take([int(event.value)], self.axis[event.name])
+                cells = cells.take([self.code(event.name, event.value)], self.axis[event.name])
         return cells
 
     def probability(self, term):
@@ -182,7 +194,8 @@ def check_what_is_printed(answer, world):
 def problems():
     for path in sorted(CASES.glob("*.mg")):
         model = recoverable.parse(path.read_text(encoding="utf-8"))
-        if not model.censored:  # a table of two levels cannot hold a product limit
+        # A table of two levels can hold neither a product limit nor a column as recorded.
+        if not model.censored and all(tie.unless.node in model.variables for tie in model.ties):
             yield from ((model, query) for query in model.queries)
     families = [islice(generators.whole_language(7), 120), islice(generators.confounded(7), 60)]
     for name in ("trials", "implied_blanks", "selected_samples", "odds_ratios", "several_sources"):

@@ -1,7 +1,8 @@
 """The steps that lead from a query to its formula."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
 from sympy import Expr
@@ -54,3 +55,15 @@ class Step:
             before, after = f"the odds ratio of {before}", f"the odds ratio of {after}"
         after += "".join(f" where {definition_text(use)}" for use in self.where)
         return {"rule": self.rule, "fact": self.fact, "before": before, "after": after}
+
+
+def substituted(steps: Sequence[Step], formula: Expr) -> tuple[Step, ...]:
+    """Return the steps, each with the whole that putting in the results so far gives."""
+
+    def whole(count: int) -> Expr:
+        found = steps[0].before
+        for step in steps[:count]:
+            found = found.xreplace({step.before: step.after})
+        return formula if count == len(steps) else found
+
+    return tuple([replace(step, whole=partial(whole, n)) for n, step in enumerate(steps, 1)])

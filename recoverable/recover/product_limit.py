@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from sympy import Expr
 from sympy.core.symbol import Str
 
-from recoverable.answer.derivation import Fact, Step
+from recoverable.answer.derivation import Fact, Step, substituted
 from recoverable.formula.nodes import Event, Named, ProductLimit, Ratio, SumOver, Term, Times
 from recoverable.formula.printer import query_term
 from recoverable.formula.walk import definitions
@@ -95,25 +95,24 @@ def _as_recorded(model: Model, query: Query, recover: Recover) -> Derived | None
     found = recover(as_recorded(model), query)
     if found is None:
         return None
-    times = tuple(model.censored)
+    times, formula = tuple(model.censored), starred(model, found.formula)
 
     def steps() -> tuple[Step, ...]:
-        return tuple(
+        rewritten = [
             replace(
                 _rewritten(step, lambda part: starred(model, part)),
                 facts=tuple([_OfRecorded.of(fact, times) for fact in step.facts]),
             )
             for step in found.steps()
-        )
+        ]
+        return substituted(rewritten, formula)
 
-    return Derived(starred(model, found.formula), steps)
+    return Derived(formula, steps)
 
 
 def _rewritten(step: Step, change: Callable[[Expr], Expr]) -> Step:
     where = tuple([cast("Named", change(use)) for use in step.where])
-    return replace(
-        step, before=change(step.before), after=change(step.after), where=where, whole=None
-    )
+    return replace(step, before=change(step.before), after=change(step.after), where=where)
 
 
 def _appended(steps: list[Step], more: tuple[Step, ...], names: Mapping[Str, Str]) -> list[Step]:
@@ -161,7 +160,9 @@ class _Assembly(NamedTuple):
 
         def steps() -> tuple[Step, ...]:
             first = _appended(list(self._steps()), recorded.steps(), {})
-            return tuple(_appended(first, weights.steps() if weights else (), primed))
+            return substituted(
+                _appended(first, weights.steps() if weights else (), primed), formula
+            )
 
         return Derived(formula, steps)
 

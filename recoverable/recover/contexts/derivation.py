@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sympy import Expr, S
 
-from recoverable.answer.derivation import Step
+from recoverable.answer.derivation import Step, substituted
 from recoverable.formula.nodes import Is, Plus, SumOver, Term, Times
 from recoverable.kernel.algebra import product as multiplied
 from recoverable.kernel.bits import Nodes, lowest, members
@@ -115,7 +115,7 @@ def steps_to(
     if len(steps) > 1 or (steps and steps[0].after != formula):
         fact = Said("put each result in its place")
         steps.append(Step("collect", term_of(terms.algebra, p), formula, (fact,)))
-    return tuple(steps)
+    return substituted(steps, formula)
 
 
 class _Teller:
