@@ -167,3 +167,14 @@ def test_a_group_with_no_event_has_no_hazard_ratio():
     table = clinic().assign(Status=lambda t: t.Status * (t.Site != "c"))
     with pytest.raises(DataError, match=r"Site\[T.c\] has no finite coefficient"):
         regress(CLINIC, table, "Surv(T, Status) ~ A + Site")
+
+
+def test_a_shift_below_zero_under_a_logarithm_has_no_coefficient():
+    table = cohort(300).assign(X=lambda t: np.exp(t.X).mask(t.index % 3 == 0))
+    model, formula = parse(f"{COHORT}; missing X"), "Surv(T, Status) ~ A + log(X)"
+    found = recoverable.sensitivity(model, table, regress=formula, term="A", shift="X", by=[-1, 1])
+    points = {point["by"]: point["estimate"] for point in found.to_dict()["points"]}
+    assert points[-1] is None
+    assert points[1] < 0
+    with pytest.raises(DataError, match="loss of the censored time T has no departure"):
+        recoverable.sensitivity(model, table, regress=formula, term="A", shift="T")

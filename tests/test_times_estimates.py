@@ -1,5 +1,7 @@
 """Risks, restricted means, quantiles and curves: against R's survival, and against the truth."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,3 +172,42 @@ def test_the_complete_rows_ignore_blanks_that_the_query_does_not_need(query):
         for blank in (table["T"] > 40, table.Y > 40)
     ]
     assert found[0] == pytest.approx(found[1])
+
+
+def test_both_bounds_rest_on_the_same_imputations():
+    model = "X -> A; X -> T; censored T when Status=0 given X, A, T; missing A given X"
+    table = cohort(400).assign(A=lambda t: t.A.mask(t.index % 5 < 3))
+    contrast = estimate(model, table, "P(T <= 6 | do(A))").attrs["contrast"]
+    ends = [contrast["interval"][0], *contrast["bounds"], contrast["interval"][1]]
+    assert ends == sorted(ends)
+
+
+def test_an_adjusted_quantile_follows_the_events_within_a_step():
+    table = cohort(3000).assign(X=lambda t: t.index % 2)  # so adjusting changes next to nothing
+    found = estimate(COHORT, table, "quantile[T, 0.002 | do(A)]")
+    assert found.estimate.tolist() == pytest.approx(found.complete_rows.tolist(), rel=0.3)
+
+
+def test_the_classes_of_a_cut_treatment_are_said_to_stand_for_its_numbers():
+    found = estimate(f"X -> T; {LOST} given X", cohort(300), "P(T <= 3 | do(X))", cut={"X": [0]})
+    assert any("classes of X stand for the numbers" in note for note in found.attrs["notes"])
+
+
+def test_a_class_does_not_hold_fixed_the_number_that_decides_its_blanks():
+    table = cohort(300).assign(X=lambda t: t.X.mask(t.X.abs() < 0.5))
+    found = estimate(f"X -> T; {LOST}; missing X given X", table, "P(T <= 3 | X)", cut={"X": [0]})
+    assert any("classes of X stand for the numbers" in note for note in found.attrs["notes"])
+
+
+def test_an_empty_subgroup_is_named_by_its_range():
+    found = estimate(COHORT, cohort(1500), "P(T <= 1 | do(A), X > 2.5)")
+    assert "No row has A=0, X>2.5." in found.attrs["notes"]
+
+
+def test_a_bound_with_no_end_is_drawn_to_the_edge(tmp_path):
+    found = estimate(f"{LOST} given T", cohort(300), "quantile[T, 0.8]", plot=tmp_path / "a.svg")
+    assert found.bound_high.item() == np.inf
+    bars = re.findall(
+        r'<path d="([^"]*)"[^>]*clip-path[^>]*#a9cbe8', (tmp_path / "a.svg").read_text()
+    )
+    assert [bar.count("L") for bar in bars] == [1]

@@ -175,3 +175,10 @@ def test_the_worlds_of_informative_loss_record_the_same():
     assert (first - second).abs().max() < 400
     first, second = (recoverable.true_answer(model, world=w).item() for w in (1, 2))
     assert abs(first - second) > 0.1
+
+
+def test_advice_on_informative_loss_blames_it_and_promises_no_shadow():
+    model = parse(f"A, X -> T; {LOST} given T; missing X given T*")
+    text = repr(recoverable.advise(model, "P(T <= 5 | do(A))"))
+    assert "M_X is open" not in text
+    assert "shadow" not in text

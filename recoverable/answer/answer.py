@@ -97,7 +97,7 @@ class Answer(Claim):
             view = CounterexampleView(self.model, self.query, self.counterexample, responses)
             yield from view.blocks(in_full, shown)
             if not any(each.counterexample for each in earlier) and not self.model.sources:
-                for note in shadow_notes(self.model, self.counterexample.blame):
+                for note in shadow_notes(self.model, self.query, self.counterexample.blame):
                     yield b.Prose(in_notation(note, self.model, responses))
             if self.remedies:
                 yield b.Prose(in_notation(remedy_text(self.remedies), self.model, responses))

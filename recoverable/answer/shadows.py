@@ -7,11 +7,14 @@ from recoverable.kernel.bits import Nodes
 from recoverable.kernel.dag import compile_model
 from recoverable.model.mgraph import Edge, Model
 from recoverable.model.names import quote
+from recoverable.model.query import Query
 from recoverable.support.wording import abridged
 
 
-def shadow_notes(model: Model, blame: Collection[Edge]) -> Iterator[str]:
+def shadow_notes(model: Model, query: Query, blame: Collection[Edge]) -> Iterator[str]:
     """Yield a note for each value that is blamed for its own blanks and has a shadow variable."""
+    if not model.censored.keys().isdisjoint(query.of + query.given):
+        return  # the bounds on a censored time use none
     dag = compile_model(model)
 
     def names(nodes: Nodes) -> str:

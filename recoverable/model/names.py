@@ -47,6 +47,16 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
+def at_levels(levels: Mapping[str, str], between: str = ", ") -> str:
+    """Return the names at their levels, which may be classes of numbers.
+
+    >>> at_levels({"Arm": "a", "Age": ">=50", "Dose": "[2,4)"})
+    'Arm=a, Age>=50, Dose in [2,4)'
+    """
+    signs = {"<": "", ">": "", "[": " in ", "(": " in "}
+    return between.join(quote(n) + signs.get(level[:1], "=") + level for n, level in levels.items())
+
+
 def arrow(cause: str, effect: str) -> str:
     """Return an edge as the model language writes it."""
     return f"{quote(cause)} -> {quote(effect)}"

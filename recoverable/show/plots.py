@@ -89,10 +89,16 @@ def _forest(axes: Axes, chart: Forest) -> None:
     axes.figure.figure.set_size_inches(6, 0.15 + 0.4 * len(rows))
     # With both present, the estimate stands a little above the line and complete rows below.
     apart = 0.16 * any(row.complete_rows is not None for row in rows)
-    if bounds := [(i - apart, *row.bounds) for i, row in enumerate(rows) if row.bounds]:
-        axes.hlines(*zip(*bounds, strict=True), color=_PALE, linewidth=7, label="bounds")
-    if ends := [(i - apart, *row.interval) for i, row in enumerate(rows) if row.interval]:
-        axes.hlines(*zip(*ends, strict=True), color=_BLUE, label=interval_title(chart.level))
+    spans = [
+        ([row.bounds for row in rows], "bounds", _PALE, 7),
+        ([row.interval for row in rows], interval_title(chart.level), _BLUE, 1.5),
+    ]
+    edges = _edges(chart)
+    for pairs, label, colour, width in spans:
+        if lines := [(i - apart, *np.clip(ends, *edges)) for i, ends in enumerate(pairs) if ends]:
+            axes.hlines(*zip(*lines, strict=True), color=colour, linewidth=width, label=label)
+    if any(np.isinf(ends).any() for pairs, *_ in spans for ends in pairs if ends):
+        axes.set_xlim(edges)
     marks = [
         ([row.estimate for row in rows], -apart, "estimate", "o", _BLUE, _BLUE),
         ([row.complete_rows for row in rows], apart, "complete rows only", "D", _ORANGE, "white"),
@@ -109,6 +115,16 @@ def _forest(axes: Axes, chart: Forest) -> None:
     axes.tick_params(left=False)
     axes.spines.left.set_visible(False)
     axes.grid(axis="x")
+
+
+def _edges(chart: Forest) -> tuple[float, float]:
+    """Return two places beyond all that is finite, to which a line with no end is drawn."""
+    numbers = [chart.null]
+    for row in chart.rows:
+        numbers += [row.estimate, row.complete_rows, *(row.bounds or ()), *(row.interval or ())]
+    finite = [one for one in numbers if one is not None and np.isfinite(one)] or [0.0]
+    margin = (max(finite) - min(finite) or 1) / 5
+    return min(finite) - margin, max(finite) + margin
 
 
 def _curves(axes: Axes, chart: Curves) -> None:

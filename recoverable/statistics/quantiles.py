@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from recoverable.data.sample import Floats, Mask, Range
+from recoverable.data.sample import Floats, Range
 from recoverable.statistics.result import critical_value
 
 
@@ -18,18 +18,15 @@ class Quantile(NamedTuple):
     high: float
 
 
-def crossing(points: Floats, shares: Floats, share: float, is_smooth: Mask | None = None) -> float:
+def crossing(points: Floats, shares: Floats, share: float) -> float:
     """Return the first point at which a step function reaches `share`.
 
-    Where it rests exactly there, this is the middle of that step, as for a sample's median. It
-    runs straight up to each point at which it `is_smooth`.
+    Where it rests exactly there, this is the middle of that step, as for a sample's median.
     """
     reached, passed = (np.flatnonzero(shares >= share + slack) for slack in (-1e-9, 1e-9))
     if not len(reached):
         return inf
     first = reached[0]
-    if first and is_smooth is not None and is_smooth[first]:
-        return float(np.interp(share, shares[first - 1 : first + 1], points[first - 1 : first + 1]))
     return float(points[first] + points[passed[0] if len(passed) else first]) / 2
 
 

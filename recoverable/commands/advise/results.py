@@ -243,7 +243,7 @@ class Advice:
             query.mean and query.of[0] not in self.answer.model.censored
         )
         blame = self.answer.counterexample.blame if self.answer.counterexample else ()
-        yield from shadow_notes(self.answer.model, blame)
+        yield from shadow_notes(self.answer.model, query, blame)
         model = self.answer.model
         is_lost = any(
             model.indicator_of[time] == end for time in model.censored for _, end in blame

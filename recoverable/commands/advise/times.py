@@ -56,6 +56,8 @@ class UsualSurvival:
                     "ratio is conditional on the covariates, and is no ratio of risks."
                 )
                 return Assessment(COX, Validity.VALID, reason, dag.named(extra))
+        # Covariates with blanks add faults of their own, which would hide the first.
+        fault = self._fault(every & ~dag.partly | groups) or fault
         assert fault
         reason = f"Baseline covariates do not help. {fault[0]}"
         return Assessment(COX, Validity.NOT_VALID, reason, path=fault[1])
@@ -65,7 +67,7 @@ class UsualSurvival:
         dag, do, rows = self._dag, self._do, gates(self._dag, given) & ~given
         for what, other, held, no_out in (
             ("The complete rows are not typical", rows, given, 0),
-            ("The censoring is informative", self._loss, given | rows, 0),
+            ("The censoring depends on the time", self._loss, given | rows, 0),
             ("The treatment is confounded", do, given & ~do, do),
         ):
             if other and (path := open_path(dag, self._time, other, held, no_out=no_out)):

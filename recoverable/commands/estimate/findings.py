@@ -10,7 +10,7 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.results import Contrast, Pair, Row
 from recoverable.data.sample import Floats, Mask, Range
-from recoverable.model.names import quote
+from recoverable.model.names import at_levels
 from recoverable.statistics import quantiles
 from recoverable.statistics.bounds.results import Bound
 from recoverable.statistics.imputation.pooling import Imputed
@@ -160,7 +160,7 @@ class Findings:
             place = min(weightings, key=weightings.__getitem__)
             self.weighting = weightings[place]
             varying = [name for name in request.conditions if name not in request.query.values]
-            at = ", ".join(f"{quote(name)}={request.labels[place][name]}" for name in varying)
+            at = at_levels({name: request.labels[place][name] for name in varying})
             where = " in a completed table" * (request.sample.person is not None)
             where += f" at {at}, where it is least" * bool(at)
             self.notes.append(self.weighting.text(where))

@@ -14,7 +14,7 @@ from recoverable.commands.estimate.notes import REGION_BOUNDS, gap_note
 from recoverable.data.reading.cells import as_number
 from recoverable.data.reading.levels import find_level
 from recoverable.data.sample import Mask
-from recoverable.model.names import quote
+from recoverable.model.names import at_levels
 from recoverable.statistics.request import Request
 from recoverable.support.wording import abridged
 
@@ -70,7 +70,7 @@ class ForcedCells:
             found.gaps = found.sharp = found.bounds_method = None
         names = [name for name in request.conditions if name in self._named]
         settings = {
-            " with ".join(f"{quote(name)}={request.labels[place][name]}" for name in names): None
+            at_levels({name: request.labels[place][name] for name in names}, " with "): None
             for place in np.flatnonzero(is_void)
         }
         found.notes.append(

@@ -1,6 +1,6 @@
 """Comparisons with constants, as classes of their numbers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +51,14 @@ def classes_of(name: str, sample: Sample, comparisons: Sequence[Comparison]) -> 
     )
     labels = (*below, label_of(comparisons), *above)
     return Column(codes[whole.codes], labels, uncut=whole, cuts=cuts)
+
+
+def classes_note(names: Iterable[str]) -> str:
+    """Return the caution for numbers of which an estimate reads only the classes."""
+    return (
+        f"The classes of {listed(names)} stand for the numbers, which assumes that the place "
+        "within a class makes no difference."
+    )
 
 
 def label_of(comparisons: Sequence[Comparison]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate import notes
 from recoverable.commands.estimate.findings import Findings
+from recoverable.commands.estimate.ranges import classes_note
 from recoverable.commands.estimate.sources import disagreements, source_note
 from recoverable.data.sample import Floats
 from recoverable.decide import check
@@ -170,10 +171,7 @@ class Regressions:
         if classes:
             in_classes = {name: replace(columns[name], uncut=None) for name in classes}
             request.sample = request.sample.with_columns(in_classes)
-            self._notes.append(
-                f"The classes of {listed(classes)} stand for the numbers, which assumes that the "
-                "place within a class makes no difference."
-            )
+            self._notes.append(classes_note(classes))
         return answer, choices
 
     def _withdraw_unstable(self, found: Findings) -> None:

@@ -10,7 +10,7 @@ from recoverable.commands.estimate.analysis import Method, analyse, as_estimate,
 from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.pseudo_outcomes import PseudoOutcomes
 from recoverable.commands.estimate.quantiles import Crude, Inversion
-from recoverable.commands.estimate.ranges import classes_of, in_classes, numbers_of
+from recoverable.commands.estimate.ranges import classes_note, classes_of, in_classes, numbers_of
 from recoverable.commands.estimate.results import Estimate, SurvivalCurve
 from recoverable.commands.estimate.time_question import TimeQuestion
 from recoverable.commands.estimate.times import Survival
@@ -65,7 +65,7 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
             "a censored time takes none of `--terms strata`, --by-arm and another learner\n"
             "  help: leave it out; each group already has a baseline hazard of its own"
         )
-    adjustments = Adjustments(model, query, ignores_loss=answer.formula is None)
+    adjustments = Adjustments(model, query.with_classes(sample.cut), answer.formula is None)
     survival = (
         _by_hazards(answer, question, adjustments, progress) if question.has_classes else None
     )
@@ -77,6 +77,8 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
     else:
         indirect = PseudoOutcomes(answer, question, adjustments.for_loss_alone(), progress)
         found, curves = indirect.findings(), indirect.curves()
+    if question.cut_treatments:
+        found.notes.append(classes_note(question.cut_treatments))
     complete = None
     if found.method != "product limit" or not sample.seen(query.do + query.given).all():
         complete = question.on_complete_rows()
@@ -84,7 +86,7 @@ def _of_a_time(answer: Answer, question: TimeQuestion, progress: Progress) -> Es
             np.isfinite(complete).any()
         )
     curves = tuple(curves if question.is_curve and question.has_classes else ())
-    return replace(as_estimate(answer, request, found, complete), survival=curves, curve=None)
+    return replace(as_estimate(answer, request, found, complete), survival=curves)
 
 
 def _by_hazards(

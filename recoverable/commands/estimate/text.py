@@ -1,10 +1,10 @@
 """An estimate as blocks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import floor, isfinite, log10
 
 from recoverable.commands.estimate.results import Estimate, Pair, Row
-from recoverable.model.names import quote
+from recoverable.model.names import at_levels, quote
 from recoverable.show import blocks as b
 from recoverable.show.folding import folded_if_long
 from recoverable.show.plot_files import save_plot
@@ -79,7 +79,7 @@ def plots(result: Estimate) -> Iterator[b.Plot]:
 def _survival_plot(result: Estimate) -> b.Plot:
     query, shown = result.answer.query, result.survival[:_MOST_CURVES]
     curves = [
-        b.Steps(_label(one.at), one.times, one.values, one.low, one.high, one.end, one.at_risk)
+        b.Steps(at_levels(one.at), one.times, one.values, one.low, one.high, one.end, one.at_risk)
         for one in shown
     ]
     axis = "survival" if query.cause is None else f"cumulative incidence of cause {query.cause}"
@@ -99,20 +99,16 @@ def _plot(rows: Sequence[Row], axis: str, result: Estimate, null: float | None) 
             point = b.CurvePoint(
                 float(row.at[curve]), row.estimate, row.interval, row.complete_rows
             )
-            lines.setdefault(_label(others), []).append(point)
+            lines.setdefault(at_levels(others), []).append(point)
         curves = [b.Curve(*line) for line in lines.items()][:_MOST_CURVES]
         caption = f"The plot has the first {len(curves)} curves." * (len(curves) < len(lines))
         return b.Plot(b.Curves(quote(curve), axis, curves, null, level=result.level), caption)
     marks = [
-        b.ForestRow(_label(r.at), r.estimate, r.interval, r.complete_rows, r.bounds)
+        b.ForestRow(at_levels(r.at), r.estimate, r.interval, r.complete_rows, r.bounds)
         for r in rows[:_MOST_PLOTTED]
     ]
     caption = f"The plot has the first {len(marks)} cells." * (len(marks) < len(rows))
     return b.Plot(b.Forest(marks, axis, null, result.level), caption)
-
-
-def _label(at: Mapping[str, str]) -> str:
-    return ", ".join(f"{quote(n)}{'=' * (level[:1] not in '<>')}{level}" for n, level in at.items())
 
 
 def rows_used(result: Estimate) -> str:

@@ -62,7 +62,7 @@ class TimeQuestion:
         self.is_risk |= bool(self._comparison and self._comparison.is_upper)
         self.times = self._times()
         self._plain, sample = in_classes(query, sample, query.given)
-        cut = [name for name in query.do if sample.columns[name].uncut]
+        self.cut_treatments = cut = [name for name in query.do if sample.columns[name].uncut]
         self.sample = sample.with_columns({n: replace(sample.columns[n], uncut=None) for n in cut})
         self.request = self._request(as_columns(model), options)
         self.labels = [

@@ -1,8 +1,9 @@
 """A query about a censored time: a risk, a restricted mean, a quantile or the whole curve."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from math import inf
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.results import SurvivalCurve
 from recoverable.commands.estimate.time_question import FOLLOW_UP_ENDS, TimeQuestion, time_text
 from recoverable.data.sample import Sample
-from recoverable.model.names import listed, quote
+from recoverable.model.names import at_levels, listed, quote
 from recoverable.statistics.bounds.intervals import around
 from recoverable.statistics.imputation.imputations import Draw, Imputations
 from recoverable.statistics.imputation.pooling import Imputed, Pooled
@@ -26,9 +27,12 @@ from recoverable.statistics.variance import covariance
 
 _ROWS_IN_ALL = 5 * 10**6  # of the completed tables that are analysed
 
+_Assumption = Callable[[FollowUp], FollowUp]  # what became of those who were lost
+_ByGroup = list[Incidence | None]  # None for a group that no row shows
+
 
 class _Imputed(NamedTuple):
-    incidences: list[Incidence]
+    sides: list[_ByGroup]
     pooled: Pooled
 
     @property
@@ -98,60 +102,62 @@ class Survival:
         return bool(roles.adjusted or varying or self._imputations)
 
     @cached_property
-    def _incidences(self) -> list[Incidence | None]:
-        return self._estimated(lambda follow_up: follow_up)
+    def _incidences(self) -> _ByGroup:
+        return self._estimated(lambda follow_up: follow_up)[0]
 
     @cached_property
-    def _bounding(self) -> list[list[Incidence | None]]:
-        ends = [self._estimated(extreme) for extreme in (FollowUp.at_best, FollowUp.at_worst)]
+    def _bounding(self) -> list[_ByGroup]:
+        ends = self._estimated(FollowUp.at_best, FollowUp.at_worst)
         # Bounds hold at any time, but a mean has none if someone who is lost may live for ever.
         last = float(np.finfo(float).max)
         return [[one and replace(one, reach=min(one.reach, last)) for one in side] for side in ends]
 
-    def _estimated(self, assume: Callable[[FollowUp], FollowUp]) -> list[Incidence | None]:
-        """None for a group that no row shows."""
-        question, kept = self._question, np.flatnonzero(self._is_seen).tolist()
-        points, is_area = question.points, question.query.mean
-        follow_up, groups = assume(question.follow_up), [self._groups[place] for place in kept]
-        if self._is_confounded:
-            own = [assume(question.follow_up.only_of(group.treated)) for group in groups]
-            found = [
-                unadjusted(self._sample, one, group.members, points, is_area)
-                for one, group in zip(own, groups, strict=True)
+    def _estimated(self, *assumptions: _Assumption) -> list[_ByGroup]:
+        """Return the groups' curves under each assumption. All rest on the same imputations."""
+        if not (imputations := self._imputations):
+            return [self._on([self._sample], assume) for assume in assumptions]
+        names = self._roles.events
+
+        def analyse(draws: Sequence[Draw]) -> _Imputed:
+            sides = [
+                self._on((imputations.table(draw, names) for draw in draws), assume)
+                for assume in assumptions
             ]
-        elif imputations := self._imputations:
-            names = self._roles.events
+            pooled = [self._pooled(side, len(draws)) for side in sides]
+            return _Imputed(sides, max(pooled, key=lambda one: one.imputations_needed))
 
-            def analyse(draws: Sequence[Draw]) -> _Imputed:
-                tables = (imputations.table(draw, names) for draw in draws)
-                found = self._adjusted(tables, follow_up, kept)
-                return _Imputed(found, self._pooled(dict(zip(kept, found, strict=True))))
+        sides, pooled = imputations.analysed(analyse, _ROWS_IN_ALL // len(self._sample))
+        self._imputed = imputations.summary(pooled, names)
+        return sides
 
-            found, pooled = imputations.analysed(analyse, _ROWS_IN_ALL // len(self._sample))
-            self._imputed = imputations.summary(pooled, names)
-        elif self._is_adjusted:
-            found = self._adjusted([self._sample], follow_up, kept)
-        else:
+    def _on(self, tables: Iterable[Sample], assume: _Assumption) -> _ByGroup:
+        """Return the groups' curves from the sample, or pooled over its completed copies."""
+        question, sample = self._question, self._sample
+        points, is_area, follow_up = question.points, question.query.mean, question.follow_up
+        groups = list(compress(self._groups, self._is_seen))
+        if self._is_confounded:
             found = [
-                unadjusted(self._sample, follow_up, g.members & g.treated, points, is_area)
+                unadjusted(sample, assume(follow_up.only_of(g.treated)), g.members, points, is_area)
                 for g in groups
             ]
-        by_place = dict(zip(kept, found, strict=True))
-        return [by_place.get(place) for place in range(len(self._groups))]
+        elif self._is_adjusted:
+            grouped = ((one, [*compress(question.groups(one), self._is_seen)]) for one in tables)
+            bends = self._request.options.terms == "auto"
+            found = adjusted(grouped, assume(follow_up), self._roles, points, is_area, bends)
+        else:
+            found = [
+                unadjusted(sample, assume(follow_up), g.members & g.treated, points, is_area)
+                for g in groups
+            ]
+        in_order = iter(found)
+        return [next(in_order) if is_seen else None for is_seen in self._is_seen]
 
-    def _adjusted(
-        self, tables: Iterable[Sample], follow_up: FollowUp, kept: Sequence[int]
-    ) -> list[Incidence]:
-        question, bends = self._question, self._request.options.terms == "auto"
-        grouped = ((table, [*map(question.groups(table).__getitem__, kept)]) for table in tables)
-        return adjusted(
-            grouped, follow_up, self._roles, question.points, question.query.mean, bends
-        )
-
-    def _pooled(self, incidences: Mapping[int, Incidence]) -> Pooled:
+    def _pooled(self, incidences: _ByGroup, tables: int) -> Pooled:
         """Return Rubin's pooling of the risks that decide each cell, and of their contrasts."""
         times, share, cells = self._question.times, self._question.query.quantile, {}
-        for group, one in incidences.items():
+        for group, one in enumerate(incidences):
+            if one is None:
+                continue
             wanted = times if share is None else [crossing(one.grid.ends, one.risks, share)]
             for cell, time in enumerate(wanted, group * len(times)):
                 place = one.place_of(min(time, one.points[-1]))
@@ -160,13 +166,11 @@ class Survival:
         pairs = [(cells.get(i), cells.get(j)) for i, j in self._request.pairs.tolist()]
         followed = [*cells.values(), *[a - b for a, b in pairs if a is not None and b is not None]]
         if not followed:
-            return Pooled(
-                np.zeros((len(incidences[min(incidences)].by_table), 0)), np.zeros((0, 0))
-            )
+            return Pooled(np.zeros((tables, 0)), np.zeros((0, 0)))
         values, scores = np.split(np.transpose(followed), [-len(self._sample)])
         return Pooled(values, covariance(self._sample, scores))
 
-    def _cells(self, incidences: Sequence[Incidence | None]) -> list[LinearEstimate | None]:
+    def _cells(self, incidences: _ByGroup) -> list[LinearEstimate | None]:
         question = self._question
         return [
             question.answer_from(one.nearest(time))
@@ -176,7 +180,7 @@ class Survival:
             for time in question.times
         ]
 
-    def _quantiles(self, incidences: Sequence[Incidence | None]) -> list[Quantile | None]:
+    def _quantiles(self, incidences: _ByGroup) -> list[Quantile | None]:
         share = self._question.query.quantile
         assert share is not None
         return [
@@ -239,6 +243,8 @@ class Survival:
         elif self._answer.formula is not None:
             authors = "Aalen and Johansen" if question.has_rivals else "Kaplan and Meier"
             yield f"This is {authors}'s estimate, and no model is assumed."
+            if not question.query.mean:
+                yield "The intervals are Wilson's, close to survfit's with conf.type = \"logit\"."
         if self._imputed:
             yield str(self._imputed)
         if self._answer.formula is None:
@@ -249,7 +255,7 @@ class Survival:
                 yield "There are no bounds, since those who were lost may live any time longer."
             return
         for label, one in zip(question.labels, self._incidences, strict=True):
-            where = ", ".join(f"{quote(name)}={level}" for name, level in label.items())
+            where = at_levels(label)
             if one is None:
                 yield f"No row has {where}."
             elif note := self._reach_note(one):

@@ -31,7 +31,7 @@ from recoverable.commands.sensitivity.sensitivity import (
 from recoverable.data.reading import Sample, Tables
 from recoverable.model.censoring import as_columns
 from recoverable.model.mgraph import Model, refuse_sources
-from recoverable.model.names import quote
+from recoverable.model.names import at_levels, quote
 from recoverable.show import blocks as b
 from recoverable.show.rounding import p_value_phrase, rounding_for
 from recoverable.statistics.imputation.comparison import Comparison
@@ -223,7 +223,7 @@ def _headline(result: Estimate) -> str:
     """Return the query's one contrast or one cell, if it has no more."""
     fixed = result.answer.query.values.keys()
     if contrast := result.contrast:
-        at = [f"{quote(name)}={level}" for name, level in contrast.at.items() if name not in fixed]
+        at = [at_levels({name: level}) for name, level in contrast.at.items() if name not in fixed]
         at.append(f"{quote(contrast.variable)}={' minus '.join(contrast.values)}")
         lead = f"{', '.join(at)}: "
         value, bounds, interval = contrast.difference, contrast.bounds, contrast.interval

@@ -46,7 +46,7 @@ def analysis(departure: Departure, found: Departures, replaced: Sequence[str]) -
     if any(point.estimate is None for point in found.points):
         yield b.Prose(
             "Where there is no estimate, too few of the seen lie that far out to stand for the "
-            "missing.",
+            "missing, or a term such as a logarithm has no value there.",
             b.Tone.MUTED,
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from recoverable.data.sample import Range, Sample
 from recoverable.kernel.bits import gather
-from recoverable.model.names import quote
+from recoverable.model.names import at_levels, quote
 from recoverable.statistics.bounds.from_graph import FromGraph
 from recoverable.statistics.bounds.question import Question
 from recoverable.statistics.bounds.results import Bound
@@ -122,11 +122,8 @@ def _for(question: Question, place: int) -> str:
         first, second = (question.cells[i] for i in question.pairs[place - len(question.cells)])
     else:
         first = second = question.cells[place]
-    at = ", ".join(
-        f"{quote(name)}={question.sample.columns[name].level(code)}"
-        for name, code in first.items()
-        if second[name] == code
-    )
+    columns = question.sample.columns
+    at = at_levels({n: columns[n].level(code) for n, code in first.items() if second[n] == code})
     return f" for the difference{f' at {at}' if at else ''}" if is_pair else f" at {at}"
 
 

@@ -85,6 +85,11 @@ def named_departure(
     """
 
     def partly(option: str, name: str) -> str:
+        if name in model.recorded_times:
+            raise DataError(
+                f"{option}: the loss of the censored time {quote(name)} has no departure\n"
+                f"  help: with an edge from {quote(name)} into its loss, `estimate` gives bounds"
+            )
         if known_name(option, name, model.variables) not in model.indicator_of:
             raise DataError(
                 f"{option}: {quote(name)} is never missing in the model\n"

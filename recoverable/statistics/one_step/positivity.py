@@ -16,7 +16,7 @@ import numpy as np
 
 from recoverable.data.sample import Codes, Floats, Mask, Sample, number_text
 from recoverable.model.mgraph import Model
-from recoverable.model.names import listed, quote
+from recoverable.model.names import at_levels, listed, quote
 from recoverable.model.sources import SOURCE
 from recoverable.statistics.learners.basis import MOST_FIXED_CLASSES
 from recoverable.statistics.learners.predictors import Predictors, Settings, Spline, is_number
@@ -195,13 +195,9 @@ def describe(model: Model, levels: Mapping[str, str]) -> str:
     """Such as "Age<50 with Income seen"."""
     seen = [n for n, m in model.indicator_of.items() if levels.get(m) == "false"]
     implied = {SOURCE, *model.selections, *[model.indicator_of[name] for name in seen]}
-    events = [
-        f"{quote(name)}{'' if level[0] in '<>' else ' in ' if level[0] in '[(' else '='}{level}"
-        for name, level in levels.items()
-        if name not in implied
-    ]
+    events = at_levels({name: level for name, level in levels.items() if name not in implied})
     seen = [name for name in seen if name not in levels]
-    parts = [", ".join(events), f"{listed(seen)} seen" if seen else ""]
+    parts = [events, f"{listed(seen)} seen" if seen else ""]
     where = f" in {quote(levels[SOURCE])}" if SOURCE in levels else ""
     return " with ".join(filter(None, parts)) + where
 

@@ -70,11 +70,6 @@ class Grid(NamedTuple):
         used = np.flatnonzero(counts)
         return cls(ends[used], np.minimum(totals[used] / counts[used], ends[used]))
 
-    @property
-    def is_spread(self) -> Mask:
-        """Which steps have their events at more than one time."""
-        return ~np.isclose(self.centres, self.ends, 1e-9, 0)
-
     def exits(self, follow_up: FollowUp) -> tuple[Codes, Mask]:
         """Return how many steps each row is at risk in, and whether the last has its event."""
         steps = np.searchsorted(self.ends, follow_up.times)

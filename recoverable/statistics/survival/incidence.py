@@ -25,7 +25,7 @@ class Incidence:
     """`risks` has the whole curve on `grid`, and `summaries` the estimates at `points`.
 
     `by_table` has a row of those for each completed table. Nothing is known after `reach`.
-    It rests on `size` people.
+    It rests on `size` people, who have their `events` at these times, in order.
     """
 
     grid: Grid
@@ -35,6 +35,7 @@ class Incidence:
     by_table: Floats
     reach: float
     size: float
+    events: Floats
 
     def band(self, sample: Sample, level: float) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the times up to `reach`, with the risks and the two ends of their intervals.
@@ -43,18 +44,17 @@ class Incidence:
         """
         ends = np.array([interval(sample, one, level, (0, 1)) for one in self.summaries])
         margins = ends.T - np.clip([one.value for one in self.summaries], 0, 1)
-        times = self.grid.ends[self.grid.ends <= self.reach]
+        steps = self.grid.ends[self.grid.ends <= self.reach]
         # The correction can make a curve dip; the nearest monotone one is no worse.
-        risks = scipy.optimize.isotonic_regression(self.risks[: len(times)]).x.clip(0, 1)
+        risks = scipy.optimize.isotonic_regression(self.risks[: len(steps)]).x.clip(0, 1)
+        times, risks = _at_each_event(steps, risks, self.events)
         low, high = ((risks + np.interp(times, self.points, m)).clip(0, 1) for m in margins)
         return times, risks, low, high
 
     def quantile(self, sample: Sample, share: float, level: float) -> Quantile:
         """Return the time by which `share` have had the event (Brookmeyer and Crowley 1982)."""
         times, risks, low, high = self.band(sample, level)
-        found = Quantile(
-            *[crossing(times, r, share, self.grid.is_spread) for r in (risks, high, low)]
-        )
+        found = Quantile(*[crossing(times, line, share) for line in (risks, high, low)])
         return found._replace(low=0.0) if is_beyond_all(1 - share, self.size, level) else found
 
     def nearest(self, time: float) -> LinearEstimate:
@@ -109,6 +109,15 @@ def last_time(follow_up: FollowUp) -> float:
     return inf if follow_up.has_event.all() else float(follow_up.times.max())
 
 
+def _at_each_event(ends: Floats, risks: Floats, events: Floats) -> tuple[Floats, Floats]:
+    """Return the times and risks of a curve in which each step's rise is shared by its events."""
+    times = np.union1d(ends, events[events <= ends.max(initial=-inf)])
+    step, by_end = np.searchsorted(ends, times), np.searchsorted(events, ends, "right")
+    to_come = by_end[step] - np.searchsorted(events, times, "right")
+    each = np.diff(risks, prepend=0) / np.maximum(np.diff(by_end, prepend=0), 1)
+    return times, risks[step] - to_come * each[step]
+
+
 def _reach(
     sample: Sample, follow_up: FollowUp, group: Group, roles: Roles, risks: Risks, unseen: Floats
 ) -> float:
@@ -149,6 +158,7 @@ class _Pool:
         self, sample: Sample, follow_up: FollowUp, seen: Mask, points: Floats, is_area: bool
     ) -> None:
         self._points, self._reach, self._size = points, inf, float(sample.cases @ seen)
+        self._events = np.sort(follow_up.times[seen & follow_up.has_cause])
         self._curves: list[Floats] = []
         self._summaries: list[Floats] = []
         self._unseen_events = _unseen_events(sample, follow_up, seen, points)
@@ -175,7 +185,14 @@ class _Pool:
             summaries.append(with_imputations(one, values) if self.count > 1 else one)
         curve = np.mean(self._curves, axis=0)
         return Incidence(
-            self._first.grid, curve, self._points, summaries, by_table, self._reach, self._size
+            self._first.grid,
+            curve,
+            self._points,
+            summaries,
+            by_table,
+            self._reach,
+            self._size,
+            self._events,
         )
 
 
@@ -190,4 +207,5 @@ def _unseen_events(sample: Sample, follow_up: FollowUp, seen: Mask, points: Floa
         for ends in (follow_up.has_event, follow_up.has_cause)
     )
     known = np.maximum(follow_up.at_risk(cases, np.nextafter(points, np.inf)) + events, 1)
-    return np.asarray(np.exp(-np.stack([known - own, own], axis=1) / 2) / known[:, None] ** 2)
+    found = np.exp(-np.stack([known - own, own], axis=1) / 2) / known[:, None] ** 2
+    return np.asarray(found * (points[:, None] >= 0))

@@ -49,7 +49,7 @@ class Adjustments:
         """
         dag, used = self._dag, self._dag.nodes(roles.events)
         gates = dag.selection | (0 if is_complete else dag.implying(dag.indicators_for(used)))
-        fixed = self._given & ~dag.nodes(self._query.subgroups)
+        fixed = self._given & ~dag.nodes(self._query.subgroups + self._query.classes)
         fixed |= self._do * (not roles.treatment)
         return separated(dag, gates, (used | self._time | self._loss) & ~fixed, fixed & ~gates)
 
