@@ -178,3 +178,16 @@ def test_a_shift_below_zero_under_a_logarithm_has_no_coefficient():
     assert points[1] < 0
     with pytest.raises(DataError, match="loss of the censored time T has no departure"):
         recoverable.sensitivity(model, table, regress=formula, term="A", shift="T")
+
+
+def test_imputations_keep_a_product_that_no_one_period_of_the_hazard_shows():
+    rng, model = np.random.default_rng(1), f"X, Z -> T; {LOST}"
+    x, z = rng.normal(size=(2, 1500))
+    time = rng.exponential(np.exp(-0.18 * x * z))
+    whole = pd.DataFrame({"X": x, "Z": z, "T": time.clip(max=3), "Status": 1 * (time < 3)})
+    table = whole.assign(Z=whole.Z.mask(whole.index % 3 == 0))
+    tables = recoverable.impute(parse(f"{model}; missing Z"), table, m=8)
+    truth, *found = (
+        regress(model, one, "Surv(T, Status) ~ X * Z").estimate["X:Z"] for one in [whole, *tables]
+    )
+    assert np.mean(found) == pytest.approx(truth, rel=0.15)

@@ -45,7 +45,10 @@ class _Period(NamedTuple):
 
 
 class Hazards:
-    """A family for a time that has no blanks. Each regression has about so many `slopes`."""
+    """A family for a time that has no blanks. Each regression has about so many `slopes`.
+
+    `causes` has the places of each status's regressions, which share their terms.
+    """
 
     def __init__(
         self, times: Floats, statuses: Floats, slopes: int, clusters: Codes | None
@@ -53,14 +56,15 @@ class Hazards:
         # That everyone who is left is lost when the study ends says nothing of them.
         is_last = times == times.max()
         is_telling = ~is_last if np.ptp(statuses[is_last]) == 0 else np.ones(len(times), bool)
-        self._periods = []
+        self._periods: list[_Period] = []
+        self.causes = []
         for status in np.unique(statuses[is_telling]):
             ends = is_telling & (statuses == status)
             count = int(np.clip(ends.sum() // (_EVENTS_A_SLOPE * (slopes + 1)), 1, _MOST_PERIODS))
             period = np.searchsorted(np.quantile(times[ends], np.arange(1, count) / count), times)
-            self._periods += [
-                _Period.of(times, ends & (period == one)) for one in np.unique(period[ends])
-            ]
+            own = [_Period.of(times, ends & (period == one)) for one in np.unique(period[ends])]
+            self.causes.append(slice(len(self._periods), len(self._periods) + len(own)))
+            self._periods += own
         self.regressions = [Posterior(Link.LOG, clusters) for _ in self._periods]
 
     def refit(

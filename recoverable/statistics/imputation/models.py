@@ -116,21 +116,25 @@ class NodeModel:
             changed = self._grows_scale(self.family, matrix, rows)
         if self._law and self._changes_law(self._law, matrix, rows):
             return True
-        for regression, found, target, weight in zip(
-            self.family.regressions, self._found, targets, weights, strict=True
-        ):
-            mean = regression.link.mean(regression.linear(matrix, rows, mode=True))
-            information = weight * regression.link.slope(mean)
-            residuals = Residuals(target - weight * mean, information, information)
-            design = matrix[regression.columns]
-            more = search.missing_terms(self.inputs, found, design, residuals, regression.ridge)
+        groups = [slice(place, place + 1) for place in range(len(self._found))]
+        # The periods of a hazard are searched together, as each has too few events to show a term.
+        for group in self.family.causes if isinstance(self.family, Hazards) else groups:
+            regressions, found = self.family.regressions[group], self._found[group.start]
+            link, design = regressions[0].link, matrix[regressions[0].columns]
+            means = link.mean(
+                np.array([one.linear(matrix, rows, mode=True) for one in regressions])
+            )
+            information = (weights[group] * link.slope(means)).sum(0)
+            scores = (targets[group] - weights[group] * means).sum(0)
+            residuals, ridge = Residuals(scores, information, information), regressions[0].ridge
+            more = search.missing_terms(self.inputs, found, design, residuals, ridge)
             first = len(self._fixed)
-            spare = self._needless(regression, found, design[first:] ** 2 * information, rows)
-            found[:] = [
-                term for place, term in enumerate(found, first) if place not in spare
-            ] + more
-            regression.remove(spare)
-            regression.add(len(more), self._ridge)
+            spare = self._needless(regressions, found, design[first:] ** 2 * information, rows)
+            kept = [term for place, term in enumerate(found, first) if place not in spare]
+            self._found[group] = [kept + more for _ in regressions]
+            for regression in regressions:
+                regression.remove(spare)
+                regression.add(len(more), self._ridge)
             changed |= bool(more)
         return changed
 
@@ -139,7 +143,11 @@ class NodeModel:
         return self._cells.values[self.key][~self._cells.unknown[self.key]]
 
     def _needless(
-        self, regression: Posterior, found: Sequence[Feature], information: Floats, rows: Codes
+        self,
+        regressions: Sequence[Posterior],
+        found: Sequence[Feature],
+        information: Floats,
+        rows: Codes,
     ) -> list[int]:
         """Return the places of the found terms that the seen values do not bear out.
 
@@ -147,13 +155,13 @@ class NodeModel:
         """
         if not found:
             return []
-        unknown, shares = self._cells.unknown, np.ones(len(regression.mode))
+        mode, covariance = _pooled(regressions)
+        unknown, shares = self._cells.unknown, np.ones(len(mode))
         first = len(shares) - len(found)
         for place, (term, own) in enumerate(zip(found, information, strict=True), first):
             is_drawn = np.any([unknown[key][rows] for key in (self.key, *term.names)], axis=0)
             shares[place] = max(1 - own @ is_drawn / (own.sum() + 1e-300), 1e-6)
-        covariance = regression.covariance / np.sqrt(np.outer(shares, shares))
-        return needless(regression.mode, covariance, first, _KEPT)
+        return needless(mode, covariance / np.sqrt(np.outer(shares, shares)), first, _KEPT)
 
     def _family_of(self, law: Law, regression: Posterior | None = None) -> Family:
         assert isinstance(self._own, Numeric)
@@ -206,7 +214,7 @@ class NodeModel:
         more = [terms[i] for i in order if terms[i] not in self._scale_terms][:2]
         if scale := family.scale:
             information = matrix[scale.columns[1:]] ** 2 * kept
-            scale.remove(spare := self._needless(scale, self._scale_terms[1:], information, rows))
+            scale.remove(spare := self._needless([scale], self._scale_terms[1:], information, rows))
             self._scale_terms = [one for i, one in enumerate(self._scale_terms) if i not in spare]
         if more and family.scale is None:
             family.scale, more = Posterior(Link.LOG), [Term(), *more]
@@ -214,3 +222,9 @@ class NodeModel:
             family.scale.add(len(more), _SCALE_RIDGE)
             self._scale_terms += more
         return bool(more)
+
+
+def _pooled(regressions: Sequence[Posterior]) -> tuple[Floats, Floats]:
+    """Return the mean of the coefficients of independent regressions, and its covariance."""
+    covariance = np.mean([one.covariance for one in regressions], axis=0) / len(regressions)
+    return np.mean([one.mode for one in regressions], axis=0), covariance
