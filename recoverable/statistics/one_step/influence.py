@@ -292,6 +292,8 @@ def _unseen_events(sample: Sample, shares: Floats, response: Floats) -> Floats:
     found = []
     for toward in (-jumps, jumps):
         largest = max(float(toward.max()), 1e-150)
-        already = float(sample.cases @ np.minimum(toward / largest, 0) ** 2)
+        # A negative weight alone, with the same outcome, shows no spread.
+        others = sample.cases * (response != response[toward.argmax()])
+        already = float(others @ np.minimum(toward / largest, 0) ** 2)
         found.append(largest**2 * np.exp(-already / 2))
     return np.array(found)
