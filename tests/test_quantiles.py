@@ -10,6 +10,7 @@ import recoverable
 from recoverable import parse
 from recoverable.commands.estimate import quantiles
 from recoverable.statistics.imputation.sampler import Sampler
+from recoverable.statistics.quantiles import p_value
 from tests.follow_ups import COHORT, LOST, cohort
 
 
@@ -74,3 +75,33 @@ def test_the_thresholds_of_a_quantile_share_their_imputations(monkeypatch):
     found = estimate("X -> A, T; A -> T; missing X given T", table, "median[T | do(A=1)]")
     assert found.low.item() < found.estimate.item() < found.high.item()
     assert len(chains) == 1
+
+
+@pytest.fixture(scope="module")
+def confounded():
+    """A has no effect on Y, and is confounded within any range of X."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(1, 5, 5000)
+    return pd.DataFrame({"X": x} | {name: 1 * (rng.random(5000) < x / 5) for name in "AY"})
+
+
+def test_a_subgroup_is_no_cut_whatever_the_terms(confounded):
+    model, query = parse("X -> A, Y; A -> Y"), "P(Y=1 | do(A), X >= 2)"
+    found = recoverable.estimate(model, confounded, query, terms="regression")
+    assert abs(found.attrs["contrast"]["difference"]) < 0.04
+    with pytest.raises(recoverable.DataError, match="would not adjust for X within its range"):
+        recoverable.estimate(model, confounded, query, terms="strata")
+    share = recoverable.estimate(model, confounded, "P(X >= 2)", terms="strata").estimate.item()
+    assert share == pytest.approx((confounded.X >= 2).mean())
+
+
+def test_a_range_that_nobody_is_in_has_room_for_an_event():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    table = pd.DataFrame({"X": x, "A": 1 * (x + rng.logistic(size=1000) / 2 > 0), "Y": x**2})
+    found = recoverable.estimate(parse("X -> A, Y; A -> Y"), table, "P(Y > 100 | do(A))")
+    assert (found.high > 3 / 500).all()
+
+
+def test_an_interval_that_ties_end_at_zero_has_no_p_value():
+    assert np.isnan(p_value(1.0, (0.0, 1.0), 0.95))

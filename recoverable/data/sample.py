@@ -35,7 +35,8 @@ class Column:
     `numbers` holds the value of each level, if the levels are numbers. `labels` is None where
     nothing says that those numbers are codes for classes. `uncut` is the column before a cut,
     and `cuts` are its points. `range` is what the user says that the numbers can be. `doubt` says
-    why the numbers of these classes may not be averaged.
+    why the numbers of these classes may not be averaged. A number `is_compared` if a query's
+    comparisons made its classes, so that nobody has said that they may stand for it.
     A measurement with millions of values has them in no order, and may have one twice.
     """
 
@@ -46,6 +47,7 @@ class Column:
     range: Range | None = None
     doubt: str | None = None
     cuts: Floats | None = None
+    is_compared: bool = False
 
     @classmethod
     def indicator(cls, is_true: Mask) -> Column:

@@ -65,6 +65,6 @@ def ratio_interval(first: Quantile, second: Quantile, correlation: float) -> Ran
 def p_value(difference: float, interval: Range, level: float) -> float:
     """Return the p-value against zero, from the side of the interval that faces it."""
     margin = abs(difference - interval[difference < 0])
-    if not 0 < margin < inf:
+    if not 0 < margin < inf or margin == abs(difference):  # then ties have put that end at zero
         return nan
     return float(2 * scipy.special.ndtr(-critical_value(level) * abs(difference) / margin))

@@ -207,11 +207,10 @@ class Request:
         return dict(zip(names, self.levels, strict=False))
 
     def _in_classes(self, sample: Sample) -> Sample:
-        """Only the variable of a mean keeps its numbers beside its classes."""
+        """Only the variables of a mean and of a comparison keep their numbers."""
         kept = self.scale and self.scale.name
-        return sample.with_columns(
-            {n: replace(c, uncut=None) for n, c in sample.columns.items() if c.uncut and n != kept}
-        )
+        cut = {n: c for n, c in sample.columns.items() if c.uncut and not c.is_compared}
+        return sample.with_columns({n: replace(c, uncut=None) for n, c in cut.items() if n != kept})
 
 
 def level_code(name: str, column: Column, value: str) -> int:

@@ -7,6 +7,7 @@ from math import prod
 from typing import Self
 
 import numpy as np
+from sympy import Expr
 
 from recoverable.answer.answer import Answer
 from recoverable.commands.estimate.findings import Findings
@@ -36,6 +37,7 @@ _OTHER_FORMULAS = 3  # later ones seldom need fewer strata, and each is counted 
 class Frequencies:
     def __init__(self, answer: Answer, request: Request, progress: Progress) -> None:
         assert answer.formula is not None
+        _refuse_coarse_ranges(answer.formula, request)
         self.answer, self._request, self._progress = answer, request, progress
         self._evaluation = Evaluation(answer.formula, request)
         self.estimates: Floats = self._natural(request.narrowed(self._evaluation.estimates))
@@ -122,6 +124,18 @@ class Frequencies:
                 f"{strata} fewer than {_FEW_ROWS} rows, so the intervals may be too narrow."
             )
         return notes
+
+
+def _refuse_coarse_ranges(formula: Expr, request: Request) -> None:
+    """A range can be counted as one class only where the formula just adds up its values."""
+    for name in request.names:
+        column = request.sample.columns[name]
+        is_coarse = column.is_compared and column.uncut and column.uncut.size > 2
+        if is_coarse and (name in request.conditions or not is_linear(formula, name)):
+            raise DataError(
+                f"`--terms strata` would not adjust for {quote(name)} within its range\n"
+                "  help: leave it out; or, if classes will do, ask about a class made by --cut"
+            )
 
 
 def is_countable(answer: Answer, request: Request) -> bool:

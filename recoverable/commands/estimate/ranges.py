@@ -50,7 +50,7 @@ def classes_of(name: str, sample: Sample, comparisons: Sequence[Comparison]) -> 
         for up in (False, True)
     )
     labels = (*below, label_of(comparisons), *above)
-    return Column(codes[whole.codes], labels, uncut=whole, cuts=cuts)
+    return Column(codes[whole.codes], labels, uncut=whole, cuts=cuts, is_compared=True)
 
 
 def classes_note(names: Iterable[str]) -> str:
