@@ -13,9 +13,10 @@ from random import Random
 from time import process_time
 
 import numpy as np
+import pytest
 
 from recoverable import ModelError, check, parse, verify
-from tests.whole_tables import judge_counterexample, judge_formula
+from tests.whole_tables import World, judge_counterexample, judge_formula, judge_step
 
 
 def random_problem(seed):
@@ -126,6 +127,9 @@ def judged(seed, timeout):
                 judge_formula(
                     model, answer.query, saved["formula"], np.random.default_rng([seed, trial])
                 )
+            world = World(model, np.random.default_rng(seed))
+            for step in answer.derivation:
+                judge_step(world, step, answer.query.values)
         except NotImplementedError:
             return "recoverable, by an equation that only verify tries"
     return str(answer.verdict)
@@ -134,6 +138,21 @@ def judged(seed, timeout):
 def test_every_answer_holds_cell_by_cell():
     verdicts = Counter(judged(seed, timeout=0.1) for seed in range(120))
     assert min(verdicts["recoverable"], verdicts["not recoverable"]) >= 20
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        # The worlds select at random, though the graph does not.
+        "variable A: 0, 1; missing A, B; selection S given A; A=0 => M_B=false; A -> M_A, B, M_B; "
+        "M_A -> B, M_B; B -> M_B; query P(B=1 | do(A))",
+        # The first candidate leaves out an indicator that it forces.
+        "C -> M_B unless B=1; dropout B, C; latent U; U -> B; U -> M_C unless A=1; A -> C, M_C; "
+        "B -> C, M_B; query E[B | do(M_C)]",
+    ],
+)
+def test_an_odd_candidate_does_not_stop_the_search(text):
+    assert check(parse(text)).verdict == "not recoverable"
 
 
 def long_run(first, seconds):

@@ -1,9 +1,11 @@
-"""Judge answers by listing every cell of a small model. It shares no product code."""
+"""Judge answers by listing every cell of a small model. It shares no product code but JSON's."""
 
+import re
 from functools import reduce
 
 import numpy as np
 
+from recoverable.formula.to_json import formula_to_json
 from recoverable.model.sources import Source
 
 TRUTH = ("false", "true")
@@ -38,6 +40,12 @@ class Judge:
             cells = self.total(cells * self.only(node, value), [node])
         return cells
 
+    def recording(self, name):
+        """Return 1 where the recorded column agrees with the variable and its indicator."""
+        size = self.sizes[name]
+        rows = [np.eye(size, size + 1), np.eye(size + 1)[[size] * size]]
+        return self.spread([self.model.indicator_of[name], name, f"{name}*"], rows)
+
     def margin(self, tables, kept, do=()):
         """Return the law of the nodes and recorded columns in `kept`, under `do`."""
         factors = [table for node, table in tables.items() if node not in do]
@@ -46,10 +54,7 @@ class Judge:
         behind = [*columns, *[self.model.indicator_of[name] for name in columns]]
         cells = self.total(cells, [n for n in tables if n not in (*kept, *do, *behind)])
         for name in columns:
-            size = self.sizes[name]
-            rows = [np.eye(size, size + 1), np.eye(size + 1)[[size] * size]]
-            cells = cells * self.spread([self.model.indicator_of[name], name, f"{name}*"], rows)
-            cells = self.total(cells, [name])
+            cells = self.total(cells * self.recording(name), [name])
         return self.total(cells, set(behind) - {*kept, *do, *columns})
 
     def keeping_to_contexts(self, node, cells):
@@ -107,49 +112,73 @@ def divided(above, below):
     return np.where(below > 0, above / np.where(below > 0, below, 1), NO_VALUE)
 
 
+class World:
+    """A random model, in which the JSON of an expression has a value."""
+
+    def __init__(self, model, rng):
+        sizes = {name: rng.integers(2, 4) for name in model.variables}
+        self.model, self.judge = model, Judge(model, level_names(model, sizes, {}))
+        target = {node: self.judge.random_table(node, rng) for node in model.graph}
+        self.target, self.tables = target, {"": target}
+        for source in known_laws(model):
+            own = {node: self.judge.random_table(node, rng) for node in own_nodes(model, source)}
+            self.tables[source.name] = target | own
+
+    def term(self, part):
+        """Return the probability of all its events, that of its condition, and what it holds."""
+        model, tables = self.model, self.tables[part.get("source", "")]
+        head = axes(model, part["p"], part["p"] + part["given"])
+        given, do = axes(model, part["given"], part["given"]), axes(model, part.get("do", ()), ())
+        above, below = (self.judge.margin(tables, side, do) for side in (head | given, given))
+        return above, below, {name: level for name, level in (head | given | do).items() if level}
+
+    def value(self, formula, is_observed=False):
+        judge, model = self.judge, self.model
+
+        def value(part):
+            if "p" in part:
+                assert not is_observed or any(is_shown(model, s, part) for s in known_laws(model))
+                above, below, held = self.term(part)
+                return judge.at(divided(above, below), held)
+            if "sum" in part:
+                return judge.total(value(part["sum"]), part["over"])
+            if "ratio" in part:
+                above, below = map(value, part["ratio"])
+                return above * divided(1.0, below)
+            if "ref" in part:
+                return judge.at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
+            if "solve" in part:
+                raise NotImplementedError
+            if "is" in part:
+                return judge.only(*part["is"].split("="))
+            if "number" in part:
+                return judge.spread([], float(part["number"]))
+            parts = map(value, next(iter(part.values())))
+            parts = np.broadcast_arrays(judge.spread([], 1.0), *parts)
+            return np.prod(parts, 0) if "product" in part else np.sum(parts[1:], 0)
+
+        return value(formula["body"])
+
+
+def judge_step(world, step, values):
+    """A step that rewrites one term must hold wherever that term's condition can occur."""
+    judge, before = world.judge, formula_to_json(step.before)["body"]
+    if "p" in before and step.is_equation:
+        above, below, held = world.term(before)
+        gap = world.value(formula_to_json(step.after)) * judge.at(below, held)
+        gap = gap - judge.at(above, held)
+        for name in world.model.indicator_of:
+            if gap.shape[judge.axis[f"{name}*"]] > 1:  # it agrees with the variable and its blank
+                gap = gap * judge.at(judge.recording(name), held)
+        for name, levels in re.findall(r"(\w+) is not (\w+(?: or \w+)*)", step.fact):
+            gap = gap * (1 - sum(judge.only(name, level) for level in levels.split(" or ")))
+        assert np.allclose(judge.at(gap, values), 0, atol=1e-10), step.to_dict()
+
+
 def judge_formula(model, query, formula, rng):
     """The formula must equal the query in a random model, wherever its condition can occur."""
-    sizes = {name: rng.integers(2, 4) for name in model.variables}
-    judge = Judge(model, level_names(model, sizes, {}))
-    target = {node: judge.random_table(node, rng) for node in model.graph}
-    tables = {
-        source.name: target | {n: judge.random_table(n, rng) for n in own_nodes(model, source)}
-        for source in known_laws(model)
-    }
-
-    def term(part):
-        assert any(is_shown(model, source, part) for source in known_laws(model)), part
-        head, given = (
-            axes(model, part["p"], part["p"] + part["given"]),
-            axes(model, part["given"], part["given"]),
-        )
-        do = axes(model, part.get("do", ()), ())
-        above, below = (
-            judge.margin(tables[part.get("source", "")], side, do) for side in (head | given, given)
-        )
-        held = {name: level for name, level in (head | given | do).items() if level}
-        return judge.at(divided(above, below), held)
-
-    def value(part):
-        if "p" in part:
-            return term(part)
-        if "sum" in part:
-            return judge.total(value(part["sum"]), part["over"])
-        if "ratio" in part:
-            above, below = map(value, part["ratio"])
-            return above * divided(1.0, below)
-        if "ref" in part:
-            return judge.at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
-        if "solve" in part:
-            raise NotImplementedError
-        if "is" in part:
-            return judge.only(*part["is"].split("="))
-        if "number" in part:
-            return judge.spread([], float(part["number"]))
-        parts = np.broadcast_arrays(judge.spread([], 1.0), *map(value, next(iter(part.values()))))
-        return np.prod(parts, 0) if "product" in part else np.sum(parts[1:], 0)
-
-    claimed = value(formula["body"])
+    world = World(model, rng)
+    judge, target, claimed = world.judge, world.target, world.value(formula, is_observed=True)
     above, below = (
         judge.margin(target, n, query.do) for n in (query.of + query.given, query.given)
     )

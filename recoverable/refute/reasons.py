@@ -98,7 +98,8 @@ def core(dag: Dag, target: Target) -> str:
     """
     if dag.sources:
         return across_sources(dag, normal_form(dag, target))
-    pattern = _selection(dag, target) if dag.selection else next(_patterns(dag), None)
+    is_biased = gather(dag.parents, dag.selection)  # the worlds may select at random
+    pattern = _selection(dag, target) if is_biased else next(_patterns(dag), None)
     if pattern is None:
         hiding = dag.partly & gather(dag.parents, dag.all) or dag.partly
         if not hiding and not dag.hidden:  # then only a forced value can leave anything open

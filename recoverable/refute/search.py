@@ -106,7 +106,8 @@ class Refuter:
             ):
                 found = Conjecture(**vars(found))
             lacking = short_of_levels(model, found)
-            with suppress(UnbuildableError, BreaksContext):
+            is_guess = isinstance(found, Conjecture)  # the kernel may refuse it while it is built
+            with suppress(UnbuildableError, Refused if is_guess else BreaksContext):
                 if self._projected is not whole:
                     found = latents.restored(whole, found, self.deadline)
                 found = contexts.with_context_nodes(whole, _blamed(whole, found))
