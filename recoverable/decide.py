@@ -129,6 +129,8 @@ def query_for(model: Model, query: str | Query | None) -> Query:
         )
     if query is None:
         return model.queries[0] if model.queries else parse_query(model, "joint")
+    if not isinstance(query, str | Query):
+        raise ModelError(f"a {type(query).__name__} is not a query", 'pass one such as "P(Y | X)"')
     return parse_query(model, query) if isinstance(query, str) else query
 
 

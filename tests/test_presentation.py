@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,11 +34,10 @@ def incomes():
     return table.mask(rng.random((200, 3)) < [0.1, 0.3, 0.2])
 
 
-def test_a_mean_has_the_decimals_that_its_interval_bears():
-    table = (incomes() / 100).to_csv(index=False)
-    with (runner := CliRunner()).isolated_filesystem():
-        Path("y.mg").write_text("missing X, Y; query E[Y]")
-        shown = runner.invoke(main, ["estimate", "y.mg", "-"], input=table).stdout
+def test_a_mean_has_the_decimals_that_its_interval_bears(tmp_path):
+    (incomes() / 100).to_csv(table := tmp_path / "y.csv", index=False)
+    model = "missing X, Y; query E[Y]"
+    shown = CliRunner().invoke(main, ["estimate", "-", str(table)], input=model).stdout
     assert re.search(r" \d{3}\.\d +\d{3}\.\d to \d{3}\.\d ", shown)
 
 
@@ -54,6 +52,25 @@ def test_a_predictor_departs_before_a_variable_that_the_regression_leaves_out():
     table = incomes().dropna(subset="Y")
     found = recoverable.sensitivity(model, table, regress="Y ~ X", term="X")
     assert list(found.to_dict()["departure"]["variables"]) == ["X"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("X -> Y; missing X, Y", incomes()), r"pass `parse\(text\)`"),
+        ((incomes(), "model.mg"), "pass the model first"),
+        ((recoverable.parse("missing Y"), "E[Y]", incomes()), "a DataFrame is not a query"),
+    ],
+)
+def test_a_slip_in_the_arguments_is_named(arguments, message):
+    with pytest.raises(recoverable.ModelError, match=message):
+        recoverable.estimate(*arguments)
+
+
+def test_a_derivation_says_what_a_proxy_by_itself_is():
+    model = "missing A; A* -> B; query P(B | do(A))"
+    shown = CliRunner().invoke(main, ["check", "-", "--explain"], input=model).stdout
+    assert "blank where the indicator is true" in " ".join(shown.split())
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -13,6 +13,7 @@ from recoverable.answer.sentences import as_mathematics, in_notation
 from recoverable.answer.shadows import shadow_notes
 from recoverable.formula import printer
 from recoverable.formula.shapes import Json
+from recoverable.formula.walk import terms
 from recoverable.kernel.claims import Claim
 from recoverable.kernel.claims import Verdict as Verdict
 from recoverable.kernel.saved import claim_from_json, claim_to_json
@@ -164,6 +165,11 @@ class Answer(Claim):
         return self.latex and f"$${self.latex}$$"
 
 
+def _names_in(step: Step) -> Iterator[str]:
+    for term in [*terms(step.before), *terms(step.after)]:
+        yield from (event.name for event in term.head + term.given)
+
+
 def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
     """Return the few words that define what these steps use."""
     whole = "the distribution whose mean is asked for" if query.mean else "the query"
@@ -180,12 +186,17 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
         words += " A subscript on P names the source whose distribution it is."
     if any(step.rule == "product limit" for step in steps):
         words += (
-            " A censored time with a star is the time and the status as recorded, and its "
-            "indicator is the time of loss. The product limit is that of "
+            " A censored time with a star, or under a sum, is the time and the status as recorded, "
+            "and its indicator is the time of loss. The product limit is that of "
         )
         words += "Kaplan and Meier." if query.cause is None else "Aalen and Johansen."
     if any("as products of the graph's tables" in step.fact for step in steps):
         words += " A node's table is its distribution given its parents."
+    if any(name.endswith("*") for step in steps for name in _names_in(step)):
+        words += (
+            " A proxy with no indicator beside it is the column as recorded: blank where the "
+            "indicator is true, and otherwise the variable's value."
+        )
     if any("district" in step.rule + step.fact for step in steps):
         words += " A district is a group of nodes that hidden causes join."
     return words

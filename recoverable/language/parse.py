@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from recoverable.language.native import parse_query as parse_query
 from recoverable.language.native import read_model
 from recoverable.model.mgraph import Model
 from recoverable.support.errors import ModelError
-from recoverable.support.files import PathLike, display_name, read_model_text
+from recoverable.support.files import PathLike, display_name, file_identity, read_model_text
 from recoverable.support.limits import MAX_CHARACTERS, MAX_LINES, too_large
 
 if TYPE_CHECKING:
@@ -85,7 +86,14 @@ def load(
 
 def as_model(model: Model | PathLike) -> Model:
     """Return the model itself, or the one in that file."""
-    return model if isinstance(model, Model) else load(model)
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise ModelError(f"a {type(model).__name__} is not a model", "pass the model first")
+    is_text = isinstance(model, str) and re.search(r"->|\n|^missing ", model)
+    if is_text and not file_identity(model):
+        raise ModelError("a string is the path of a model", "for its text, pass `parse(text)`")
+    return load(model)
 
 
 def _foreign_reader(text: str) -> Callable[[str, Roles, str | None], Model] | None:

@@ -13,7 +13,7 @@ def lists_options(*receivers: Callable[..., Any]) -> Callable[[Function], Functi
     """Make `help()` show each key of a function's `**options: Unpack[...]`, as an editor does.
 
     A key's default is the one that it has in the `receivers`, to which the function passes it, or
-    else None.
+    else False or None.
     """
 
     def decorate(function: Function) -> Function:
@@ -21,8 +21,9 @@ def lists_options(*receivers: Callable[..., Any]) -> Callable[[Function], Functi
         *own, shared = declared.parameters.values()
         defaults = {k: v for each in receivers for k, v in (each.__kwdefaults__ or {}).items()}
         listed = [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name), annotation=kind)
+            Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind)
             for name, kind in get_type_hints(get_args(shared.annotation)[0]).items()
+            for default in [defaults.get(name, False if kind is bool else None)]
         ]
         function.__dict__["__signature__"] = declared.replace(parameters=[*own, *listed])
         function.__doc__ = "\n".join(

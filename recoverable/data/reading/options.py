@@ -28,7 +28,7 @@ class ReadingOptions(TypedDict, total=False):
     na: Codebook
     cut: Cuts
     range: Cuts
-    categorical: str | Iterable[str]
+    categorical: str | Iterable[str] | None
     weights: str | None
     weights_are: WeightKind | None
     cluster: str | None
@@ -37,7 +37,7 @@ class ReadingOptions(TypedDict, total=False):
     population_counts: str | Iterable[str] | None
     long: str | Sequence[str] | None
     returns: Literal["refuse", "discard"] | None
-    complete: str | Iterable[str]
+    complete: str | Iterable[str] | None
     sheet: str | None
     encoding: str | None
     separator: str | None
