@@ -47,6 +47,7 @@ class BruteForce:
     def __init__(self, model, seed):
         rng = np.random.default_rng(seed)
         self.axis = {node: i for i, node in enumerate(model.graph)}
+        self.has_rules = bool(model.forced or model.skips)
         self.named = {name: list(levels) for name, levels in model.levels.items()}
         self.tables = {"": {node: self.table(model, node, rng) for node in model.graph}}
         for source in model.sources:
@@ -97,6 +98,11 @@ class BruteForce:
         # A term whose condition cannot occur has no value, so any must serve.
         ratio = np.where(margin > 0, joint / np.maximum(margin, 1e-300), 0.37)
         return self.at(ratio, term.head + term.given + term.do)
+
+    def asked(self, expr, query):
+        """Under a rule, a step need hold only at the values that the query names."""
+        named = [nodes.Event(n, value=v) for n, v in query.values.items() if self.has_rules]
+        return self.at(self.value(expr), named)
 
     def odds_ratios(self, cells, pair):
         logs = np.log(cells + np.zeros([2] * len(self.axis)))
@@ -175,7 +181,7 @@ def check_what_is_printed(answer, world):
     equations = [item.body[0] for item in listed.items]
     defined = dict(walk.definitions(answer.formula))
     for step, equation in zip(answer.derivation, equations, strict=True):
-        sides = [world.value(side) for side in (equation.before, equation.after)]
+        sides = [world.asked(side, answer.query) for side in (equation.before, equation.after)]
         if equation.of_odds_ratios:
             sides = [world.odds_ratios(side, answer.query.of) for side in sides]
         assert np.allclose(*sides) and equation.before != equation.after, step
@@ -214,14 +220,14 @@ def test_each_step_is_an_equation_and_its_facts_hold(monkeypatch):
         world, steps = BruteForce(model, number), answer.derivation
         assert {event.name for event in steps[0].before.head} == set(answer.query.of)
         assert steps[-1].expression == answer.formula
-        truth = world.value(steps[0].before)
+        truth = world.asked(steps[0].before, answer.query)
         check_what_is_printed(answer, world)
         for step in steps:
             assert step.facts or step.rule in IDENTITIES, step
             assert all(is_in_the_drawing(model, fact) for fact in step.facts), step
             rules.add(step.rule)
         for step in steps[:: len(steps) // 3 + 1] + steps[-1:]:
-            wholes = world.value(step.expression), truth
+            wholes = world.asked(step.expression, answer.query), truth
             if answer.query.odds_ratio:
                 wholes = [world.odds_ratios(whole, answer.query.of) for whole in wholes]
             assert np.allclose(*wholes), step
