@@ -1,6 +1,7 @@
 """What a reader meets first: the numbers before the formula, and every option in `help()`."""
 
 import inspect
+import json
 import re
 
 import numpy as np
@@ -71,6 +72,15 @@ def test_a_derivation_says_what_a_proxy_by_itself_is():
     model = "missing A; A* -> B; query P(B | do(A))"
     shown = CliRunner().invoke(main, ["check", "-", "--explain"], input=model).stdout
     assert "blank where the indicator is true" in " ".join(shown.split())
+
+
+def test_impute_prints_json_like_every_other_command(tmp_path):
+    incomes().to_csv(table := tmp_path / "y.csv", index=False)
+    command = ["impute", "-", str(table), "-m", "2", "-o", str(tmp_path / "filled.csv")]
+    shown = CliRunner().invoke(main, [*command, "--format", "json"], input="missing X, Y; X -> Y")
+    record = json.loads(shown.stdout)
+    assert record["imputations"] == 2
+    assert [one["variable"] for one in record["comparisons"]] == ["X", "Y"]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

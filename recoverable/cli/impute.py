@@ -1,5 +1,6 @@
 """`recoverable impute`."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -32,9 +33,15 @@ from recoverable.cli.sensitivity import one_departure_options
 @seed_option
 @reading_options
 @common.timeout_option
+@common.format_option()
 @common.model_options
 def command(
-    path: str, data: str, output: str, load_model: common.LoadModel, **options: Any
+    path: str,
+    data: str,
+    output: str,
+    output_format: str,
+    load_model: common.LoadModel,
+    **options: Any,
 ) -> None:
     """Write completed tables by multiple imputation, for any other analysis.
 
@@ -45,6 +52,8 @@ def command(
     from recoverable.show.terminal import echo
     from recoverable.support.files import STANDARD_INPUT, input_files
 
+    if output == STANDARD_INPUT and output_format == "json":
+        raise click.UsageError("the tables and the JSON cannot both go to standard output")
     model = load_model(path)
     check_table_path(output, input_files(model, data, options))
     with common.StageBars() as bars:
@@ -52,5 +61,8 @@ def command(
         tables.save(output, progress=bars.report)
     for note in tables.notes:
         click.echo(f"note: {note}", err=True)
-    if output != STANDARD_INPUT:
+    if output_format == "json":
+        record = {"file": output, "imputations": len(tables), "notes": tables.notes}
+        common.echo_json(record | {"comparisons": list(map(asdict, tables.comparisons))})
+    elif output != STANDARD_INPUT:
         echo([tables.section()])
