@@ -184,6 +184,7 @@ class Model:
 def rules_of(
     implications: Iterable[Edge], forced: Iterable[Rule], skips: Iterable[Skip]
 ) -> tuple[Rule, ...]:
+    """Return each implication, forced value and skip as a rule, once."""
     rules = [Rule(Context(tail, "true"), Context(head, "true")) for tail, head in implications]
     return tuple(dict.fromkeys([*rules, *forced, *[skip.rule for skip in skips]]))
 
@@ -191,6 +192,7 @@ def rules_of(
 def exclusions_of(
     rules: tuple[Rule, ...], levels: Mapping[str, tuple[str, ...]], indicators: Iterable[str]
 ) -> Exclusions:
+    """Return the combinations of values that the rules exclude."""
     return Exclusions(rules, {**levels, **dict.fromkeys(indicators, TRUTH)} if rules else {})
 
 

@@ -54,7 +54,7 @@ def _is_wide_and_out_of_order(dag: Dag, target: Target) -> bool:
 
 
 def has_formula(dag: Dag, target: Target, budget: int, deadline: Deadline) -> bool:
-    """Whether the search finds a formula. False is no proof that there is none."""
+    """Say whether the search finds a formula. False is no proof that there is none."""
     is_plain = not (dag.contexts and dag.contexts.rules) and not breaks_a_chain(dag, target)
     if is_plain and (SourceSearch if dag.sources else Search)(dag, deadline).plan(target, budget):
         return True

@@ -11,7 +11,7 @@ from recoverable.model.sources import SOURCE
 
 
 def covariance(sample: Sample, scores: Floats) -> Floats:
-    """Of the totals Σ counts · scores, for scores of shape (rows, k) whose totals are near zero.
+    """Return the covariance of the totals Σ counts · scores, for centred scores (rows, k).
 
     Clusters are taken as drawn with replacement within their strata. One that is alone in its
     stratum is compared with zero, as by the "adjust" rule of R's survey package (Lumley 2004).

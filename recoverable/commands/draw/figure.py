@@ -191,7 +191,7 @@ def figure_of(
     labels: Mapping[str, str] = FrozenDict(),
     support: Mapping[Edge, EdgeSupport] = FrozenDict(),
 ) -> Figure:
-    """The vertices and arrows of a model, not yet placed. A confounder of two is a double arrow."""
+    """Return a model's vertices and arrows, unplaced. A confounder of two is a double arrow."""
     graph, implications = model.graph, set(model.implications)
     pairs = [cause for cause in model.confounders if graph.out_degree(cause) == 2]
     drawn = {name: _vertex(name, model.kind(name), labels.get(name, name)) for name in graph}
@@ -272,13 +272,14 @@ def _contexts(model: Model) -> dict[Edge, list[str]]:
 
 
 def unused(name: str, taken: Container[str]) -> str:
+    """Return the name, with primes until it is not taken."""
     while name in taken:
         name += "'"
     return name
 
 
 def text_width(text: str, size: float) -> float:
-    """A little more than common sans-serif fonts need. No font is read, so machines agree."""
+    """Return a little more than sans-serif fonts need. No font is read, so machines agree."""
     return size * sum(map(_ems, text))
 
 
@@ -301,6 +302,7 @@ def _vertex(name: str, kind: Kind, label: str) -> Vertex:
 
 
 def labelled(name: str, look: Look, label: str, subscript: str = "") -> Vertex:
+    """Return a vertex that is large enough for its label."""
     lines = label.split("\n")
     text = max(text_width(line, FONT_SIZE) for line in lines) + text_width(subscript, SMALL_SIZE)
     width = round(max(look.stretch * text + look.margin, 32))

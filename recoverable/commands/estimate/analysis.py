@@ -43,6 +43,7 @@ _MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or tw
 
 
 def analyse(request: Request, progress: Progress) -> Estimate:
+    """Check the query, and return its estimates or bounds beside those of the complete rows."""
     answer = check(request.model, request.query, request.options.timeout)
     method, found = findings_of(answer, request, progress)
     if request.model.sources:  # no one table has complete rows to compare with

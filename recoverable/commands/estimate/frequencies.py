@@ -56,6 +56,7 @@ class Frequencies:
         return first
 
     def findings(self) -> Findings:
+        """Return the counted estimates with their intervals and notes."""
         request, evaluation = self._request, self._evaluation
         found, is_open = Findings.unknown(request), np.isnan(self.estimates)
         found.estimates, found.used, found.method = self.estimates, self.answer, "frequencies"
@@ -139,7 +140,7 @@ def _refuse_coarse_ranges(formula: Expr, request: Request) -> None:
 
 
 def is_countable(answer: Answer, request: Request) -> bool:
-    """Whether the formula can be evaluated on these data without treating a number as classes."""
+    """Say whether the formula can be evaluated without treating a number as classes."""
     assert answer.formula is not None
     columns, mean_of = request.sample.columns, request.scale and request.scale.name
     used = {

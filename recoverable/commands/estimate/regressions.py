@@ -85,6 +85,7 @@ class Regressions:
 
     @one_thread()
     def findings(self) -> Findings:
+        """Return the one-step estimates with their intervals and notes."""
         request, estimator, sample = self._request, self.estimator, self._request.sample
         found, cells, level = Findings.unknown(request), self._cells, request.options.level
         found.estimates, found.used, found.method = self.estimates, estimator.answer, "regressions"
@@ -124,7 +125,7 @@ class Regressions:
         return found
 
     def compares_complete_rows(self) -> bool:
-        """Whether the complete rows alone give the outcome's regression, and nothing follows it."""
+        """Say whether only complete rows fit the outcome's regression, and nothing follows it."""
         request, estimator = self._request, self.estimator
         is_complete = request.sample.seen(request.model.indicator_of)
         if not request.contrast or request.model.selection or any(estimator.regions):

@@ -43,6 +43,7 @@ class RegressionScores:
         self._evidence, self._is_curved = cache(self._marginal), cache(self._needs_curve)
 
     def seen(self, nodes: Sequence[int]) -> Mask:
+        """Return which rows show all these nodes."""
         return self.sample.seen(self._names[node] for node in nodes)
 
     def gain(self, child: int, parents: Parents, added: int) -> float:

@@ -50,6 +50,7 @@ class Analysis:
         self._family = family or (Family.LOGISTIC if self.design.event else Family.LINEAR)
 
     def coefficients(self, level: float, seed: int, progress: Progress) -> Coefficients:
+        """Return the coefficients by the first method that the graph and the data allow."""
         model, sample, specification = self._model, self._sample, self._specification
         progress("Solving", 0, None)
         licence, why, imputed = None, None, None

@@ -9,6 +9,7 @@ from recoverable.support.wording import abridged
 
 
 def chart(departure: Departure, found: Departures) -> b.Chart:
+    """Return a plot of the assumptions, the grid or the curves."""
     if not departure.variables:
         rows = [
             b.ForestRow(assumption(departure, point), point.estimate, point.interval)
@@ -38,6 +39,7 @@ def amount_text(departure: Departure) -> str:
 
 
 def assumption(departure: Departure, point: Point) -> str:
+    """Return the name of a point's reference-based assumption."""
     words = {"jump": f"jump to {departure.reference}", "copy": f"copy {departure.reference}"}
     return words.get(point.assume or "", "no departure")
 
@@ -61,6 +63,7 @@ def _placed(point: Point) -> b.CurvePoint:
 
 
 def whose(sweep: Sweep) -> str:
+    """Return the words for the group that departs."""
     return f"in {sweep.group} alone" if sweep.group else "in everyone"
 
 

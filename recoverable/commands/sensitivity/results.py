@@ -44,9 +44,11 @@ class Sensitivity:
         return sweeps[0].tipping if sweeps else Tipping()
 
     def section(self) -> b.Section:
+        """Return what the command prints."""
         return b.Section(f"Sensitivity of {self.answer.query.text}", self.blocks())
 
     def blocks(self) -> Iterator[b.Block]:
+        """Yield the analysis, or what stands in its way, and then the notes."""
         if found := self.departures:
             yield from text.analysis(self.departure, found, self.replaced)
         else:
@@ -54,13 +56,14 @@ class Sensitivity:
         yield from (b.Prose(note, b.Tone.MUTED) for note in self.notes)
 
     def save_plot(self, path: PathLike) -> None:
-        """The curve or the grid, as the path's suffix says: SVG, PNG or PDF."""
+        """Write the curve or the grid as the path's suffix says: SVG, PNG or PDF."""
         if self.departures is None:
             raise DataError("there is nothing to plot, as edges remain")
         chart = charts.chart(self.departure, self.departures)
         save_plot(chart, path, self.inputs)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the analysis as the command's JSON."""
         departure, found = self.departure, self.departures
         levels = {v.name: v.level and v.level.level for v in departure.variables}
         return {
@@ -97,7 +100,7 @@ class Sensitivity:
         }
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each point, with the columns `estimate`, `low` and `high`."""
+        """Return a row for each point, with the columns `estimate`, `low` and `high`."""
         departure, points = self.departure, self.points
         numbers = [(point.estimate, *(point.interval or (None, None))) for point in points]
         table = np.array(numbers, float).reshape(-1, 3)

@@ -23,6 +23,7 @@ _ASSUMPTIONS = {
 def obstruction(
     answer: Answer, replaced: Sequence[str], remain: Sequence[str]
 ) -> Iterator[b.Block]:
+    """Yield the verdict, and the edges that no departure covers."""
     lead = f"Even with a departure for {', '.join(replaced)}, the" if replaced else "The"
     yield b.Prose((f"{lead} query is ", answer.badge, "."))
     if remain:
@@ -35,6 +36,7 @@ def obstruction(
 
 
 def analysis(departure: Departure, found: Departures, replaced: Sequence[str]) -> Iterator[b.Block]:
+    """Yield the departure's meaning, its plot and table, the tipping points and the yardstick."""
     yield b.Prose(" ".join(_definition(departure, found, replaced)))
     if len(found.points) > 1 or not departure.variables:
         yield b.Plot(chart(departure, found))

@@ -66,7 +66,7 @@ class TimeEstimand(Estimand):
         self.reads = None if found.imputed else roles.events
 
     def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
-        """The regressions have main effects alone, as a choice of terms would make a curve jump."""
+        """Return the estimate from main effects, as a choice of terms would make a curve jump."""
         if not tables.seen(self._roles.events).all():
             return None
         question = TimeQuestion(self.verdict.model, self.verdict.query, tables, self._options)

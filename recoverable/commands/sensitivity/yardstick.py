@@ -18,6 +18,7 @@ _LEAST_SHARE = 0.05
 
 
 def yardstick(imputations: DepartedImputations, variable: Departing) -> Yardstick:
+    """Return the variable's spread, and the seen variable that best predicts its blanks."""
     name = variable.name
     cause, odds, is_per_spread = _strongest_cause(imputations, name) or (None, None, False)
     spread = None if variable.level else imputations.spread(name)

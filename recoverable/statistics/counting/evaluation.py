@@ -96,7 +96,7 @@ class Evaluation:
         self.estimates: Floats = self._finished(self._raw)[0]
 
     def cases_used(self) -> float:
-        """How many records meet the conditions of some term."""
+        """Return how many records meet the conditions of some term."""
         used = np.zeros(len(self.rows.sample), bool)
         for factor in self.factors:
             used |= self.rows.matching(factor.given)
@@ -105,7 +105,7 @@ class Evaluation:
         return float(self.rows.sample.cases[used].sum())
 
     def replicates(self, weights: Floats) -> Floats:
-        """The estimates under each row of `weights`, which are all above zero."""
+        """Return the estimates under each row of `weights`, which are all above zero."""
         try:
             return self._finished(self._run(self._tables(weights), _plain))
         except TooLargeError:
@@ -114,7 +114,7 @@ class Evaluation:
             return np.concatenate([self.replicates(half) for half in np.array_split(weights, 2)])
 
     def depends_on(self, leaves: Collection[Leaf]) -> Mask:
-        """The cells, before pooling, that hang on what the empty cells of these leaves hold."""
+        """Return the cells, before pooling, that depend on the empty cells of these leaves."""
         chosen = {leaf for leaf in leaves if not np.nan_to_num(self.tables[leaf.factor]).all()}
         plain: Floats = self._raw[0]
         if not chosen:

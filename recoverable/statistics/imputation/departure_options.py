@@ -147,6 +147,7 @@ def listed_amounts(by: Any, departure: Departure) -> list[float]:
 
 
 def uncut(sample: Sample, name: str) -> Column:
+    """Return a variable's column as it was before any cut."""
     return sample.columns[name].uncut or sample.columns[name]
 
 

@@ -24,7 +24,10 @@ def own_edges(model: Model, variable: str) -> list[Edge]:
 
 
 def without_own_edges(model: Model, variables: Iterable[str]) -> Model:
-    """What a hidden cause tied to the indicator, other than the variable, keeps a direct edge."""
+    """Return the model in which these variables do not decide their own blanks.
+
+    What a hidden cause tied to the indicator, other than the variable, keeps a direct edge.
+    """
     own = {name: edges for name in variables if (edges := own_edges(model, name))}
     direct = {name: edges[0] for name, edges in own.items() if edges[-1][0] == name}
     model = without_edges(model, direct.values()) if direct else model
@@ -85,6 +88,7 @@ def self_censoring(
 
 
 def blamed_edges(answer: Answer) -> list[Edge]:
+    """Return the edges that the answer's counterexample uses, if it has one."""
     return list(answer.counterexample.blame) if answer.counterexample else []
 
 

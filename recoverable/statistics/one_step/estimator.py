@@ -116,6 +116,7 @@ class Estimator:
         return [p for p in parts if isinstance(p, Regression) and p in self.values.fits.models]
 
     def cases_used(self) -> float:
+        """Return how many records some regression is fitted on."""
         used = np.zeros(len(self.values.sample), bool)
         for regression in self.regressions:
             used |= self.values.rows(regression.weight) > 0
@@ -127,7 +128,7 @@ class Estimator:
         return all(self.values.fit(one).is_saturated for one in self.regressions)
 
     def weightings(self) -> dict[int, Weighting]:
-        """Of the seen outcomes, for each cell that has an estimate."""
+        """Return each estimated cell's effective sample size and largest weights."""
         outcome, found = self.answer.query.of[0], {}
         for place, (one, regions) in enumerate(zip(self.influences, self.regions, strict=True)):
             if regions or not isinstance(one, Influence):
@@ -187,7 +188,7 @@ class Estimator:
         return found
 
     def bounds(self, cell: int, ends: Range) -> tuple[LinearEstimate, LinearEstimate] | None:
-        """With the outcome's mean at each of `ends` in the empty regions; not for weights."""
+        """Return the estimate with each of `ends` as the mean in empty regions; not for weights."""
         regions = self.regions[cell]
         if isinstance(self.influences[cell], NoRowsError) or any(
             r.prediction.regression.propensity for r in regions

@@ -107,7 +107,7 @@ def influence(function: Function, values: Values, starts: bool = True) -> Influe
 
 
 def scores_elsewhere(representers: list[Representer], values: Values) -> Floats:
-    """The scores that the same fits would give to other values of the variables."""
+    """Return the scores that the same fits would give to other values of the variables."""
     scores = np.zeros(len(values.sample))
     for regression, coefficients, start in representers:
         fit, fitted = values.fit(regression), values[Prediction(regression)]
@@ -125,6 +125,7 @@ def scores_elsewhere(representers: list[Representer], values: Values) -> Floats:
 def chain_rule(
     part: Function, derivative: Floats, values: Values
 ) -> Iterator[tuple[Function, Floats]]:
+    """Yield the inner parts of a function, each with the whole's derivative in it."""
     if isinstance(part, Addition):
         yield from [(addend, derivative) for addend in part.addends]
     elif isinstance(part, Powers):

@@ -70,6 +70,7 @@ class Limit(NamedTuple):
         return (self.low < values) & (values < self.high)
 
     def level(self, sample: Sample) -> str:
+        """Return the class or the range, as text."""
         if self.codes:
             return f"({len(self.codes):,} of its classes)"
         if self.code is not None:
@@ -92,6 +93,7 @@ class Region:
 
     @classmethod
     def without_rows(cls, regression: Regression) -> "Region":
+        """Return the region of a regression that has no rows at all."""
         return cls(Prediction(regression), (), _held(regression.weight), 1.0)
 
     @cached_property
@@ -101,6 +103,7 @@ class Region:
         return inside if names else ONE
 
     def levels(self, sample: Sample) -> dict[str, str]:
+        """Return the class or the range of each variable that bounds the region."""
         return {
             one.name: one.level(sample) for one in self.limits + self.lacks if one.name != TABLE
         }

@@ -95,6 +95,7 @@ class Fits:
         weight: Floats,
         logistic: bool = False,
     ) -> PenalisedFit:
+        """Return a fit that serves the weights, and is no term of the formula."""
         self.on_fit()
         return PenalisedFit(
             predictors, names, response, weight, logistic=logistic, bends=self.bends
@@ -103,6 +104,7 @@ class Fits:
     def propensity(
         self, predictors: Predictors, names: Sequence[str], event: Floats, weight: Floats
     ) -> Floats:
+        """Return each row's truncated propensity score for the event."""
         fit = self.auxiliary(predictors, names, event, weight, True)
         if self.learner and names:
             return _truncated(
@@ -129,6 +131,7 @@ class Values:
         return self._known[function]
 
     def rows(self, function: Function) -> Floats:
+        """Return the function's value in each row."""
         return np.broadcast_to(self[function], len(self.sample))
 
     def forget(self) -> None:
@@ -137,7 +140,7 @@ class Values:
         self.fits.models.clear()
 
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
-        """The same fits, at other values of some variables."""
+        """Return the same fits, at other values of some variables."""
         other = type(self)(self.sample.with_columns(columns), self.fits)
         other.predictors = self.predictors.with_columns(columns)
         other._original = self._original or self
@@ -145,6 +148,7 @@ class Values:
         return other
 
     def fit(self, regression: Regression) -> PenalisedFit | StratumMeans:
+        """Return the regression's fit, which is made once."""
         fits, values = self.fits, self._original or self
         if regression not in fits.models:
             response, weight = values.rows(regression.response), values.rows(regression.weight)
@@ -159,12 +163,12 @@ class Values:
         return fits.models[regression]
 
     def optimism(self, regression: Regression) -> Floats | float:
-        """How much nearer each row's fit is to its response for having been fitted on it."""
+        """Return how much nearer each row's fit is to its response for having been fitted on it."""
         fit = self.fit(regression)
         return 0.0 if regression in self.fits.crossfits else fit.fitted - fit.held_out
 
     def matching(self, at: Settings) -> Mask | None:
-        """The rows that have these classes. No row can be counted on to have a number."""
+        """Return the rows that have these classes. No row can be counted on to have a number."""
         found = np.ones(len(self.sample), bool)
         for name, code in at:
             if is_number(self.predictors.column(name)):
@@ -173,6 +177,7 @@ class Values:
         return found
 
     def product(self, powers: Iterable[tuple[Function, int]]) -> Floats:
+        """Return the product of these powers in each row."""
         found = np.ones(1)
         for part, power in powers:
             value = self[part]

@@ -62,6 +62,7 @@ class Incidence:
         return self.summaries[self.place_of(time)]
 
     def place_of(self, time: float) -> int:
+        """Return the index of the point that is nearest to this time."""
         return int(np.abs(self.points - time).argmin())
 
 

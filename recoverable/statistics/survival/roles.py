@@ -54,7 +54,7 @@ class Adjustments:
         return separated(dag, gates, (used | self._time | self._loss) & ~fixed, fixed & ~gates)
 
     def allows_bounds(self) -> bool:
-        """Whether every row is there, and shows conditions that the treatment does not affect."""
+        """Say whether every row is there, with conditions that the treatment does not affect."""
         dag = self._dag
         return bool(self._do) and not (
             dag.selection or self._given & (dag.partly | dag.descendants(self._do))
