@@ -439,6 +439,14 @@ def test_the_options_of_a_regression_go_together(options, message):
         report(*cohort_with_a_lonely_site(), **options)
 
 
+def test_a_regression_does_not_give_the_edge_of_an_empty_region():
+    model, table = parse("Age -> Y; missing Y given Age"), cohort_with_a_lonely_site()[1].dropna()
+    table["Y"] = table.Y.where(table.Age > 48)
+    assert "no row has Age<" in str(regress(model, table, "Y ~ Age").attrs["notes"])
+    text = text_of(model, table, regress="Y ~ Age")
+    assert "nobody is seen" in text and "Age<" not in text
+
+
 def test_a_departure_that_moves_nothing_is_not_reported():
     model = parse("X, Z -> T; censored T when S=0; missing Z; query P(T <= 3 | do(X))")
     assert "sensitivity analysis" not in text_of(model, simulate(model, 300, seed=1))

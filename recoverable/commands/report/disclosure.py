@@ -159,7 +159,12 @@ def disclosable_coefficients(
         if has_rare_class and (is_reference_rare or not is_rare[term.place].any()):
             is_rare[term.place] = True
             is_rare |= [not variables for variables in design.variables]
-    notes = [note for note in result.notes if "no row has" not in note]
+    vague = "In part of the data nobody is seen. `recoverable regress` says where."
+    no_weights = result.plan.no_weights
+    notes = [*result.notes]
+    if no_weights and "no row has" in str(no_weights.why):
+        notes, no_weights = [vague, *notes], None
+    notes = [*dict.fromkeys(vague if "no row has" in note else note for note in notes)]
     if is_rare.any() and result.plan.method:
         notes.append(
             f"Left out, so that no record can be read from this page: {is_rare.sum():,} of "
@@ -167,7 +172,9 @@ def disclosable_coefficients(
             "`recoverable regress` prints them."
         )
     terms = [one for one, hidden in zip(result.terms, is_rare, strict=True) if not hidden]
-    return replace(result, terms=terms, plan=result.plan._replace(no_weights=None), notes=notes)
+    return replace(
+        result, terms=terms, plan=result.plan._replace(no_weights=no_weights), notes=notes
+    )
 
 
 def common_comparisons(imputed: Imputed, sample: Sample, min_cell: int) -> list[Comparison]:
