@@ -40,7 +40,7 @@ def add_key(figure: Figure, blamed_for: list[str]) -> None:
         lead + text_width(e[1], SMALL_SIZE) + 8 for lead, e in zip(leads, entries, strict=True)
     ]
     room = max(figure.size.real, _NARROWEST, *widths)
-    starts, end = [], 0j
+    starts, end = list[complex](), 0j
     for width, lead in zip(widths, leads, strict=True):
         fits = end.real + width <= room and (lead or not starts)  # a note starts its own line
         starts.append(end if fits else (end.imag - _ROW) * 1j)

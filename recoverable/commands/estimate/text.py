@@ -46,7 +46,9 @@ def _numbers(result: Estimate) -> Iterator[b.Block]:
             lines.insert(len(result.rows), [])
         numbers = range(len(titles) - titles[::-1].index("estimate") - 1, len(titles))
         table = b.Table(titles, lines, right=numbers)
-        yield from [*plots(result), table] if result.survival else [table, *plots(result)]
+        yield from plots(result) if result.survival else ()  # the curves say more than their table
+        yield table
+        yield from () if result.survival else plots(result)
     yield b.Prose(rows_used(result), b.Tone.MUTED)
     for note in result.notes:
         first, *items = note.splitlines()

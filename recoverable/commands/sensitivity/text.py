@@ -106,14 +106,19 @@ def _table(departure: Departure, found: Departures) -> b.Table:
         rows = [[assumption(departure, p), *numbers(p)] for p in (found.baseline, *found.points)]
         return b.Table(["", *titles], rows, (1, 2), found.label)
     if len(found.sweeps) == 1:
-        rows = [[significant(point.by, 4), *numbers(point)] for point in found.points]
+        rows = [[_amount(point), *numbers(point)] for point in found.points]
         return b.Table([word, *titles], rows, range(3), found.label)
     rows = [
-        [significant(points[0].by, 4), *["{} ({})".format(*numbers(point)) for point in points]]
+        [_amount(points[0]), *["{} ({})".format(*numbers(point)) for point in points]]
         for points in zip(*[sweep.points for sweep in found.sweeps], strict=True)
     ]
     header = [word, *map(whose, found.sweeps)]
     return b.Table(header, rows, range(len(header)), f"{found.label}, with {title}s")
+
+
+def _amount(point: Point) -> str:
+    assert not isinstance(point.by, tuple)
+    return significant(point.by, 4)
 
 
 def _grid(departure: Departure, found: Departures, written: Callable[[float], str]) -> b.Table:
