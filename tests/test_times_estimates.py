@@ -211,3 +211,17 @@ def test_a_bound_with_no_end_is_drawn_to_the_edge(tmp_path):
         r'<path d="([^"]*)"[^>]*clip-path[^>]*#a9cbe8', (tmp_path / "a.svg").read_text()
     )
     assert [bar.count("L") for bar in bars] == [1]
+
+
+def test_a_dose_with_a_blank_confounder_has_the_median_of_the_whole_table():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    dose = 0.7 * x + rng.normal(size=2000)
+    time, lost = rng.exponential([5 / np.exp(0.6 * x - 0.4 * dose), 12 / np.exp(0.3 * dose)])
+    whole = pd.DataFrame({"X": x, "D": dose, "T": np.minimum(time, lost), "Status": time < lost})
+    table = whole.assign(X=whole.X.mask(rng.random(2000) < np.where(whole.Status, 0.45, 0.15)))
+    model, query = f"X -> D, T; D -> T; {LOST} given D", "median[T | do(D=1)]"
+    truth = estimate(model, whole, query).estimate.item()
+    found = estimate(f"{model}; missing X given T*", table, query)
+    assert found.estimate.item() == pytest.approx(truth, rel=0.1)
+    assert found.attrs["imputed"]["variables"] == ["X"]

@@ -72,7 +72,9 @@ def as_columns(model: Model, derived: Mapping[str, Sequence[str]] | None = None)
         graph.add_node(status, kind=Kind.OBSERVED)
         graph.add_edges_from([(parent, status) for parent in graph.pred[time]])
         graph.add_edges_from([(status, child) for child in graph.succ[time]])
-    return replace(recorded, graph=graph, recorded_times=model.censored)
+    return replace(
+        recorded, graph=graph, recorded_times=model.censored, derived=(*(derived or ()),)
+    )
 
 
 def without_statuses(model: Model) -> Model:

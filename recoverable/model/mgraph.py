@@ -99,6 +99,7 @@ class Model:
     caveat: str = ""  # on a "no", if the text that was read assumes more than the model holds
     censored: Mapping[str, Censoring] = field(default_factory=dict)
     recorded_times: Mapping[str, Censoring] = field(default_factory=dict)
+    derived: tuple[str, ...] = ()  # columns that are exact functions of their parents
     source_places: Mapping[str, Place] = field(default_factory=dict)  # for later errors
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from recoverable.answer.answer import Answer
-from recoverable.commands.estimate.analysis import findings_of
+from recoverable.commands.estimate.analysis import Method, findings_of
 from recoverable.commands.estimate.findings import Findings
 from recoverable.commands.estimate.quantiles import Crude, Inversion
 from recoverable.commands.estimate.results import SurvivalCurve
@@ -51,6 +51,7 @@ class PseudoOutcomes:
             )
         self._roles, self._mean, self._reach = roles, mean, question.last_followed()
         self._found: dict[float, Findings] = {}
+        self._method: Method | None = None  # the last one, which lends its imputations
         pooled = product_limit(question.follow_up, question.sample.counts, question.times, False)
         self._crude = Crude(pooled.grid.ends, pooled.values, float(question.sample.cases.sum()))
 
@@ -107,7 +108,8 @@ class PseudoOutcomes:
             values = values if question.is_risk else question.limits[1] - values
             sample = sample.with_columns({self._name: Column(np.arange(len(sample)), None, values)})
             own = Request(mean.model, mean.query, sample, question.request.options)
-            found = self._found[point] = findings_of(mean, own, self._progress)[1]
+            self._method, found = findings_of(mean, own, self._progress, self._method)
+            self._found[point] = found
             found.withhold(own, question.horizon(point) > self._reach)
             found.estimates = found.estimates.clip(*question.limits)
             found.intervals = found.intervals.clip(*question.limits)

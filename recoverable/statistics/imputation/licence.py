@@ -98,10 +98,12 @@ def licence_for(
         class or a variable that is never seen with it would leave them unknown, and is left out.
         """
         name, wanted = dag.names[node], dag.named(parents | earlier)
+        if name in model.derived:  # a regression's misfit would pass for news of the blanks
+            return 0
         if _ROWS_A_COEFFICIENT * sum([widths.get(one, 1) for one in wanted]) > seen[name]:
             return 0
         rows, others = sample.seen([name]), dag.named(earlier & ~parents)
-        others = tuple(n for n in others if not are_apart(name, n))
+        others = tuple(n for n in others if not (are_apart(name, n) or n in model.derived))
         return dag.nodes(n for n in others if is_number(columns[n]) or _shows_all(columns[n], rows))
 
     tried, unfit, are_apart = [], blank_by_cluster(model, sample), never_together(sample)
