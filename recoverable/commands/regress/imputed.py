@@ -7,7 +7,7 @@ import numpy as np
 
 from recoverable.commands.regress.design import Design, Term
 from recoverable.data.sample import Floats, Sample
-from recoverable.statistics.imputation.imputations import Draw, Imputations
+from recoverable.statistics.imputation.imputations import USUAL_COUNT, Draw, Imputations
 from recoverable.statistics.imputation.licence import Licence
 from recoverable.statistics.imputation.models import Feature
 from recoverable.statistics.imputation.pooling import Pooled
@@ -38,7 +38,9 @@ def pooled_coefficients(imputations: Imputations, solve: Solver, filled: Collect
                 imputations.progress("Solving", place, len(draws))
                 last, scored = solve(imputations.table(draw, filled), last)
                 known[id(draw)] = draw, last
-                if len(variances) * len(sample) * len(last) < _CELLS_FOR_VARIANCES:
+                if len(variances) < min(
+                    USUAL_COUNT, _CELLS_FOR_VARIANCES / len(sample) / len(last)
+                ):
                     estimates = scored()
                     if freedom and not estimates[0].other_errors:
                         variances.append(

@@ -19,6 +19,8 @@ from recoverable.statistics.learners.terms import Term
 _MOST_ENUMERATED = 16  # classes; of more, a few are proposed
 _LEAST_ACCEPTED = 0.7  # below this share, more tries cost less than the sweeps that they save
 _MOST_TRIES = 32
+# Rows with extreme children seldom move, and weigh most on a curve. So they get a second step.
+_STUCK, _TRIES_IF_STUCK = 0.25, 96
 _CELLS_AT_ONCE = 2**17  # which stay in the cache
 
 
@@ -69,6 +71,31 @@ class _Rows(dict[str, Floats]):
         return self[key]
 
 
+class Tuning:
+    """How many values are tried in each row, and how often each row accepts one."""
+
+    def __init__(self) -> None:
+        self.tries, self._sweeps = 1, 0
+        self._accepted: Floats = np.ones(1)
+
+    @property
+    def stuck(self) -> Codes:
+        """The places of the rows that seldom move, if they are few enough to be exceptions."""
+        found = np.flatnonzero(self._accepted < _STUCK)
+        return found[np.argsort(self._accepted[found])[: len(self._accepted) // 30 + 3]]
+
+    def record(self, chances: Floats) -> None:
+        """Each sweep counts for less, so the chain keeps its law (Roberts and Rosenthal 2007)."""
+        self._sweeps += 1
+        self._accepted = self._accepted + (np.fmin(chances, 1) - self._accepted) / self._sweeps
+
+    def adapt(self) -> None:
+        """Double the tries if the last sweep accepted too few. This ends with the burn-in."""
+        if self._accepted.mean() < _LEAST_ACCEPTED:
+            self.tries = min(2 * self.tries, _MOST_TRIES)
+        self._accepted, self._sweeps = np.ones(1), 0
+
+
 class Update:
     """The step for one variable. Few classes are enumerated. A normal number is drawn exactly given
     the normal children in which it has only a slope. Any other child then weighs those draws, in a
@@ -78,10 +105,10 @@ class Update:
     def __init__(
         self, own: Placed, nodes: Sequence[Placed], cells: Cells, columns: Mapping[Feature, int]
     ) -> None:
-        self._own, self._cells, self.tries, self._accepted = own, cells, 1, [0.0, 0.0]
+        self._own, self._cells = own, cells
         family, key = own.model.family, own.model.key
         self.rows = np.flatnonzero(cells.unknown[key])
-        self._keys = self._changed_keys()
+        self._keys, self.tuning = self._changed_keys(), Tuning()
         self._features = {
             i: f for f, i in columns.items() if not set(f.names).isdisjoint(self._keys)
         }
@@ -110,21 +137,22 @@ class Update:
         self._required = [name for name in self._keys if name in cells.required]
 
     def __call__(self, matrix: Floats, rng: Generator) -> None:
-        family = self._own.model.family
-        tries = min(len(family.codes), _MOST_ENUMERATED) if isinstance(family, Classes) else 1
-        size = _CELLS_AT_ONCE // max(len(matrix), 4 * max(tries, self.tries))
-        for part in chunks(len(self.rows), max(size, 256)):
-            rows = self.rows[part]
-            self._write(
-                self._with(self._drawn(matrix.take(rows, 1), rows, rng), rows), matrix, rows
-            )
+        if chances := self._step(self.rows, self.tuning.tries, matrix, rng):
+            stuck = self.rows[self.tuning.stuck]
+            self.tuning.record(np.concatenate(chances))
+            self._step(stuck, _TRIES_IF_STUCK, matrix, rng)
 
-    def adapt(self) -> None:
-        """Double the tries if too few were accepted. This ends with the burn-in."""
-        accepted, proposed = self._accepted
-        if accepted < _LEAST_ACCEPTED * proposed:
-            self.tries = min(2 * self.tries, _MOST_TRIES)
-        self._accepted = [0.0, 0.0]
+    def _step(self, every: Codes, tries: int, matrix: Floats, rng: Generator) -> list[Floats]:
+        """Redraw these rows, and return their chances of acceptance if that is not certain."""
+        family, found = self._own.model.family, []
+        classes = min(len(family.codes), _MOST_ENUMERATED) if isinstance(family, Classes) else 1
+        size = _CELLS_AT_ONCE // max(len(matrix), 4 * max(classes, tries))
+        for part in chunks(len(every), max(size, 256)):
+            rows = every[part]
+            drawn, chances = self._drawn(matrix.take(rows, 1), rows, tries, rng)
+            self._write(self._with(drawn, rows), matrix, rows)
+            found += [] if chances is None else [chances]
+        return found
 
     def log_chances(self, matrix: Floats, rows: Codes) -> Floats:
         """Return each class's, given all else, up to a constant of each of the `rows`.
@@ -152,13 +180,15 @@ class Update:
         for child in self._scaled:
             _refresh(child, matrix, rows)
 
-    def _drawn(self, matrix: Floats, rows: Codes, rng: Generator) -> Floats:
+    def _drawn(
+        self, matrix: Floats, rows: Codes, tries: int, rng: Generator
+    ) -> tuple[Floats, Floats | None]:
         (model, likelihoods, places), cells = self._own, self._cells
         family, clusters = model.family, None if cells.clusters is None else cells.clusters[rows]
         is_weighed = bool(self._moved or self._required)
         if is_weighed and isinstance(family, Classes) and len(family.codes) <= _MOST_ENUMERATED:
             chances = relative(self.log_chances(matrix, rows))
-            return np.asarray(family.codes[chosen(chances, rng)[0]])
+            return np.asarray(family.codes[chosen(chances, rng)[0]]), None
         linear = likelihoods.linear(places, matrix, clusters)
         if isinstance(family, Additive) and len(self._straight):
             targets, weights = likelihoods.of(self._straight, rows)
@@ -166,22 +196,19 @@ class Update:
             pulls = targets - weights * likelihoods.linear(self._straight, matrix, clusters)
             weight = slopes**2 @ weights
             target = slopes @ pulls + weight * now
-            candidates = family.draw(linear, matrix, self.tries, rng, target, weight)
+            candidates = family.draw(linear, matrix, tries, rng, target, weight)
         else:
-            candidates = family.draw(linear, matrix, self.tries, rng)
+            candidates = family.draw(linear, matrix, tries, rng)
         if not is_weighed:
-            return np.asarray(candidates[0])
-        logs = np.zeros((self.tries + 1, len(rows)))
+            return np.asarray(candidates[0]), None
+        logs = np.zeros((tries + 1, len(rows)))
         logs[1:] = self._log_likelihoods(candidates, matrix, rows)
         chances = relative(logs)
         choice, total = chosen(chances[1:], rng)
         each = np.arange(len(rows))
-        is_accepted = (
-            rng.random(len(rows)) * (total - chances[choice + 1, each] + chances[0]) < total
-        )
-        self._accepted[0] += np.count_nonzero(is_accepted)
-        self._accepted[1] += len(rows)
-        return np.where(is_accepted, candidates[choice, each], cells.values[model.key][rows])
+        accepting = total / (total - chances[choice + 1, each] + chances[0])
+        is_accepted, now = rng.random(len(rows)) < accepting, cells.values[model.key][rows]
+        return np.where(is_accepted, candidates[choice, each], now), accepting
 
     def _with(self, drawn: Floats, rows: Codes) -> _Rows:
         values = _Rows(self._cells.values, rows)

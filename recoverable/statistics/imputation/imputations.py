@@ -25,7 +25,7 @@ from recoverable.support.progress import Progress, silent
 
 USUAL_COUNT = 20
 MOST_CELLS = 5 * 10**7  # people times variables; past it the tables would not fit in memory
-_MOST_COUNT = 200
+_MOST_COUNT = 400
 _LEAST_COUNT = 5
 _ENOUGH = 0.75  # of those that are wanted: a further analysis would gain little
 _MOST_KEPT = 8 * 10**7  # drawn values, which take 320 MB in single precision

@@ -50,6 +50,7 @@ class Pooled:
         """How many would keep each estimate all but the same from one seed to the next."""
         errors = self.estimates - self.estimates.mean(0)
         lagged = (errors[1:] * errors[:-1]).sum(0) / ((errors**2).sum(0) + 1e-300)
+        lagged += (1 + 3 * lagged) / len(errors)  # its bias in a short run (Kendall 1954)
         shares = self.missing_information
         correlation = float(np.clip(lagged @ shares / (shares.sum() + 1e-300), 0, 0.8))
         inflation = (1 + correlation) / (1 - correlation)

@@ -116,7 +116,7 @@ class Sampler:
         for _ in range(sweeps):
             self.sweep()
             for update in self._updates.values():
-                update.adapt()
+                update.tuning.adapt()
 
     def _place(self, models: Sequence[NodeModel]) -> None:
         """Gather the regressions of each link."""
@@ -149,7 +149,7 @@ class Sampler:
                 )
         earlier, self._updates = self._updates, dict(self._planned_updates())
         for keys, update in self._updates.items():
-            update.tries = earlier.get(keys, update).tries
+            update.tuning = earlier.get(keys, update).tuning
 
     def _planned_updates(self) -> Iterator[tuple[tuple[str, ...], Update]]:
         """Yield them with parents first, so that each reads its children as they were fitted."""
