@@ -155,6 +155,10 @@ def test_an_odd_candidate_does_not_stop_the_search(text):
     assert check(parse(text)).verdict == "not recoverable"
 
 
+def test_a_step_whose_value_is_lost_in_a_recorded_column():
+    assert judged(5001378, timeout=10) == "recoverable"
+
+
 def long_run(first, seconds):
     warnings.simplefilter("error", RuntimeWarning)
     verdicts = Counter()

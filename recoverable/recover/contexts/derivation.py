@@ -1,6 +1,8 @@
 """The steps of a plan under contexts, each an equation between probabilities."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from sympy import Expr, S
@@ -132,6 +134,10 @@ class _Teller:
         laws = {use: algebra.at(use.plan.law, use.values) for use in factors}
         after = product(multiplied([({self._term(use): 1}, n) for use, n in factors.items()]))
         fact = SameTables(algebra, p, tuple([(laws[use], n) for use, n in factors.items()]))
+        # A column as recorded is written with no value, so the equation is told for every value.
+        if lost := algebra.on(p.values, reduce(or_, [law.recorded for law in laws.values()], 0)):
+            general = fact._replace(law=p._replace(values=p.values & ~lost))
+            p, fact = (general.law, general) if general.holds() else (p, fact)
         rule = "factorise" if len(factors) > 1 else "change the conditions"
         if not factors:
             rule = "use a forced value"
