@@ -308,7 +308,7 @@ def test_a_confounder_with_many_small_classes(rng):
     assert_near(by_site(150), 1, 0.6)
     numbered = by_site(40, int)
     assert_near(numbered, 1, 0.3)
-    assert "no curve fits Z, so each value is a class" in numbered.attrs["models"][0]
+    assert "values of Z are taken as classes" in numbered.attrs["models"][0]
     scattered = by_site(3000)
     assert scattered.estimate.isna().all() and "too small to adjust for" in notes(scattered)
 

@@ -38,8 +38,13 @@ def confounded(rng, hidden, **columns):
         lambda x, z, w: 3 * np.exp(-(((x - 0.3) / 0.1) ** 2)) - 0.5,
         lambda x, z, w: 2.0 * ((x > 0.3) & (z > -0.2)) - 1,
         lambda x, z, w: x * z * w,
+        lambda x, z, w: 2.0 * (x + z / 2 > w + 0.3) - 1,
+        lambda x, z, w: 2.0 * (np.cos(15 * x) > 0.7) - 0.5,
+        lambda x, z, w: np.cos(400 * x),
+        lambda x, z, w: np.interp(x, np.linspace(-2, 2, 60), np.sin(np.arange(60) ** 2)),
+        lambda x, z, w: 2 * np.sin(4 * x) * np.sin(4 * z),
     ],
-    ids=["wave", "step", "peak", "corner", "three"],
+    ids=["wave", "step", "peak", "corner", "three", "score", "winters", "weeks", "shocks", "map"],
 )
 def test_rough_confounders_are_followed(shape, rng):
     x, z, w = rng.uniform(-1.7, 1.7, (3, 2000))
@@ -47,13 +52,33 @@ def test_rough_confounders_are_followed(shape, rng):
     assert low < 1 < high < low + 0.3
 
 
-def test_the_effect_at_one_site_is_not_shrunk_to_the_others(rng):
+@pytest.mark.parametrize("years", [np.arange(2010, 2022), np.array([*"abcdefghijkl"])])
+def test_each_site_may_have_its_own_years(years):
+    rng = np.random.default_rng(1)
+    site, year = rng.integers(15, size=3000), rng.integers(12, size=3000)
+    hidden, sites = rng.normal(size=(15, 12))[site, year], [f"s{one}" for one in site]
+    low, high = confounded(rng, hidden, Site=sites, Year=years[year], X=rng.normal(size=3000))
+    assert low < 1 < high < low + 0.3
+
+
+@pytest.mark.parametrize("prefix", ["s", ""])
+def test_the_effect_at_one_site_is_not_shrunk_to_the_others(prefix, rng):
     site, a, x = rng.integers(20, size=3000), rng.integers(2, size=3000), rng.normal(size=3000)
-    y = 2 * a * (site > 0) + x + rng.normal(size=3000)
-    table = pd.DataFrame({"Site": [f"s{one}" for one in site], "X": x, "A": a, "Y": y})
-    found = estimate(parse("Site, X, A -> Y"), table, "E[Y | do(A), Site=s0]", contrast="A=1,0")
-    low, high = found.attrs["contrast"]["interval"]
-    assert low < 0 < high < 1
+    y = 0.8 * a * (site != 9) + x + rng.normal(size=3000)
+    table = pd.DataFrame({"Site": [f"{prefix}{one}" for one in site], "X": x, "A": a, "Y": y})
+    query = f"E[Y | do(A), Site={prefix}9]"
+    low, high = estimate(parse("Site, X, A -> Y"), table, query).attrs["contrast"]["interval"]
+    assert low < 0 < high < 0.6
+
+
+def test_a_threshold_in_a_score_is_followed_where_a_part_of_it_is_imputed(rng):
+    x, z = rng.normal(size=(2, 3000))
+    a = event(rng, 2.4 * (x + z > 0.3) - 1.2)
+    y = a + 2 * (x + z > 0.3) + rng.normal(size=3000)
+    table = pd.DataFrame({"X": blanked(x, event(rng, z / 2 - 1)), "Z": z, "A": a, "Y": y})
+    model = parse("associated X, Z; X, Z -> A, Y; A -> Y; missing X given Z")
+    low, high = estimate(model, table, "E[Y | do(A)]").attrs["contrast"]["interval"]
+    assert low < 1 < high < low + 0.3
 
 
 def test_a_point_on_a_sharp_bend_is_covered():
@@ -65,7 +90,7 @@ def test_a_point_on_a_sharp_bend_is_covered():
 def test_a_rough_curve_in_whole_days_is_not_taken_for_codes(rng):
     study = recipes.epidemic_waves(rng, 3000)
     found = estimate(parse(study.model), study.table, "E[Y]")
-    assert not any("each value is a class" in model for model in found.attrs["models"])
+    assert not any("taken as classes" in model for model in found.attrs["models"])
 
 
 def test_rows_that_thin_out_widen_the_interval(rng):

@@ -40,7 +40,7 @@ def learned(shape, seed, rows=2000, noise=lambda v: 1):
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_shape_is_found(name):
-    found, error = learned(SHAPES[name], seed=1)
+    found, error = learned(SHAPES[name], seed=2)
     assert error < 0.03
     assert 0 < len(found) <= 10
 

@@ -36,7 +36,7 @@ from recoverable.tables.order import TooLargeError
 
 Method = Frequencies | Regressions | ImputedRegressions
 
-_SEARCH_BUDGET = 2
+_SEARCH_BUDGET = 2  # small, since the complete rows' figure is only for comparison
 _ROUNDING = 1e-9  # by which two exact estimates may differ
 _IN_ORDER = "each blank of `at random` to depend only on the names before it"
 _MOST_TO_FIT = 256  # cells times terms; so many regressions take a second or two

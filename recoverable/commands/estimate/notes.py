@@ -7,7 +7,7 @@ from recoverable.data.sample import Sample
 from recoverable.formula.walk import terms
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
-from recoverable.statistics.learners.predictors import is_number
+from recoverable.statistics.learners.predictors import is_number, may_be_codes
 from recoverable.statistics.one_step.positivity import describe
 from recoverable.statistics.request import Request
 from recoverable.statistics.strata import Gaps, Stratum
@@ -42,7 +42,10 @@ def model_notes(request: Request, models: Sequence[str], is_saturated: bool) -> 
             f"This assumes no interaction{arms}, and a straight line in each number (in the log "
             "odds, if logistic). If that is wrong, so is the estimate."
         )
-    numbers = [name for name in request.conditions if is_number(request.sample.columns[name])]
+    columns = {name: request.sample.columns[name] for name in request.conditions}
+    numbers = [
+        n for n, c in columns.items() if is_number(c) and not may_be_codes(c, request.sample)
+    ]
     if numbers and options.terms == "auto":
         model = "the learner's fit" if options.learner else "a penalised spline"
         yield (

@@ -36,7 +36,7 @@ from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress, silent
 from recoverable.support.threads import one_thread
 
-MOST_CELLS = 512
+MOST_CELLS = 512  # each costs a correction over all the rows
 _CORNERS = ((1, 1), (1, 0), (0, 1), (0, 0))  # of an odds ratio, where 0 is the first level
 
 

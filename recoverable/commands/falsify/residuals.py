@@ -16,7 +16,7 @@ from recoverable.statistics.learners.regression import PenalisedFit
 
 _DETERMINED = 1e-3  # of the variance. What is left below that is the learner's own error
 _PREDICTION = "=prediction"  # no variable's name holds `=`
-_CLOSE = 0.1
+_CLOSE = 0.1  # of the variance; a fit that leaves less may be exact on another scale
 _PULL = 2.0  # residuals are pulled in to within this many times their mean size
 
 

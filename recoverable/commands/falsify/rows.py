@@ -14,7 +14,7 @@ from recoverable.statistics.learners.regression import PenalisedFit
 from recoverable.statistics.one_step.observed import TABLE, stacked
 
 _RECORDS_FOR_SHARES = 10**7
-_LEAST_CHANCE = 0.01
+_LEAST_CHANCE = 0.01  # so that no one row outweighs a hundred
 _WEIGHTS_ERROR = 0.04
 
 

@@ -14,12 +14,12 @@ from recoverable.statistics.result import Resampled
 from recoverable.statistics.variance import count_errors, degrees_of_freedom
 from recoverable.support.progress import StageProgress
 
-MOST_REPLICATES = 2000
-LEAST_REPLICATES = 30
-ENOUGH_FOR_PERCENTILES = 500
+MOST_REPLICATES = 2000  # which leaves fifty in each tail of a 95% interval
+LEAST_REPLICATES = 30  # Student's distribution then widens an interval by 4%
+ENOUGH_FOR_PERCENTILES = 500  # with fewer, a tail rests on under a dozen draws
 _BUDGET = 2**25  # cells, over all replicates
-_BATCH = 2**17
-_NUDGE = 0.01
+_BATCH = 2**17  # cells, which stay in the cache
+_NUDGE = 0.01  # of a standard error, over which a formula is all but straight
 
 
 class Replicates:

@@ -30,10 +30,10 @@ from recoverable.support.errors import DataError
 from recoverable.tables.order import TooLargeError, require_room
 from recoverable.tables.potential import REPLICATE, Potential
 
-MOST_TERM_CELLS = 2**25
-_VANISHING = 1e-20
-_NEGLIGIBLE = 1e-15
-_ROUNDING = 1e-10
+MOST_TERM_CELLS = 2**25  # a quarter of a gigabyte
+_VANISHING = 1e-20  # the share of an empty cell, too small to move a result that is settled
+_NEGLIGIBLE = 1e-15  # a result below this comes from such shares alone
+_ROUNDING = 1e-10  # by which two evaluations of a settled result may differ
 _MOST_SHORTFALL = 0.1  # of a total probability, that may pass for sampling error
 
 Tables = Mapping[TermOnAxes, Floats]

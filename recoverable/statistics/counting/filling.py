@@ -8,8 +8,8 @@ from recoverable.statistics.counting.tallies import Tally
 from recoverable.statistics.counting.terms import TermOnAxes
 from recoverable.statistics.one_step.diagnostics import Weighting
 
-_MOST_WORK = 2**21
-_NUDGE = 1e-4
+_MOST_WORK = 2**21  # cells; the weights only serve a note, which is not worth a wait
+_NUDGE = 1e-4  # of a row's count, for a numerical derivative
 
 
 def stratum_sizes(evaluation: Evaluation) -> Floats:

@@ -11,7 +11,7 @@ from recoverable.statistics.counting.terms import Slot, Slots, held, varying
 from recoverable.statistics.one_step.observed import TABLE
 from recoverable.statistics.strata import MOST_NAMED, Gaps, Stratum
 
-_MOST_PROBED = 12
+_MOST_PROBED = 12  # terms, each of which costs evaluations of the whole formula
 
 _Found = tuple[Slots, dict[Slot, Codes]]  # the held slots, and each stratum's levels of the rest
 

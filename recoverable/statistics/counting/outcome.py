@@ -15,7 +15,7 @@ from recoverable.data.sample import MISSING, Column, Floats, Sample
 from recoverable.formula.nodes import Is, Named, Plus, Ratio, Solution, SumOver, Term, Times
 from recoverable.formula.walk import definitions
 
-_WORTH_SQUEEZING = 20_000
+_WORTH_SQUEEZING = 20_000  # rows; fewer are quick to resample, and keep their skew
 
 
 def is_linear(formula: Expr, name: str) -> bool:

@@ -23,6 +23,7 @@ from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
 from recoverable.statistics.learners.search import Residuals, Search, needless
 from recoverable.statistics.learners.terms import Arrays, Numeric, Term
+from recoverable.statistics.learners.thresholds import Fit, missing_threshold
 
 # Prior precisions. Columns are about unit size, and a number's response is its standard score.
 _FLAT = 0.01
@@ -121,13 +122,19 @@ class NodeModel:
         for group in self.family.causes if isinstance(self.family, Hazards) else groups:
             regressions, found = self.family.regressions[group], self._found[group.start]
             link, design = regressions[0].link, matrix[regressions[0].columns]
-            means = link.mean(
-                np.array([one.linear(matrix, rows, mode=True) for one in regressions])
-            )
+            linear = np.array([one.linear(matrix, rows, mode=True) for one in regressions])
+            means = link.mean(linear)
             information = (weights[group] * link.slope(means)).sum(0)
             scores = (targets[group] - weights[group] * means).sum(0)
             residuals, ridge = Residuals(scores, information, information), regressions[0].ridge
             more = search.missing_terms(self.inputs, found, design, residuals, ridge)
+            if any(len(term.names) > 1 for term in [*found, *more]):  # as an edge would bring
+                # Drawn values agree with the present terms, and so would blur it.
+                unknown = [self._cells.unknown[key][rows] for key in (self.key, *self.inputs)]
+                seen = Residuals(*np.array(residuals[:3]) * ~np.any(unknown, axis=0))
+                fit = Fit(design, ridge, linear.mean(0), seen)
+                edge = missing_threshold(search, self.inputs, found, fit)
+                more = [Term((), edge)] if edge else more
             first = len(self._fixed)
             spare = self._needless(regressions, found, design[first:] ** 2 * information, rows)
             kept = [term for place, term in enumerate(found, first) if place not in spare]

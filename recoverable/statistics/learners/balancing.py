@@ -13,7 +13,7 @@ from recoverable.data.sample import Floats
 from recoverable.statistics.learners.ridge import NEGLIGIBLE_RIDGE, Penalty, RidgeFit, inverse_root
 
 # Shrunk, these would leave their confounding in, or give one cell the effect of the others.
-_EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS]
+_EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS, Penalty.SURFACES]
 # A slope too small to detect still biases an estimate where its column is far out of balance. So
 # confounders, a dose's curve and the slopes that carry an effect to another population have at
 # least this prior variance, in units of the residuals'.

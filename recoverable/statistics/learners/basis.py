@@ -22,7 +22,8 @@ from recoverable.statistics.learners.predictors import (
     Spline,
 )
 from recoverable.statistics.learners.ridge import Penalty
-from recoverable.statistics.learners.terms import Factor, Shape, Term
+from recoverable.statistics.learners.surfaces import Surface
+from recoverable.statistics.learners.terms import Factor, Shape, Term, Threshold
 from recoverable.support.errors import DataError
 
 MOST_COLUMNS = 2500  # a fit with so many takes about a minute
@@ -47,7 +48,7 @@ class Basis:
     If it `bends`, it has as many penalised columns as suit so many `rows`; where the products are
     too many, those of the first names are kept. `confounders` are terms that predict who is among
     the rows, or in which of the asked `cells`. Each of those has its own intercept and slopes.
-    One that `is_saturated` has a free column for each stratum.
+    One that `is_saturated` has a free column for each stratum. Each of the `surfaces` has a grid.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Basis:
         confounders: Sequence[Term] = (),
         cells: Cells = (),
         is_saturated: bool = False,
+        surfaces: Sequence[Surface] = (),
     ) -> None:
         encodings = {name: predictors.encoding(name) for name in names}
         classes = {n: e for n, e in encodings.items() if isinstance(e, Classes)}
@@ -75,7 +77,7 @@ class Basis:
         self._predictors, self._asked_names = predictors, asked
         few = {n: e for n, e in classes.items() if e.size <= MOST_FIXED_CLASSES or not bends}
         lines = [Term((Factor(name, Shape.LINE, -e.origin),)) for name, e in splines.items()]
-        blocks: list[_Lookup | _Products | _Terms] = [_Terms([Term(), *lines], Penalty.NONE)]
+        blocks: list[_Block] = [_Terms([Term(), *lines], Penalty.NONE)]
         for name, e in classes.items():
             kind = Penalty.NONE if name in few else Penalty.CLASSES
             blocks.append(_Lookup({name: e.size}, e.effects, kind))
@@ -95,6 +97,10 @@ class Basis:
             blocks.append(_Products(margins, rows))
         if bends:
             blocks.append(_Terms(confounders, Penalty.CONFOUNDERS))
+            for surface in surfaces:
+                first, *second = surface.tables(predictors)
+                lookup = {surface.names[0]: len(first)}, first, Penalty.SURFACES
+                blocks.append(_Grid(surface, predictors) if second else _Lookup(*lookup))
         if asked:
             effects = [
                 Term((Factor(name, Shape.CLASS, code, mean=share),))
@@ -194,7 +200,7 @@ class _Chunk:
     def __init__(self, values: Values, predictors: Predictors, length: int) -> None:
         self.codes = {name: coded.codes for name, coded in values.items()}
         self.length, self._arrays = length, predictors.arrays(values)
-        self._factors: dict[Factor, Floats] = {}
+        self._factors: dict[Factor | Threshold, Floats] = {}
 
     def matrix(self, terms: Sequence[Term]) -> Floats:
         matrix = np.ones((len(terms), self.length))
@@ -203,6 +209,10 @@ class _Chunk:
                 if factor not in self._factors:
                     self._factors[factor] = factor(self._arrays[factor.name])
                 row *= self._factors[factor]
+            if term.threshold:
+                if term.threshold not in self._factors:
+                    self._factors[term.threshold] = term.threshold(self._arrays)
+                row *= self._factors[term.threshold]
         return matrix
 
     def joint(self, sizes: Mapping[str, int]) -> Codes:
@@ -268,6 +278,30 @@ class _Lookup:
         return np.asarray(counts @ self._table, float)
 
 
+class _Grid:
+    """A column for each knot of a surface over two variables."""
+
+    def __init__(self, surface: Surface, predictors: Predictors) -> None:
+        self._surface, self._tables = surface, [*surface.tables(predictors)]
+        self.kinds = np.full(prod(surface.knots), Penalty.SURFACES)
+
+    def columns(self, chunk: _Chunk) -> Floats:
+        first, second = self._sides(chunk)
+        return np.asarray(first.T[:, None] * second.T).reshape(-1, chunk.length)
+
+    def predict(self, chunk: _Chunk, coefficients: Floats) -> Floats:
+        first, second = self._sides(chunk)
+        return np.asarray((first @ coefficients.reshape(self._surface.knots) * second).sum(1))
+
+    def totals(self, chunk: _Chunk, weights: Floats) -> Floats:
+        first, second = self._sides(chunk)
+        return np.asarray(first.T * weights @ second).ravel()
+
+    def _sides(self, chunk: _Chunk) -> Iterator[Floats]:
+        for name, table in zip(self._surface.names, self._tables, strict=True):
+            yield table[np.broadcast_to(chunk.codes[name], chunk.length)]
+
+
 class _Margin(NamedTuple):
     """One side of a product. Those of lower `degree` are the first to be multiplied."""
 
@@ -315,6 +349,9 @@ class _Products:
         for side, (name, table) in zip(sides, self._margins, strict=True):
             side[:] = table.take(chunk.codes[name], mode="clip")
         return sides
+
+
+_Block = _Terms | _Lookup | _Grid | _Products
 
 
 def _margins(classes: Mapping[str, Classes], splines: Mapping[str, Spline]) -> list[_Margin]:

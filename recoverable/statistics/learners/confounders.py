@@ -11,7 +11,13 @@ import numpy as np
 
 from recoverable.data.sample import Floats, Mask
 from recoverable.statistics.learners.basis import Cells
-from recoverable.statistics.learners.predictors import AS_CUT, Predictors, is_number
+from recoverable.statistics.learners.predictors import (
+    AS_CLASSES,
+    AS_CUT,
+    Predictors,
+    is_number,
+    may_be_codes,
+)
 from recoverable.statistics.learners.regression import PenalisedFit, Purpose
 from recoverable.statistics.learners.terms import Term
 
@@ -33,7 +39,28 @@ def purpose_of(
             fit = PenalisedFit(predictors, others, response, rows, logistic=logistic, smooths=False)
             found += fit.basis.found
             scores.append(fit.fitted)
-    return Purpose(cells, list(dict.fromkeys(found)), scores, is_transported)
+    return Purpose(_as_codes(predictors, cells), list(dict.fromkeys(found)), scores, is_transported)
+
+
+def _as_codes(predictors: Predictors, cells: Cells) -> Cells:
+    """Return the cells with a class for each number that may be the code of a site or an arm.
+
+    No test could show that the one value which is asked about lies on its neighbours' curve.
+    """
+    for name in cells[0] if cells else ():
+        column = predictors.column(name)
+        if may_be_codes(column, predictors.sample):
+            codes = {
+                number: code
+                for code, number in enumerate(np.unique(np.asarray(column.numbers)).tolist())
+            }
+            if all(cell[name] in codes for cell in cells):
+                cells = [
+                    {n: v for n, v in cell.items() if n != name}
+                    | {name + AS_CLASSES: codes[cell[name]]}
+                    for cell in cells
+                ]
+    return cells
 
 
 def _assignments(

@@ -14,7 +14,7 @@ from recoverable.data.sample import Codes, Floats
 from recoverable.statistics.learners.links import Link
 
 _CHUNK = 2**13  # rows, so that their columns stay in the cache
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # damped Newton steps; a warm start takes one or two
 _SETTLED = 0.25  # root mean square move of η; the next one would be about its square
 _LARGEST_MOVE = 1.5  # of the same, since Newton's method overshoots from afar
 _PATIENCE = 4  # steps, after which that limit is halved, so that a rare class cannot swing for ever

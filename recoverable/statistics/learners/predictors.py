@@ -12,6 +12,7 @@ from recoverable.data.sample import Codes, Column, Floats, Mask, Sample
 MOST_CODES = 5  # numbers with no more values than this are codes for classes
 MOST_STRATA = 128  # each is a column, and the time of a fit grows as the square of those
 _WELL_FILLED = 30  # rows in a stratum, whose mean then gains little from the others
+_MOST_ASKED_CODES = 40  # sites or arms; more whole numbers are mostly ages or scores
 AS_CLASSES = "=classes"
 AS_CUT = "=cut"
 _BINS = 256  # finer than any wave, and small enough for a look-up to stay in the cache
@@ -26,6 +27,14 @@ Settings = tuple[tuple[str, float], ...]  # for each name its class's code, or i
 def is_number(column: Column) -> bool:
     """Say whether a regression takes the column as a number, and not as classes."""
     return column.is_measurement and column.size > MOST_CODES
+
+
+def may_be_codes(column: Column, sample: Sample) -> bool:
+    """Say whether a number has a few whole values, each in so many rows that it can stand alone."""
+    if not is_number(column) or column.size > _MOST_ASKED_CODES:
+        return False
+    rows = float(sample.cases @ (column.codes >= 0))
+    return rows >= 2 * _WELL_FILLED * column.size and not (np.asarray(column.numbers) % 1).any()
 
 
 class Coded(NamedTuple):

@@ -1,8 +1,9 @@
 """The regression learner, which grows with the data.
 
-It starts from main effects, and adds the steps, waves and products that a search of its residuals
-finds, for as long as they predict held-out rows better. A positive, skewed response is tried on a
-log link too. Penalised splines and products then take up what is too faint to be found.
+It starts from main effects, and adds the steps, waves, products and threshold that a search of its
+residuals finds, for as long as they predict held-out rows better. A positive, skewed response is
+tried on a log link too. Penalised splines, products and grids then take up what is too faint to be
+found.
 """
 
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.predictors import (
     AS_CLASSES,
     Classes,
+    Coded,
     Predictors,
     Settings,
     Spline,
@@ -28,7 +30,9 @@ from recoverable.statistics.learners.predictors import (
 )
 from recoverable.statistics.learners.ridge import Penalty, RidgeFit, Training
 from recoverable.statistics.learners.search import Search, needless
+from recoverable.statistics.learners.surfaces import Surface, rough_surfaces
 from recoverable.statistics.learners.terms import Categorical, Numeric, Term
+from recoverable.statistics.learners.thresholds import PRICE_A_WEIGHT, Fit, missing_threshold
 
 _LEAST_SUBSAMPLE = 25_000  # rows; the error of a fit counts only times that of the weights
 _ROWS_A_CLASS = 40  # that a subsample keeps
@@ -61,6 +65,13 @@ class Purpose:
 class _Model(NamedTuple):
     basis: Basis
     ridge: RidgeFit
+
+    @property
+    def needed(self) -> list[Term]:
+        """The terms that were found, but for those that later ones have made needless."""
+        ridge, first = self.ridge, len(self.basis) - len(self.basis.found)
+        dropped = needless(ridge.coefficients, ridge.dispersion * ridge.root.T @ ridge.root, first)
+        return [term for place, term in enumerate(self.basis.found, first) if place not in dropped]
 
 
 class PenalisedFit:
@@ -108,7 +119,7 @@ class PenalisedFit:
             variances / counts**2,
             None if sample.dependent_rows is None else sample.dependent_rows[rows],
         )
-        self.names, self.purpose = names, purpose
+        self.names, self.purpose, self._surfaces = names, purpose, list[Surface]()
         self.is_saturated = is_saturated(predictors, names, weight > 0 if bends else None)
         link = Link.LOGIT if logistic and varies and not self.is_saturated else Link.IDENTITY
         if bends and varies and not (self.is_saturated and len(names) != 1):
@@ -171,19 +182,21 @@ class PenalisedFit:
             for name, one in encodings.items()
             if isinstance(one, Spline) or one.size <= _MOST_SEARCHED_CLASSES
         ]
-        model = self._grown(self._searched, self._fit(self._searched, link, False), False)
+        model = self._unsmoothed(link)
         if is_positive and self._moment(3) > _SKEWED * self._moment(2) ** 1.5:
-            logged = self._grown(self._searched, self._fit(self._searched, Link.LOG, False), False)
+            logged = self._unsmoothed(Link.LOG)
             model = logged if self._predicts_better(logged.ridge, model.ridge) else model
         if not smooths:
             return model
         link = model.ridge.link
         model = self._fit(names, link, True, model.basis.found, model.ridge.linear)
-        if coded := self._coded_classes(names, model):
+        coded = self._coded_classes(names, model)
+        self._surfaces = self._rough_surfaces(names, coded, model)
+        if coded or self._surfaces:
             names = [*names, *[name + AS_CLASSES for name in coded]]
             found = [term for term in model.basis.found if not {*term.names} <= {*coded}]
             model = self._fit(names, link, True, found, model.ridge.linear)
-        return self._grown(names, model, True)
+        return self._grown(names, model, True, _MOST_ROUNDS)
 
     def _fit(
         self,
@@ -196,46 +209,100 @@ class PenalisedFit:
         confounders = [term for term in self.purpose.confounders if term not in found]
         cells = self.purpose.cells
         basis = Basis(
-            self.predictors, names, self.size, bends, found, confounders, cells, self.is_saturated
+            self.predictors,
+            names,
+            self.size,
+            bends,
+            found,
+            confounders,
+            cells,
+            self.is_saturated,
+            self._surfaces,
         )
-        values = {n: c.take(self.rows) for n, c in self.predictors.coded(basis.names).items()}
-        matrix = basis.columns(values, len(self.rows))
+        matrix = basis.columns(self._coded(basis.names), len(self.rows))
         return _Model(basis, RidgeFit(matrix, basis.penalties, link, self._training, start))
 
-    def _grown(self, names: Sequence[str], model: _Model, bends: bool) -> _Model:
+    def _grown(self, names: Sequence[str], model: _Model, bends: bool, rounds: int) -> _Model:
         """Add the terms that the residuals call for, round by round."""
-        for _ in range(_MOST_ROUNDS):
-            (basis, ridge), found = model, model.basis.found
-            is_exact = ridge.dispersion < _EXACT * self._moment(2)
-            if is_exact or len(found) * _ROWS_A_TERM > self.size:
+        for _ in range(rounds):
+            ridge, found = model.ridge, model.basis.found
+            if self._is_exact(ridge) or len(found) * _ROWS_A_TERM > self.size:
                 break
             more = self._search.missing_terms(
                 self._searched, found, ridge.matrix, ridge.residuals, ridge.penalties
             )
             if not more:
                 break
-            first, covariance = (
-                len(basis) - len(found),
-                ridge.dispersion * ridge.root.T @ ridge.root,
-            )
-            dropped = needless(ridge.coefficients, covariance, first)
-            kept = [term for place, term in enumerate(found, first) if place not in dropped]
-            larger = self._fit(names, ridge.link, bends, [*kept, *more], ridge.linear)
+            larger = self._fit(names, ridge.link, bends, [*model.needed, *more], ridge.linear)
             if not self._predicts_better(larger.ridge, ridge):
                 break
             model = larger
         return model
 
-    def _predicts_better(self, new: RidgeFit, old: RidgeFit) -> bool:
-        """By held-out squared error, which under a log link is taken relative to the mean."""
+    def _unsmoothed(self, link: Link) -> _Model:
+        """Grow main effects, with a threshold in a score of the covariates and without.
+
+        It is sought after one round, before many small terms have taken its place.
+        """
+        names = self._searched
+        first = self._fit(names, link, False)
+        second = self._grown(names, first, False, 1)
+        model = first if second is first else self._grown(names, second, False, _MOST_ROUNDS - 1)
+        ridge, found = second.ridge, second.basis.found
+        if self._is_exact(ridge):
+            return model
+        fit = Fit(ridge.matrix, ridge.penalties, ridge.linear, ridge.residuals, ridge.dispersion)
+        threshold = missing_threshold(self._search, self._covariates(names), found, fit)
+        # Held-out errors do not see that its weights were fitted, so those are paid for apart.
+        if not threshold or len(threshold.weights) * _ROWS_A_TERM > self._units:
+            return model
+        edged = self._fit(names, link, False, [*found, Term((), threshold)], ridge.linear)
+        edged = self._fit(names, link, False, edged.needed, edged.ridge.linear)
+        edged = self._grown(names, edged, False, _MOST_ROUNDS - 1)
+        price = PRICE_A_WEIGHT * len(threshold.weights)
+        return edged if self._predicts_better(edged.ridge, model.ridge, price) else model
+
+    def _rough_surfaces(
+        self, names: Sequence[str], coded: list[str], model: _Model
+    ) -> list[Surface]:
+        if self._is_exact(model.ridge):
+            return []
+        found = [*model.basis.found, *self.purpose.confounders]
+        values = self._coded([n + AS_CLASSES * (n in coded) for n in self._covariates(names)])
+        return rough_surfaces(self.predictors, values, model.ridge.residuals, found, self._units)
+
+    def _covariates(self, names: Sequence[str]) -> list[str]:
+        """Return those that are not asked about. Those that are have columns of their own."""
+        asked = {name.removesuffix(AS_CLASSES) for cell in self.purpose.cells[:1] for name in cell}
+        return [name for name in names if name not in asked]
+
+    def _coded(self, names: Sequence[str]) -> dict[str, Coded]:
+        return {name: one.take(self.rows) for name, one in self.predictors.coded(names).items()}
+
+    def _is_exact(self, ridge: RidgeFit) -> bool:
+        return ridge.dispersion < _EXACT * self._moment(2)
+
+    @cached_property
+    def _units(self) -> float:
+        """The effective rows, or the clusters if they are fewer."""
+        groups = self._training.groups
+        count = np.inf if groups is None else int(np.count_nonzero(np.bincount(groups)))
+        return min(self.size, count)
+
+    def _predicts_better(self, new: RidgeFit, old: RidgeFit, price: float = 0) -> bool:
+        """By held-out squared error, which under a log link is taken relative to the mean.
+
+        The `price` is a chi-square.
+        """
         response, weights = self._training.response, self._training.weights
         if new.link is Link.LOG:
             weights = weights / (np.abs(new.fitted) + np.abs(old.fitted) + 0.2)
-        return bool(weights @ ((response - new.held_out) ** 2 - (response - old.held_out) ** 2) < 0)
+        after, before = (float(weights @ (response - one.held_out) ** 2) for one in (new, old))
+        return after < before * (1 - price / self.size)
 
     @cached_property
     def _search(self) -> Search:
-        coded = {n: c.take(self.rows) for n, c in self.predictors.coded(self._searched).items()}
+        coded = self._coded(self._searched)
         arrays = self.predictors.arrays(coded)
         described = {
             name: Categorical(name, one) if coded[name].line is None else Numeric(name, one)
@@ -256,7 +323,7 @@ class PenalisedFit:
             for name, column in numbers.items()
             if column.size <= most and not (np.asarray(column.numbers) % 1).any()
         }
-        if not whole or ridge.dispersion < _EXACT * self._moment(2):
+        if not whole or self._is_exact(ridge):
             return []
         scores, information, variances, _ = ridge.residuals
         dispersion = float(scores @ (scores / self._training.weights) / information.sum())

@@ -38,6 +38,7 @@ class Penalty(IntEnum):
     ASKED_SLOPES = 7
     ASKED_CURVES = 8
     ASKED_BY_CLASS = 9
+    SURFACES = 10
 
 
 class Training(NamedTuple):

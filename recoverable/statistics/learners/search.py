@@ -28,13 +28,16 @@ _SHORTLISTED = 0.55  # of its price: a scan ignores other predictors, and so und
 _LONGEST_SHORTLIST = 32  # each is written out as a column, which is most of a search's time
 _MOST_AT_ONCE = 8  # then the scans are stale
 _MOST_MARGINS = 160  # the scan of pairs costs their square
-_MOST_IN_TRIPLES = 12  # with more margins, a product of three must extend a pair that was found
+_MOST_IN_TRIPLES = 16  # with more margins, a product of three must extend a pair that was found
 _MOST_EXTENDED = 3  # factors, whose products with every curve are scanned
 # About as many independent rivals as a number's overlapping curves of one shape amount to.
 _KNOTS = {Shape.HINGE: 6, Shape.SIGMOID: 8, Shape.STEP: 50, Shape.PEAK: 50}
-_WAVE_BINS = 512  # enough for ten years of months
-_MOST_CYCLES = 128  # four bins to a cycle
-_OVERSAMPLING = 8  # frequencies for each cycle, to find a period closely
+# A calendar is spread evenly, over so few standard deviations, and may hold twenty years of weeks.
+# Other numbers have fewer bins, for speed. A cycle has four bins at least.
+_EVEN, _CALENDAR_BINS, _WAVE_BINS = 5, 4096, 512
+_OVERSAMPLING = 4  # frequencies for each cycle, to find a period closely
+# A faster wave has more rivals. At these prices one regression in a hundred gains a false one.
+_WAVE_PRICES = 2 * np.log(800 + 32 * np.arange(0, _CALENDAR_BINS / 4, 1 / _OVERSAMPLING))
 _LEAST_BINS_FOR_WAVES = 24  # a number with fewer values is followed as well by steps
 
 
@@ -62,7 +65,7 @@ class Search:
     """Searches for any regression on these rows, whose `values` have no NaN."""
 
     def __init__(self, predictors: Mapping[str, Predictor], values: Arrays) -> None:
-        self._predictors, self._values = predictors, values
+        self.predictors, self._values = predictors, values
         self._columns: dict[Factor, Floats] = {}
         self._bins: dict[str, tuple[Codes, Codes]] = {}
 
@@ -83,8 +86,8 @@ class Search:
         dispersion = float(copies * scores @ scores) / max(float(variances.sum()), 1e-300)
         if not names or not dispersion > 0:
             return []
-        numbers = [one for name in names if isinstance(one := self._predictors[name], Numeric)]
-        noise = dispersion * variances
+        numbers = [one for name in names if isinstance(one := self.predictors[name], Numeric)]
+        noise, found = dispersion * variances, [term for term in found if not term.threshold]
         candidates = [
             *self._curves(numbers, found, Term(), scores, noise),
             *self._waves(numbers, scores, noise),
@@ -92,7 +95,7 @@ class Search:
         ]
         latest = dict.fromkeys(factor for term in reversed(found) for factor in term.factors)
         for factor in list(latest)[:_MOST_EXTENDED]:
-            others, column = [n for n in numbers if n.name != factor.name], self._column(factor)
+            others, column = [n for n in numbers if n.name != factor.name], self._factor(factor)
             candidates += self._curves(
                 others, found, Term((factor,)), scores * column, noise * column**2
             )
@@ -150,20 +153,23 @@ class Search:
         self, numbers: Sequence[Numeric], scores: Floats, noise: Floats
     ) -> Iterator[_Candidate]:
         """Yield the highest peak of each number's periodogram."""
-        price, total = _price(len(numbers) * _MOST_CYCLES * _OVERSAMPLING), float(noise.sum())
+        total = float(noise.sum())
         for number in numbers:
             if len(number.edges) < _LEAST_BINS_FOR_WAVES:
                 continue
-            totals = np.bincount(self._binned(number)[1], scores, _WAVE_BINS)
-            spectrum = np.fft.rfft(totals, _WAVE_BINS * _OVERSAMPLING)
-            sizes = np.abs(spectrum[: _MOST_CYCLES * _OVERSAMPLING + 1])
-            peak = _OVERSAMPLING + int(sizes[_OVERSAMPLING:-1].argmax())
-            if (statistic := 2 * float(sizes[peak]) ** 2 / total) > _SHORTLISTED * price:
+            count = _wave_bins(number)
+            totals = np.bincount(self._binned(number)[1], scores, count)
+            prices = _WAVE_PRICES[: count * _OVERSAMPLING // 4]
+            sizes = np.abs(np.fft.rfft(totals, count * _OVERSAMPLING)[: len(prices) + 1])
+            statistics = 2 * sizes[:-1] ** 2 / total
+            peak = _OVERSAMPLING + int((statistics - prices)[_OVERSAMPLING:].argmax())
+            price = _price(len(numbers)) + float(prices[peak])
+            if (statistic := float(statistics[peak])) > _SHORTLISTED * price:
                 before, top, after = sizes[peak - 1 : peak + 2]
                 shift = np.clip((before - after) / (before - 2 * top + after - 1e-300) / 2, -1, 1)
                 low, high = number.limits
                 width = (high - low) * _OVERSAMPLING / (2 * pi * float(peak + shift))
-                middles = low + (np.arange(_WAVE_BINS) + 0.5) * (high - low) / _WAVE_BINS
+                middles = low + (np.arange(count) + 0.5) * (high - low) / count
                 phase = float(np.angle(totals @ np.exp(1j * (middles - low) / width)))
                 wave = number.factor(Shape.WAVE, low + phase * width, width)
                 yield _Candidate(statistic, price, Term((wave,)))
@@ -172,7 +178,7 @@ class Search:
         self, names: Sequence[str], found: Sequence[Term], scores: Floats, noise: Floats
     ) -> Iterator[_Candidate]:
         """Yield products of two and three factors, from among the margins and the terms found."""
-        plain = [margin for name in names for margin in self._predictors[name].margins]
+        plain = [margin for name in names for margin in self.predictors[name].margins]
         earlier = [factor for term in found for factor in term.factors]
         margins = list(dict.fromkeys([*earlier, *plain]))[:_MOST_MARGINS]
         if len(names) < 2 or len(margins) < 2:
@@ -180,11 +186,11 @@ class Search:
         pairs = [term for term in found if len(term.factors) == 2]
         if len(plain) <= _MOST_IN_TRIPLES:
             pairs += [Term((a,)).times(b) for a, b in combinations(plain, 2) if a.name != b.name]
-        right = np.array([self._column(margin) for margin in margins])
+        right = np.array([self._factor(margin) for margin in margins])
         weighted, spreads = right * scores, right**2 * noise
         for bases in filter(None, ([Term((margin,)) for margin in margins], pairs)):
             degree = len(bases[0].factors) + 1
-            left = right if degree == 2 else np.array([self._term(base) for base in bases])
+            left = right if degree == 2 else np.array([self.column(base) for base in bases])
             statistics = (left @ weighted.T) ** 2 / (left**2 @ spreads.T + 1e-300)
             price = _price(statistics.size / degree)
             large = np.argwhere(statistics > _SHORTLISTED * price).tolist()
@@ -200,7 +206,7 @@ class Search:
         """
         scores, information, variances, copies = residuals
         terms, due = list(prices), np.array(list(prices.values()))
-        columns = np.array([self._term(term) for term in terms])
+        columns = np.array([self.column(term) for term in terms])
         least = 1e-5 * (columns**2 @ information) + 1e-300
         columns, chosen = _residualised(columns, design, information, ridge), []
         for _ in range(_MOST_AT_ONCE):
@@ -219,7 +225,7 @@ class Search:
 
     def _with_partner(self, term: Term) -> list[Term]:
         """A wave comes with the one a quarter of a period later, so that its phase is fitted."""
-        (first, *others), number = term.factors, self._predictors[term.factors[0].name]
+        (first, *others), number = term.factors, self.predictors[term.factors[0].name]
         if others or first.shape is not Shape.WAVE or not isinstance(number, Numeric):
             return [term]
         later = number.factor(Shape.WAVE, first.at + first.width * pi / 2, first.width)
@@ -229,19 +235,21 @@ class Search:
         """Return each row's bin by quantiles, and its bin among equally wide ones."""
         if number.name not in self._bins:
             values, (low, high) = self._values[number.name], number.limits
-            even = ((values - low) * (_WAVE_BINS / (high - low or 1))).clip(0, _WAVE_BINS - 1)
+            count = _wave_bins(number)
+            even = ((values - low) * (count / (high - low or 1))).clip(0, count - 1)
             self._bins[number.name] = np.searchsorted(number.edges, values), even.astype(np.intp)
         return self._bins[number.name]
 
-    def _column(self, factor: Factor) -> Floats:
+    def _factor(self, factor: Factor) -> Floats:
         if factor not in self._columns:
             self._columns[factor] = factor(self._values[factor.name])
         return self._columns[factor]
 
-    def _term(self, term: Term) -> Floats:
-        found = self._column(term.factors[0])
+    def column(self, term: Term) -> Floats:
+        """Return the values of a term that has no threshold."""
+        found = self._factor(term.factors[0])
         for factor in term.factors[1:]:
-            found = found * self._column(factor)
+            found = found * self._factor(factor)
         return found
 
 
@@ -267,6 +275,11 @@ def needless(
         left[worst] = False
         dropped.append(first + worst)
     return dropped
+
+
+def _wave_bins(number: Numeric) -> int:
+    low, high = number.limits
+    return _CALENDAR_BINS if high - low < _EVEN * number.spread else _WAVE_BINS
 
 
 def _price(rivals: float) -> float:

@@ -5,7 +5,7 @@ They are evaluated on plain arrays, which hold a number's values or a class's co
 
 from collections.abc import Callable, Mapping
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -67,26 +67,43 @@ class Factor(NamedTuple):
         return found - self.mean if self.mean else found
 
 
+class Threshold(NamedTuple):
+    """tanh(offset + Σ weight · term) - mean: a smooth step in a score of several variables."""
+
+    terms: tuple["Term", ...]
+    weights: tuple[float, ...]
+    offset: float
+    mean: float
+
+    def __call__(self, values: Arrays) -> Floats:
+        parts = (
+            weight * term(values) for weight, term in zip(self.weights, self.terms, strict=True)
+        )
+        return np.asarray(np.tanh(sum(parts, np.array(self.offset))) - self.mean)
+
+
 class Term(NamedTuple):
-    """A product of factors of different variables. With none it is the intercept."""
+    """A product of factors, and of a threshold if it has one. With neither it is the intercept."""
 
     factors: tuple[Factor, ...] = ()
+    threshold: Threshold | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple([factor.name for factor in self.factors])
+        names = [factor.name for factor in self.factors]
+        if self.threshold:
+            names += dict.fromkeys(name for term in self.threshold.terms for name in term.names)
+        return tuple(names)
 
     def __call__(self, values: Arrays) -> Floats:
-        if not self.factors:
-            return np.ones(1)
-        first, *others = self.factors
-        found = first(values[first.name])
-        for factor in others:
-            found = found * factor(values[factor.name])
-        return found
+        parts = [factor(values[factor.name]) for factor in self.factors]
+        parts += [self.threshold(values)] if self.threshold else []
+        return reduce(np.multiply, parts) if parts else np.ones(1)
 
     def times(self, factor: Factor) -> "Term":
-        return Term(tuple(sorted([*self.factors, factor], key=lambda one: one.name)))
+        return Term(
+            tuple(sorted([*self.factors, factor], key=lambda one: one.name)), self.threshold
+        )
 
 
 class Categorical:

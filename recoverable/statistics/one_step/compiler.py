@@ -38,7 +38,7 @@ from recoverable.statistics.one_step.observed import rows_of, table_of
 from recoverable.statistics.one_step.sources import SourceTerms
 
 MOST_LEVELS = 24  # that are written out one by one
-_MOST_STEPS = 3000
+_MOST_STEPS = 3000  # pairings tried for one sum, whose number can grow exponentially
 _MOST_STEPS_IN_ALL = 30_000  # a few seconds; the cases of nested sums would multiply without end
 
 Fixed = Mapping[str, float]

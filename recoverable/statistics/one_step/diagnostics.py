@@ -88,7 +88,7 @@ def model_text(model: Model, regression: Regression, values: Values) -> str:
         rows += f" of {listed(sources)}" * bool(sources)
     remarks = ", weighted" if regression.weight.is_fitted else ""
     coded = [n.removesuffix(AS_CLASSES) for n in fit.basis.names if n.endswith(AS_CLASSES)]
-    remarks += f"; no curve fits {listed(coded)}, so each value is a class" if coded else ""
+    remarks += f"; values of {listed(coded)} are taken as classes" if coded else ""
     given = abridged([_column_text(n) for n in regression.given if not n.endswith(IS_BLANK)])
     return f"{kind} of {what} on {given}, in {rows}{remarks}"
 

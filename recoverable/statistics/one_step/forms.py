@@ -17,7 +17,7 @@ from recoverable.kernel.dag import Dag, Target
 
 ROWS_A_COEFFICIENT = 15  # for a covariate that is taken in for precision alone
 WORTH_ROWS = 0.85  # a later chain must have this many more rows to come first
-_MOST_VARIABLES = 400
+_MOST_VARIABLES = 400  # the search for a chain tests a separation for each pair
 
 
 class Stage(NamedTuple):
