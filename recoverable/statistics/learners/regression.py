@@ -119,7 +119,7 @@ class PenalisedFit:
             variances / counts**2,
             None if sample.dependent_rows is None else sample.dependent_rows[rows],
         )
-        self.names, self.purpose, self._surfaces = names, purpose, list[Surface]()
+        self.names, self.purpose, self.surfaces = names, purpose, list[Surface]()
         self.is_saturated = is_saturated(predictors, names, weight > 0 if bends else None)
         link = Link.LOGIT if logistic and varies and not self.is_saturated else Link.IDENTITY
         if bends and varies and not (self.is_saturated and len(names) != 1):
@@ -191,8 +191,8 @@ class PenalisedFit:
         link = model.ridge.link
         model = self._fit(names, link, True, model.basis.found, model.ridge.linear)
         coded = self._coded_classes(names, model)
-        self._surfaces = self._rough_surfaces(names, coded, model)
-        if coded or self._surfaces:
+        self.surfaces = self._rough_surfaces(names, coded, model)
+        if coded or self.surfaces:
             names = [*names, *[name + AS_CLASSES for name in coded]]
             found = [term for term in model.basis.found if not {*term.names} <= {*coded}]
             model = self._fit(names, link, True, found, model.ridge.linear)
@@ -217,7 +217,7 @@ class PenalisedFit:
             confounders,
             cells,
             self.is_saturated,
-            self._surfaces,
+            self.surfaces,
         )
         matrix = basis.columns(self._coded(basis.names), len(self.rows))
         return _Model(basis, RidgeFit(matrix, basis.penalties, link, self._training, start))

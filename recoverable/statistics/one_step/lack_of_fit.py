@@ -6,7 +6,7 @@ correction (Liu, Mukherjee and Robins 2020). Neighbours are sought among the cov
 prediction and the propensity scores, which still works where the covariates are many.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy
@@ -17,9 +17,11 @@ from recoverable.statistics.learners.regression import PenalisedFit
 
 _NEIGHBOURS = 8  # fewer make the test noisy, and more blur the shapes that it is for
 _NEIGHBOURS_BY_SCORE = 32  # along one score so many are still near, and the test gains power
+_NEIGHBOURS_IN_A_GRID = 3  # what a number's grid has missed lies between its knots
 _FURTHER = 16  # neighbours beyond those, enough to show the usual weight there
 _SIGNIFICANT = 2.5  # standard errors
-# Where found terms span more variables than one product can, some of the shape is likely left.
+# Where found terms span more variables than one product can, or a number needed a grid, some of
+# the shape is likely left.
 _MOST_IN_A_TERM, _SUGGESTIVE = 3, 1.5
 _MOST_NAMES = 6  # with more, nobody is near
 _MOST_ROWS = 12_000  # for speed
@@ -54,11 +56,12 @@ def missed_bias(
             for (_, mass), rows in zip(masses, places, strict=True)
         ]
     )
-    found, level = [], _SUGGESTIVE if len(_in_terms(fit)) > _MOST_IN_A_TERM else _SIGNIFICANT
+    is_rough = len(_in_terms(fit)) > _MOST_IN_A_TERM or _rough_numbers(fit)
+    found, level = [], _SUGGESTIVE if is_rough else _SIGNIFICANT
     each = weights[own] / sample.cases[own]
     is_weighted = not np.allclose(each, each[0], atol=0)
-    for space, points in enumerate(_spaces(fit, [at for at, _ in masses], places)):
-        count = min(_NEIGHBOURS_BY_SCORE, len(own) // 10) if space else _NEIGHBOURS
+    for points, most in _spaces(fit, [at for at, _ in masses], places):
+        count = min(most, len(own) // 10)
         tree = scipy.spatial.KDTree(points[-len(own) :])
         nearest = np.asarray(tree.query(points, count + _FURTHER * is_weighted, eps=0.3)[1])
         shares = weights[own][nearest]
@@ -80,8 +83,8 @@ def missed_bias(
 
 def _spaces(
     fit: PenalisedFit, settings: Sequence[Settings], places: Sequence[Codes]
-) -> list[Floats]:
-    """Return the coordinates of the rows in `places`, each under its setting, in each space."""
+) -> Iterator[tuple[Floats, int]]:
+    """Yield coordinates of the rows in `places`, each under its setting, and how many are near."""
     predictors, asked = fit.predictors, {name for at in settings for name, _ in at}
     in_terms = _in_terms(fit)
     names = sorted(fit.names, key=lambda name: (name not in asked, name not in in_terms))
@@ -93,15 +96,23 @@ def _spaces(
         ]
         is_number = isinstance(predictors.encoding(name), Spline)
         axes.append(np.concatenate(codes) * (1 / Spline.size if is_number else _APART))
-    if len(names) - len(asked) < 2:
-        return [np.transpose(axes)]
-    scores = [
-        np.broadcast_to(fit.predict(settings[0]), len(predictors.sample)),
-        *fit.purpose.propensities,
-    ]
+    yield np.transpose(axes), _NEIGHBOURS
     rows = np.concatenate(places)
-    ranks = [np.searchsorted(np.sort(one[rows]), one[rows]) / len(rows) for one in scores]
-    return [np.transpose(axes), *[np.transpose([*axes[: len(asked)], one]) for one in ranks]]
+
+    def along(values: Floats) -> Floats:
+        ranks = np.searchsorted(np.sort(values[rows]), values[rows]) / len(rows)
+        return np.transpose([*axes[: len(asked)], ranks])
+
+    for name in _rough_numbers(fit):
+        yield along(predictors.column(name).values), _NEIGHBOURS_IN_A_GRID
+    if len(names) - len(asked) > 1:
+        predicted = np.broadcast_to(fit.predict(settings[0]), len(predictors.sample))
+        for score in (predicted, *fit.purpose.propensities):
+            yield along(score), _NEIGHBOURS_BY_SCORE
+
+
+def _rough_numbers(fit: PenalisedFit) -> list[str]:
+    return [one.names[0] for one in fit.surfaces if len(one.names) == 1]
 
 
 def _in_terms(fit: PenalisedFit) -> set[str]:
