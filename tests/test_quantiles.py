@@ -70,7 +70,7 @@ def test_an_imputed_level_falls_in_the_range_of_its_number(levels):
 
 def test_the_thresholds_of_a_quantile_share_their_imputations(monkeypatch):
     burn_in, chains = Sampler.burn_in, []
-    monkeypatch.setattr(Sampler, "burn_in", lambda self: chains.append(burn_in(self)))
+    monkeypatch.setattr(Sampler, "burn_in", lambda *given: chains.append(burn_in(*given)))
     table = cohort(300).assign(X=lambda rows: rows.X.mask(rows.index < 90))
     found = estimate("X -> A, T; A -> T; missing X given T", table, "median[T | do(A=1)]")
     assert found.low.item() < found.estimate.item() < found.high.item()

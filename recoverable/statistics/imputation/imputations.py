@@ -72,7 +72,8 @@ class Imputations:
         }
         blanks = sum(len(filler.rows) for filler in self.fillers.values())
         self.most = int(np.clip(_MOST_KEPT // max(blanks, 1), _LEAST_COUNT, _MOST_COUNT))
-        rng, sweeps = np.random.default_rng(seed), counter(1)
+        # The seed moves the draws, and leaves the choice of terms and laws to the data alone.
+        rng, sweeps = np.random.default_rng(0), counter(1)
         spacing = spacing if len(sample) * len(licence.variables) < _LARGE else 1
         self._least_sweeps = _LEAST_SWEEPS * spacing
 
@@ -86,7 +87,7 @@ class Imputations:
         self.sampler = Sampler(Cells(licence.nodes, sample, rng), features or {}, rng, report)
         self._chain = Chain(self.sampler, self._recorded, spacing, self.most)
         with _converging():
-            self.sampler.burn_in()
+            self.sampler.burn_in(np.random.default_rng([seed, 1]))
 
     def recut(self, sample: Sample) -> "Imputations":
         """Return the same draws for the same rows, whose numbers are cut into other classes."""

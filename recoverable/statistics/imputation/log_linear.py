@@ -79,6 +79,7 @@ class LogLinear:
     def deviance(self, values: Floats, linear: Floats) -> float:
         """Return minus twice the log density of `values`, none of which is an extra zero."""
         likelihood = _log_likelihood(values / self._unit, self._means(linear[0]), self._shape)
+        likelihood -= float(scipy.special.gammaln(values / self._unit + 1).sum())
         return 2 * (len(values) * log(self._unit) - likelihood)
 
     def _means(self, linear: Floats) -> Floats:
@@ -98,9 +99,10 @@ class LogLinear:
 
 
 def _log_likelihood(counts: Floats, means: Floats, shape: float) -> float:
-    ways = -scipy.special.betaln(counts + 1, shape) - np.log(counts + shape)
+    """Return it less the logarithms of the counts' factorials, which no fit changes."""
+    ways = scipy.special.gammaln(counts + shape).sum() - len(counts) * scipy.special.gammaln(shape)
     odds = means / shape + 1e-300
-    return float(np.sum(ways + counts * np.log(odds) - (counts + shape) * np.log1p(odds)))
+    return float(ways + counts @ np.log(odds) - (counts + shape) @ np.log1p(odds))
 
 
 def _poisson_quantiles(rates: Floats, shares: Floats) -> Floats:

@@ -12,8 +12,8 @@ from recoverable.statistics.result import Result
 from recoverable.statistics.variance import freedom_after_imputation
 from recoverable.support.wording import abridged, plural
 
-# Of an estimate's standard error. Users are promised 0.15, and the choice of terms adds its own.
-_MONTE_CARLO_ERROR = 0.1
+# Of an estimate's standard error. Users are promised 0.15, and a short run understates its own.
+_MONTE_CARLO_ERROR = 0.115
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class Pooled:
     @property
     def imputations_needed(self) -> int:
         """How many would keep each estimate all but the same from one seed to the next."""
-        errors = self.estimates - self.estimates.mean(0)
+        errors, shares = self.estimates - self.estimates.mean(0), self.missing_information
         lagged = (errors[1:] * errors[:-1]).sum(0) / ((errors**2).sum(0) + 1e-300)
         lagged += (1 + 3 * lagged) / len(errors)  # its bias in a short run (Kendall 1954)
-        shares = self.missing_information
         correlation = float(np.clip(lagged @ shares / (shares.sum() + 1e-300), 0, 0.8))
-        inflation = (1 + correlation) / (1 - correlation)
+        # The autocorrelations are a mixture of decays, so later ones fall about half as fast.
+        inflation = 1 + 2 * correlation / (1 - correlation**0.5)
         return ceil(float(shares.max(initial=0)) * inflation / _MONTE_CARLO_ERROR**2)
 
 

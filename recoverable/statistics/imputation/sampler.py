@@ -49,8 +49,8 @@ class Sampler:
         self._products = cache(lambda: products(self._matrix, self._matrix))
         self._lay_out()
 
-    def burn_in(self) -> None:
-        """Sweep, and let each model grow, until none asks for more."""
+    def burn_in(self, later: Generator) -> None:
+        """Sweep, and let each model grow, until none asks for more. Then draw from `later`."""
         rows, growing = np.arange(len(self.cells)), self.nodes
         if len(rows) > _MOST_SEARCHED:
             rows = np.sort(self._rng.choice(rows, _MOST_SEARCHED, replace=False))
@@ -78,6 +78,7 @@ class Sampler:
             self._adapt(_SWEEPS_BETWEEN)
             # Better draws can show what the first ones hid, in any node.
             growing = grown if done else self.nodes
+        self._rng = later
         self._adapt(_LAST_SWEEPS)
 
     def sweep(self) -> None:

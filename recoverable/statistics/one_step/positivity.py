@@ -165,7 +165,8 @@ def regions_without_rows(
             for limit, share in _empty_classes(predictors, names, needed, seen):
                 yield Region(prediction, (*own, limit), lacks, share, share > _MOST_EXTRAPOLATED)
                 needed = needed & ~limit.holds(sample) if share > _MOST_EXTRAPOLATED else needed
-            cases = sample.cases / values.fit(regression).design_effect
+            has_clusters = sample.survey and sample.survey.cluster is not None  # else spare a fit
+            cases = sample.cases / (values.fit(regression).design_effect if has_clusters else 1)
             for limits, share, is_abrupt in _empty_boxes(predictors, names, needed, seen, cases):
                 yield Region(prediction, own + limits, lacks, share, is_abrupt)
 
