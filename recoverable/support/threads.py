@@ -22,7 +22,7 @@ def one_thread(library: str = "scipy.linalg") -> Iterator[None]:
     """
     with _lock:
         if library not in _users:
-            _limits.enter_context(_pools(library).limit(limits=1))
+            _limits.enter_context(_limit(_pools(library)))
         _users.append(library)
     try:
         yield
@@ -31,6 +31,19 @@ def one_thread(library: str = "scipy.linalg") -> Iterator[None]:
             _users.remove(library)
             if not _users:
                 _limits.close()
+
+
+@contextmanager
+def _limit(pools: ThreadpoolController) -> Iterator[None]:
+    """From threadpoolctl 3.8 only the thread that set a limit can lift it, until one of that
+    thread's blocks ends. An empty block therefore lets any thread lift this one.
+    """
+    limit = pools.limit(limits=1)
+    with pools.limit():
+        pass
+    yield
+    with limit:  # its end restores the limits, and gives up this thread's hold too
+        pass
 
 
 @cache
