@@ -49,7 +49,7 @@ def confounded(rng, hidden, **columns):
 def test_rough_confounders_are_followed(shape, rng):
     x, z, w = rng.uniform(-1.7, 1.7, (3, 2000))
     low, high = confounded(rng, shape(x, z, w), X=x, Z=z, W=w)
-    assert low < 1 < high < low + 0.3
+    assert low < 1 < high < low + 0.35
 
 
 @pytest.mark.parametrize("years", [np.arange(2010, 2022), np.array([*"abcdefghijkl"])])

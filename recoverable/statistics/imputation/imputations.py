@@ -35,6 +35,7 @@ _MOST_IF_HUGE = 24  # enough where half of the information is missing
 _USUAL_BURN_IN = 10
 _LEAST_SWEEPS = 16  # fewer say nothing of an autocorrelation
 _FIRST_REACH = 0.6
+_MOST_GROWTH = 4  # a short run can overstate by ten times how many draws are needed
 
 
 Draw = Mapping[str, Floats]  # for each variable, the values in its blanks
@@ -126,8 +127,9 @@ class Imputations:
         most, reach = max(min(most, self.most), _LEAST_COUNT), _FIRST_REACH
         found = analyse(self.draws(count := min(self.usual_count, most)))
         while count < min(_ENOUGH * found.imputations_needed, most):
-            sweeps = len(self._chain) * reach * min(found.imputations_needed, most) / count
-            count, reach = min(found.imputations_needed, most), 1.0
+            wanted = min(found.imputations_needed, most, _MOST_GROWTH * count)
+            sweeps = len(self._chain) * reach * wanted / count
+            count, reach = wanted, 1.0
             found = analyse(self.draws(count, sweeps))
         return found
 

@@ -1,7 +1,7 @@
 """Rubin's (1987) rules, which make one result of those from several imputations."""
 
 from dataclasses import dataclass
-from math import ceil, inf
+from math import ceil, inf, sqrt
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Pooled:
         lagged += (1 + 3 * lagged) / len(errors)  # its bias in a short run (Kendall 1954)
         correlation = float(np.clip(lagged @ shares / (shares.sum() + 1e-300), 0, 0.8))
         # The autocorrelations are a mixture of decays, so later ones fall about half as fast.
-        inflation = 1 + 2 * correlation / (1 - correlation**0.5)
+        inflation = 1 + 2 * correlation / (1 - sqrt(correlation))
         return ceil(float(shares.max(initial=0)) * inflation / _MONTE_CARLO_ERROR**2)
 
 
