@@ -74,6 +74,17 @@ def test_a_derivation_says_what_a_proxy_by_itself_is():
     assert "blank where the indicator is true" in " ".join(shown.split())
 
 
+def test_a_derivation_under_a_rule_claims_nothing_of_empty_strata():
+    model = "X -> Y, Z; M_X -> M_Y; M_Z => M_X, M_Y; query full"
+    shown = CliRunner().invoke(main, ["check", "-", "--explain"], input=model).stdout
+    assert "wherever the conditions of its terms can occur" in " ".join(shown.split())
+
+
+def test_latex_sets_a_command_as_code():
+    shown = CliRunner().invoke(main, ["check", "-", "--format", "latex"], input="A -> Y -> M_Y")
+    assert r"\texttt{estimate}" in shown.stdout and "`" not in shown.stdout
+
+
 def test_impute_prints_json_like_every_other_command(tmp_path):
     incomes().to_csv(table := tmp_path / "y.csv", index=False)
     command = ["impute", "-", str(table), "-m", "2", "-o", str(tmp_path / "filled.csv")]

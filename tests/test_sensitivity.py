@@ -313,7 +313,7 @@ def test_the_yardstick_finds_the_strongest_seen_cause():
         ({"query": "median[Y]"}, "no quantile"),
         ({"query": "joint"}, "one mean or probability"),
         ({"query": "E[Y | Y0]"}, "follows one number"),
-        ({"query": "E[Y0]"}, "is ever missing"),
+        ({"query": "E[Y0]"}, "a departure moves only those"),
     ],
 )
 def test_bad_options_are_explained(trial, options, message):

@@ -18,6 +18,8 @@ from recoverable.support.spelling import spelled, using_flags
         ('add --na "a b"=9; or not', "add na='\"a b\"=9'; or not"),
         ("add `--returns discard` to it", 'add returns="discard" to it'),
         ("pass --indicator R_Y=Y if so", 'pass indicators={"R_Y": "Y"} if so'),
+        ("(--cut a=q4 --cut b=1,2)", '(cut=["a=q4", "b=1,2"])'),
+        ('as in --regress "Y ~ A" --term A', 'as in regress="Y ~ A", term="A"'),
         ("or `--ordinary r`", 'or ordinary=["r"]'),
     ],
 )

@@ -17,6 +17,7 @@ from recoverable.formula.walk import terms
 from recoverable.kernel.claims import Claim
 from recoverable.kernel.claims import Verdict as Verdict
 from recoverable.kernel.saved import claim_from_json, claim_to_json
+from recoverable.model.mgraph import Model
 from recoverable.model.query import Query
 from recoverable.show import blocks as b
 
@@ -126,7 +127,7 @@ class Answer(Claim):
         if not self.derivation:
             yield b.Prose("The data show this as it stands.", b.Tone.MUTED)
             return
-        yield b.Prose(_how_to_read(self.query, self.derivation), b.Tone.MUTED)
+        yield b.Prose(_how_to_read(self.model, self.query, self.derivation), b.Tone.MUTED)
         items = map(item, self.derivation)
         yield b.Items(items, numbered=True, rest=", which `recoverable check --explain` prints")
 
@@ -170,7 +171,7 @@ def _names_in(step: Step) -> Iterator[str]:
         yield from (event.name for event in term.head + term.given)
 
 
-def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
+def _how_to_read(model: Model, query: Query, steps: Sequence[Step]) -> str:
     """Return the few words that define what these steps use."""
     whole = "the distribution whose mean is asked for" if query.mean else "the query"
     if query.is_summary:
@@ -178,6 +179,8 @@ def _how_to_read(query: Query, steps: Sequence[Step]) -> str:
     words = f"Each step rewrites {whole}, or a part of it."
     if query.values:
         words += " The steps are for the values that the query names."
+    if model.rules:
+        words += " An equation holds wherever the conditions of its terms can occur."
     if any(" ⟂ " in step.fact for step in steps):
         words += " The sign ⟂ is d-separation in the graph."
     if any(step.rule in ("go by cases", "use implications") for step in steps):

@@ -72,11 +72,13 @@ def running_text(text: str) -> str:
 
     def spelled(found: re.Match[str]) -> str:
         word = found[0]
+        if found["command"]:
+            return rf"\texttt{{{found['command']}}}"
         if _PLAIN_WORD.fullmatch(word):
             return word
         return f"${_SIGNS.get(word) or escaped(word, True)}$"
 
-    return re.sub(r"\S+", spelled, text)
+    return re.sub(r"`(?P<command>[a-z][a-z ]*)`|\S+", spelled, text)
 
 
 class Latex(Notation):

@@ -14,7 +14,8 @@ _VALUE = rf"(?:{_QUOTED}|[^\s,;.:`]|[,.:](?=[^\s`])|(?<=[=.])\.(?=\.|,))+"
 _NO_PLAIN_WORD = r"(?![a-z]+(?:[,;.:]?(?:\s|$)|\))|\()"
 _OPTION = re.compile(
     rf"`--(?P<marked>{_FLAG}) (?P<its>[^`\n]+)`"
-    rf"|(?<![^\s(])--(?P<flag>{_FLAG})(?![\w/]|\.\w)(?: {_NO_PLAIN_WORD}(?P<value>{_VALUE}))?"
+    rf"|(?<![^\s(])--(?P<flag>{_FLAG})(?![\w/]|\.\w)"
+    rf"(?: {_NO_PLAIN_WORD}(?P<value>{_VALUE}(?: --(?P=flag) {_VALUE})*))?"
     rf"|{_QUOTED}"  # users' text, which stays as it is
 )
 _on_command_line = False
@@ -61,6 +62,13 @@ def _as_keyword(found: re.Match[str]) -> str:
     if keyword == "indicator":
         node, _, variable = (part.strip('"') for part in value.partition("="))
         return f'indicators={{"{node}": "{variable}"}}{closing}'
-    if not re.fullmatch(rf"-?[\d.]+|{_QUOTED}", value):
-        value = repr(value) if '"' in value else f'"{value}"'
-    return f"{keyword}={f'[{value}]' if keyword == 'ordinary' else value}{closing}"
+    values = [_literal(one) for one in value.split(f" --{flag} ")]
+    value = f"[{', '.join(values)}]" if values[1:] or keyword == "ordinary" else values[0]
+    comma = "," * found.string.startswith(" --", found.end())
+    return f"{keyword}={value}{closing}{comma}"
+
+
+def _literal(value: str) -> str:
+    if re.fullmatch(rf"-?[\d.]+|{_QUOTED}", value):
+        return value
+    return repr(value) if '"' in value else f'"{value}"'

@@ -77,7 +77,8 @@ def _summary(
     if numbers and any(one.headline for one in numbers.findings):
         header.insert(1, f"Result ({interval_title(numbers.level)})")
         for row, one in zip(rows, numbers.findings, strict=True):
-            row.insert(1, b.Span(one.headline, b.Tone.STRONG))
+            tone = b.Tone.STRONG if one.headline else b.Tone.MUTED
+            row.insert(1, b.Span(one.headline or "see below", tone))
     yield b.Table(header, rows)
     if numbers and numbers.contradiction:
         yield b.Prose(f"{numbers.contradiction} Every result here rests on the graph.", b.Tone.BAD)

@@ -209,7 +209,8 @@ def _sensitivity(departure: Departure) -> Iterator[str]:
         ways = in_prose([_REFERENCE_BASED[way] for way in departure.assumptions])
         yield (
             f"In a reference-based sensitivity analysis, those who left followed "
-            f"{departure.reference} ({ways}; Carpenter, Roger and Kenward 2013)."
+            f"{departure.reference} ({ways}; Carpenter, Roger and Kenward 2013). Its intervals "
+            "were frequentist, and so narrower than those of Rubin's rules."
         )
     if departure.variables:
         names = in_prose(list(map(quote, departure.names)))

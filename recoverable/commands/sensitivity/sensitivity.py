@@ -252,7 +252,7 @@ def _default_variables(model: Model, query: Query, sample: Sample, timeout: floa
     causes = dag.named(dag.ancestors(dag.nodes(query.of + query.given + query.do)) & dag.partly)
     if not causes:
         raise DataError(
-            f"nothing that {query.text} rests on is ever missing, so no departure can move it"
+            f"no variable that {query.text} rests on has blanks, and a departure moves only those"
         )
     named = [name for name in causes if name in query.given and not query.do]
     return [max(named or causes, key=lambda name: sample.cases @ ~sample.seen([name]))]

@@ -106,8 +106,9 @@ def _require_observed(model: Model, table: CodedTable) -> None:
         raise DataError(
             f"{'; '.join(faults.values())}, but the model has "
             f"{'it' if len(faults) == 1 else 'them'} as fully observed\n"
-            f"  help: add the line `missing {listed(faults)}` to the model, followed by `given` "
-            "and the causes of the blanks, if they have any"
+            f"  help: add the line `missing {listed(faults)}` to the model, followed by "
+            "`at random`, or by `given` and the causes of the blanks. Alone, it says that they "
+            "have no cause"
         )
 
 
