@@ -45,7 +45,7 @@ class RefusedEvidenceWarning(RuntimeWarning):
 def check(
     model: Model | str | PathLike[str], query: str | Query | None = None, timeout: float = 10
 ) -> Answer:
-    """Decide whether `query` can be learned from the incomplete data that `model` describes.
+    """Return the verdict on whether `model`'s incomplete data give `query`, with its evidence.
 
     With no query, the model's one query is asked, or `joint` if it has none. The answer is
     verified before it is returned, and is undecided if `timeout` seconds were not enough.

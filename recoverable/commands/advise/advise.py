@@ -39,7 +39,7 @@ def advise(
     timeout: float = 10,
     progress: Progress = silent,
 ) -> Advice:
-    """Say which usual methods are valid for `query`, and what would repair it or what it assumes.
+    """Return the usual methods' validity for `query`, with its assumptions or its repairs.
 
     `timeout` is the time for the verdict, and again for the advice.
     """

@@ -171,7 +171,7 @@ def draw(
     convention: Convention = "M",
     timeout: float = 10,
 ) -> Drawing:
-    """Draw a model, or the model of an answer; with `path`, save it as its suffix says.
+    """Return a drawing of a model or an answer; with `path`, also save it as its suffix says.
 
     With `blame`, the queries (the model's own unless `query` is given) are checked, and the edges
     that make one not recoverable stand out. With `abridge`, causes with the same edges share a box,

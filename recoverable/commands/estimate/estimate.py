@@ -114,7 +114,7 @@ def estimate(
     progress: Progress = silent,
     **options: Unpack[EstimateOptions],
 ) -> pd.DataFrame:
-    """Evaluate the recovery formula of `query`, or of the model's one query, on `data`.
+    """Return the estimates of `query`, or of the model's one query, with intervals or bounds.
 
     For a model with `source` lines, `data` is a dict that has a table for each by its name.
 

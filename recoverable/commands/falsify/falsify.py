@@ -31,7 +31,7 @@ def falsify(
     progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> Falsification:
-    """Test the independences that `model` implies, on `data`, a path or a DataFrame.
+    """Return tests of the independences that `model` implies, on `data`, a path or a DataFrame.
 
     A true graph is rejected with probability at most `level`. `seed` fixes the random tables.
     """

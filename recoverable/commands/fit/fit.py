@@ -40,7 +40,7 @@ def fit(
     progress: Progress = silent,
     **reading: Unpack[ReadingOptions],
 ) -> pd.DataFrame:
-    """Learn each model's tables from `data`, and rank the models: one row for each, best first.
+    """Return a row for each model, best first, with its score and the tables fitted to `data`.
 
     `method` is em, available, complete, as-value or imputed. The column `tables` holds each
     model's `FittedTables`, with the marks that say which to trust; read `notes` too. The keys of

@@ -30,7 +30,7 @@ def simulate(
     missing: float = 0.25,
     complete: bool = False,
 ) -> Any:
-    """Draw `n` rows, with a column for each variable and blanks where the model hides a value.
+    """Return `n` random rows, with a column for each variable and blanks as the model says.
 
     `tables` is a mapping such as `{"P(Y=1 | X=0)": 0.2}`, a file of such lines, a BIF file or the
     tables of a fit. The others are random, fixed by `seed`, and leave about the share `missing`

@@ -45,7 +45,7 @@ class Verification:
 
 
 def verify(answer: Claim | Mapping[str, Any]) -> Verification:
-    """Check an answer, or the `to_dict()` of one, without any search.
+    """Return whether an answer, or the `to_dict()` of one, is proved by its own evidence.
 
     An undecided answer proves nothing, so it is not `ok`. JSON that is no answer at all raises
     `ModelError`.
