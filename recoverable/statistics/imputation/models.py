@@ -1,7 +1,7 @@
 """One node's regressions: their terms, their family, and how both grow with the data."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, count
 from math import log
 from typing import Protocol
 
@@ -33,6 +33,8 @@ _SCALE_RIDGE = 1.0
 # A term that the noise of one imputation brought in falls below this statistic at the next.
 _KEPT = 10.0
 _UNEQUAL_VARIANCES = 8.0  # a squared score that a predictor of the variance needs, as a term does
+# Skewed errors can bring in a term at every round, so their law waits no longer than this.
+_ROUNDS_FOR_MEAN = 2
 _MULTIPLYING = {Law.LOG_LINEAR, Law.INFLATED}
 
 
@@ -61,6 +63,7 @@ class NodeModel:
         if is_cluster_level(recorded, cells.clusters):
             self._clusters = None  # their effects would explain it all, and leave none to parents
         self._law: Law | None = None
+        self._rounds = count()
         if status := cells.statuses.get(self.key):
             slopes = sum(map(len, self._effects))
             self._start(Hazards(recorded, cells.values[status], slopes, self._clusters))
@@ -113,10 +116,6 @@ class NodeModel:
         The search, the `matrix`, the `targets` and the `weights` have only these `rows`.
         """
         changed = False
-        if isinstance(self.family, LocationScale):
-            changed = self._grows_scale(self.family, matrix, rows)
-        if self._law and self._changes_law(self._law, matrix, rows):
-            return True
         groups = [slice(place, place + 1) for place in range(len(self._found))]
         # The periods of a hazard are searched together, as each has too few events to show a term.
         for group in self.family.causes if isinstance(self.family, Hazards) else groups:
@@ -128,6 +127,15 @@ class NodeModel:
             scores = (targets[group] - weights[group] * means).sum(0)
             residuals, ridge = Residuals(scores, information, information), regressions[0].ridge
             more = search.missing_terms(self.inputs, found, design, residuals, ridge)
+            if not group.start and self._law:
+                # A missing curve passes for skew and unequal variances, so the mean comes first.
+                is_settled = not more or next(self._rounds) >= _ROUNDS_FOR_MEAN
+                if is_settled and isinstance(self.family, LocationScale):
+                    changed = self._grows_scale(self.family, matrix, rows)
+                law = self._best_law(self._law, matrix, rows, [*map(search.column, more)])
+                if law is not self._law and (is_settled or law is Law.MIXTURE):
+                    self._take(law, self._law)
+                    return True
             if any(len(term.names) > 1 for term in [*found, *more]):  # as an edge would bring
                 # Drawn values agree with the present terms, and so would blur it.
                 unknown = [self._cells.unknown[key][rows] for key in (self.key, *self.inputs)]
@@ -180,9 +188,10 @@ class NodeModel:
             return Transformed(self._seen, unknown, self.active, regression)
         return Additive(self._own, self.active, regression, law is Law.NORMAL)
 
-    def _changes_law(self, present: Law, matrix: Floats, rows: Codes) -> bool:
+    def _best_law(self, present: Law, matrix: Floats, rows: Codes, more: Sequence[Floats]) -> Law:
+        """`more` are further columns for the mean, in these `rows`."""
         regression, rows = self.family.regressions[0], rows[kept := self.active[rows]]
-        design = matrix[regression.columns][:, kept].astype(float)
+        design = np.vstack([matrix[regression.columns], *more])[:, kept].astype(float)
         scales = design[
             [i for i, one in enumerate(self.terms[0]) if not i or one in self._scale_terms]
         ]
@@ -193,15 +202,15 @@ class NodeModel:
             seen = self._seen
             values = values.clip(seen.min()) if seen.min() >= 0 else values
             values = values if (seen % 1).any() else values.round()
-        self._law = law = best_law(values, design, scales, present, self._is_heaped)
-        if law is present:
-            return False
+        return best_law(values, design, scales, present, self._is_heaped)
+
+    def _take(self, law: Law, present: Law) -> None:
+        self._law = law
         if {law, present} & _MULTIPLYING:
             self._move_draws_to_seen_values()
             self._start(self._family_of(law))
         else:
-            self.family, self._scale_terms = self._family_of(law, regression), []
-        return True
+            self.family, self._scale_terms = self._family_of(law, self.family.regressions[0]), []
 
     def _move_draws_to_seen_values(self) -> None:
         values, unknown = self._cells.values[self.key], self._cells.unknown[self.key]
