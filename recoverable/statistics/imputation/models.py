@@ -17,7 +17,7 @@ from recoverable.statistics.imputation.cells import (
 from recoverable.statistics.imputation.families import Classes, Family
 from recoverable.statistics.imputation.hazards import Hazards
 from recoverable.statistics.imputation.log_linear import LogLinear
-from recoverable.statistics.imputation.normality import Law, best_law, has_heaps
+from recoverable.statistics.imputation.normality import Law, best_law, first_law, has_heaps
 from recoverable.statistics.imputation.numbers import Additive, LocationScale, Transformed
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
@@ -69,7 +69,7 @@ class NodeModel:
             self._start(Hazards(recorded, cells.values[status], slopes, self._clusters))
         elif isinstance(self._own, Numeric):
             self._is_heaped = has_heaps(self._seen)
-            self._law = Law.TRANSFORMED if self._is_heaped else Law.NORMAL
+            self._law = Law.TRANSFORMED if self._is_heaped else first_law(self._seen)
             self._start(self._family_of(self._law))
         else:
             self._start(Classes(self._seen, self.active, self._clusters))

@@ -15,6 +15,7 @@ _EVIDENCE = 27.0  # chi-square on nine degrees of freedom, at the 0.1% level
 _INERTIA = 6.0  # so that a law does not change with each imputation's noise
 _SCALE_STEPS = 4
 _STEPS = 8  # of each rough fit below, which only ranks the laws
+_OUTLYING = 12.0  # a kurtosis that a square or an exponential of a normal parent seldom gives
 _SKEWED = 0.7  # a count or an amount with less skewness is served as well by the other laws
 
 
@@ -30,6 +31,15 @@ def has_heaps(seen: Floats) -> bool:
     """Return whether a number has few values, or is heaped on one."""
     counts = np.unique(seen, return_counts=True)[1]
     return len(counts) <= MOST_NUMERIC_LEVELS or counts.max() > _HEAVY_TIE * len(seen) + 2
+
+
+def first_law(seen: Floats) -> Law:
+    """Return the law to start from, for a number with no heaps.
+
+    Normal errors would push an outlier's blank parents far out, where they pass for a curve.
+    """
+    centred = seen - seen.mean()
+    return Law.MIXTURE if np.mean(centred**4) > _OUTLYING * centred.var() ** 2 else Law.NORMAL
 
 
 def best_law(values: Floats, design: Floats, scales: Floats, present: Law, is_heaped: bool) -> Law:
