@@ -239,3 +239,14 @@ def test_a_small_trial_with_yes_or_no_visits_uses_every_seen_outcome():
     model = parse("timeline A -> V -> W -> X -> Y -> Z; missing W, X, Y given V; missing Z given Y")
     table["Z"] = blank(table.Z, -2, rng)
     assert estimate(model, table, "P(Z=1 | do(A))").attrs["imputed"]
+
+
+def test_outliers_do_not_pass_for_a_curve_in_a_blank_parent():
+    rng = np.random.default_rng(38)
+    z = rng.normal(size=ROWS)
+    x = z / 2 + rng.normal(size=ROWS)
+    a = rng.binomial(1, expit(x / 2))
+    table = pd.DataFrame({"Z": z, "X": x, "A": a, "Y": x + rng.lognormal(size=ROWS)})
+    table["X"] = blank(x, 3 * table.Y.rank(pct=True) - 2, rng)
+    found = regress(parse(SCATTERED), table, "Y ~ A + X + Z")
+    assert found.estimate["X"] == pytest.approx(1, abs=0.15)
