@@ -101,11 +101,11 @@ class Estimator:
 
     @cached_property
     def _all_regions(self) -> list[list[Region]]:
-        outcomes = self.answer.query.of
+        names = self.answer.query.of, self.answer.query.given
         return [
             [Region.without_rows(one.regression)]
             if isinstance(one, NoRowsError)
-            else list(regions_without_rows(function, one.demands, self.values, cell, outcomes))
+            else list(regions_without_rows(function, one.demands, self.values, cell, *names))
             for function, one, cell in zip(self.functions, self.influences, self.cells, strict=True)
         ]
 

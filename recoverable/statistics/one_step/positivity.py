@@ -7,7 +7,7 @@ carry on, and the interval allows for that.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -45,7 +45,11 @@ _WIDEST_GAP = 0.25  # of the range that is seen
 _NOTED_IN_CLASSES = 0.1  # small classes are empty by chance, and fewer are not worth a note
 _MOST_EXTRAPOLATED = 0.4  # of a cell; with more, the model decides as much as the data do
 _ROWS_IN_A_TAIL = 3  # so many are expected beyond the last one seen in one sample of twenty
+_ROWS_IN_AN_ARMS_TAIL = 6  # the same under moderate confounding, which the weights allow for
 _WIDEST = 6  # standard deviations; the range of a skewed response is that of its outliers
+# Times the root of the seen rows: so many of them are near a number that is set. Fewer would leave
+# a hole to chance, and more would fill it with rows from far away.
+_NEAR = 4
 _MOST_REGIONS = 6  # for speed; the first one already withholds the estimate
 _MOST_SEARCHED = 40_000  # rows, of which a region of the least share still has hundreds
 
@@ -125,9 +129,10 @@ def regions_without_rows(
     values: Values,
     cell: Mapping[str, float],
     outcomes: Collection[str] = (),
+    conditions: Collection[str] = (),
 ) -> Iterator[Region]:
-    """`demands` has the rows in which the function needs each prediction. `outcomes` are the names
-    in `cell` that are not conditions.
+    """`demands` has the rows in which the function needs each prediction. `outcomes` and
+    `conditions` are those of the query, among the names in `cell`.
     """
     sample, predictors, divisors = values.sample, values.predictors, _divisors(function)
     # A class of a number does not set the number, which the formula sums over.
@@ -146,11 +151,7 @@ def regions_without_rows(
             # Weights that fail anywhere leave the total unknown, and so every level's share.
             settings = {name: value for name, value in cell.items() if name not in outcomes}
         settings = {n: v for n, v in {**settings, **at}.items() if n in regression.given}
-        fixed = [
-            Limit(n, code=int(v))
-            for n, v in settings.items()
-            if not is_number(predictors.column(n))
-        ]
+        fixed = _classes(predictors, settings)
         own = tuple([limit for limit in fixed if limit.name not in at])
         seen, needed = seen & _inside(sample, fixed), needed & _inside(sample, own)
         lacks = (*[limit for limit in fixed if limit not in own], *_held(events))
@@ -161,38 +162,77 @@ def regions_without_rows(
         elif needed.any() and (gap := _gap_at(predictors, settings, seen)):
             share = float(sample.counts @ gap.holds(sample) / sample.counts.sum())
             yield Region(prediction, own, (gap, *lacks), share)
-        elif names and (needed & ~seen).any():
+        elif names and needed.any():
             for limit, share in _empty_classes(predictors, names, needed, seen):
                 yield Region(prediction, (*own, limit), lacks, share, share > _MOST_EXTRAPOLATED)
                 needed = needed & ~limit.holds(sample) if share > _MOST_EXTRAPOLATED else needed
             has_clusters = sample.survey and sample.survey.cluster is not None  # else spare a fit
             cases = sample.cases / (values.fit(regression).design_effect if has_clusters else 1)
-            for limits, share, is_abrupt in _empty_boxes(predictors, names, needed, seen, cases):
-                yield Region(prediction, own + limits, lacks, share, is_abrupt)
+            local = {n: v for n, v in settings.items() if n in at or n in conditions}
+            whole = Region(prediction, own, lacks, 1.0)
+            yield from _holes(whole, predictors, names, local, needed, seen, cases)
+
+
+def _holes(
+    whole: Region,
+    predictors: Predictors,
+    names: list[str],
+    settings: Mapping[str, float],
+    needed: Mask,
+    seen: Mask,
+    cases: Floats,
+) -> Iterator[Region]:
+    """Yield the empty boxes within the `whole`.
+
+    Where an age or a dose is set, a hole counts as far as it lies there, and may be there alone.
+    """
+    sample, near = predictors.sample, _near(predictors, settings, seen)
+    doses = tuple([limit for limit in near if limit.name in dict(whole.prediction.at)])
+    around = tuple([limit for limit in near if limit not in doses])
+    left = needed & _inside(sample, around)
+    total, searches = float(sample.counts @ left) or 1, [(whole, needed, seen)]
+    if near:
+        nearby = replace(whole, limits=whole.limits + around, lacks=doses + whole.lacks)
+        searches.append((nearby, left, seen & _inside(sample, near)))
+    for region, wanted, shown in searches:
+        for box, is_abrupt in _empty_boxes(predictors, names, wanted, shown, cases):
+            inside = left & _inside(sample, box)
+            share = float(sample.counts @ inside) / total
+            if share >= _LEAST_SHARE and sample.cases @ inside > _ROWS_IN_A_TAIL * bool(around):
+                left = left & ~inside
+                blocks = is_abrupt or share > _MOST_EXTRAPOLATED
+                yield Region(region.prediction, region.limits + box, region.lacks, share, blocks)
 
 
 def unseen_tail(regression: Regression, values: Values, at: Settings, derivative: Floats) -> float:
-    """Return the standard error that an estimate owes to predictions beyond all of the seen rows.
+    """Return the standard error that an estimate owes to predictions beyond the seen rows.
 
-    `derivative` is the estimate's by each row's prediction `at` a setting. No data speak for the
-    mean there, so it is taken to be uniform over the response's range. Where only another arm has
-    rows, the balancing weights allow for that.
+    `derivative` is the estimate's by each row's prediction `at` a setting. Beyond all rows no data
+    speak for the mean, so it is taken to be uniform over the response's range. Where only other
+    arms or doses have rows, it may be off by the response's standard deviation.
     """
-    fit, predictors = values.fit(regression), values.predictors
+    fit, predictors, sample = values.fit(regression), values.predictors, values.sample
     names = [n for n in regression.given if n not in dict(at) and is_number(predictors.column(n))]
     if not names or len(derivative) == 1 or not isinstance(fit, PenalisedFit):
         return 0
-    own = np.flatnonzero(values.rows(regression.weight) > 0)
-    beyond, masses = 0.0, np.abs(derivative)
-    for coded in predictors.coded(names).values():
-        totals, seen = np.bincount(coded.codes, masses), coded.codes[own]
-        beyond = max(beyond, totals[: seen.min()].sum(), totals[seen.max() + 1 :].sum())
-    by_chance = (
-        (_ROWS_IN_A_TAIL + np.log(len(names))) * masses.sum() / values.sample.cases[own].sum()
-    )
+
+    def beyond(rows: Mask, expected: float) -> float:
+        most = 0.0
+        for coded in predictors.coded(names).values():
+            totals, seen = np.bincount(coded.codes, derivative), coded.codes[rows]
+            most = max(most, abs(totals[: seen.min()].sum()), abs(totals[seen.max() + 1 :].sum()))
+        by_chance = (expected + np.log(len(names))) / (sample.cases @ rows)
+        return max(most - by_chance * float(np.abs(derivative).sum()), 0)
+
+    seen = values.rows(regression.weight) > 0
     response = values.rows(regression.response)[fit.rows]
     width = min(np.ptp(response), _WIDEST * response.std())
-    return float(max(beyond - by_chance, 0) * width / np.sqrt(12))
+    error = beyond(seen, _ROWS_IN_A_TAIL) * width / np.sqrt(12)
+    alike = seen & _inside(sample, _classes(predictors, dict(at)))
+    if at and alike.any():
+        alike &= _inside(sample, _near(predictors, dict(at), alike))
+        error = max(error, beyond(alike, _ROWS_IN_AN_ARMS_TAIL) * response.std())
+    return float(error)
 
 
 def describe(model: Model, levels: Mapping[str, str]) -> str:
@@ -227,6 +267,29 @@ def _gap_at(predictors: Predictors, settings: Mapping[str, float], seen: Mask) -
     return None
 
 
+def _classes(predictors: Predictors, settings: Mapping[str, float]) -> list[Limit]:
+    """Return the classes that are set."""
+    return [
+        Limit(n, code=int(v)) for n, v in settings.items() if not is_number(predictors.column(n))
+    ]
+
+
+def _near(predictors: Predictors, settings: Mapping[str, float], seen: Mask) -> tuple[Limit, ...]:
+    """Return a range around each number that is set, which holds the nearest seen rows."""
+    sample, found = predictors.sample, []
+    for name, value in settings.items():
+        if is_number(column := predictors.column(name)):
+            numbers = column.values
+            distances = np.abs(numbers[seen] - value)
+            reach = np.quantile(distances, min(_NEAR / float(sample.cases @ seen) ** 0.5, 1.0))
+            nearest = numbers[seen][distances <= reach]
+            low = numbers.max(initial=-inf, where=numbers < min(nearest.min(), value))
+            high = numbers.min(initial=inf, where=numbers > max(nearest.max(), value))
+            found.append(Limit(name, float(low), float(high)))
+            seen = seen & found[-1].holds(sample)
+    return tuple(found)
+
+
 def _empty_classes(
     predictors: Predictors, names: list[str], needed: Mask, seen: Mask
 ) -> Iterator[tuple[Limit, float]]:
@@ -244,8 +307,9 @@ def _empty_classes(
 
 def _empty_boxes(
     predictors: Predictors, names: list[str], needed: Mask, seen: Mask, cases: Floats
-) -> Iterator[tuple[tuple[Limit, ...], float, bool]]:
-    if not needed.any():
+) -> Iterator[tuple[tuple[Limit, ...], bool]]:
+    """Yield each box, and whether the rows stop short at its edges."""
+    if not (needed & ~seen).any():
         return
     sample, coded = predictors.sample, predictors.coded(names)
     shares = sample.counts * needed / (sample.counts @ needed)
@@ -282,7 +346,7 @@ def _empty_boxes(
             rows = rows[narrower.holds(sample, rows)]
         else:
             return
-        yield box, share, share > _MOST_EXTRAPOLATED or _is_abrupt(sample, box, expected, found)
+        yield box, _is_abrupt(sample, box, expected, found)
         shares, expected = shares * ~inside, expected * ~inside
 
 
