@@ -13,13 +13,16 @@ from recoverable.data.sample import Floats
 from recoverable.statistics.learners.ridge import NEGLIGIBLE_RIDGE, Penalty, RidgeFit, inverse_root
 
 # Shrunk, these would leave their confounding in, or give one cell the effect of the others.
-_EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS, Penalty.SURFACES]
+_EXACT = [Penalty.NONE, Penalty.CLASSES, Penalty.ASKED_CELLS]
 # A slope too small to detect still biases an estimate where its column is far out of balance. So
 # confounders, a dose's curve and the slopes that carry an effect to another population have at
 # least this prior variance, in units of the residuals'.
 _LEAST_VARIANCE = 0.05
 # Any other prior variance is raised by this many of its standard errors, up to a limit.
 _UNDETECTED, _MOST_UNDETECTED = 0.65, 0.16
+# A knot of a grid with a few rows is then balanced all but exactly. One in a corner with hardly any
+# would give those rows most of the weight.
+_LEAST_AT_A_KNOT = 1.0
 _CONCENTRATION = 10  # all of a curve's bends may lie in the tenth of its range that is asked about
 _ROUGHEST = 30.0  # a prior variance with which every wave is balanced all but exactly
 
@@ -68,6 +71,7 @@ class Balance:
             variances[own] += min(_UNDETECTED * (information + 1e-12) ** -0.5, _MOST_UNDETECTED)
         floors = _LEAST_VARIANCE * np.isin(kinds, self._floored)
         floors[kinds == Penalty.ASKED_CURVES] += self._roughness()
+        floors[kinds == Penalty.SURFACES] = _LEAST_AT_A_KNOT
         return np.asarray(np.maximum(variances, floors))
 
     def _roughness(self) -> float:
