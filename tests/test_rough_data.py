@@ -175,3 +175,67 @@ def test_well_filled_strata_give_their_plain_means(rng):
     found = estimate(parse("A -> B; A, B -> Y; missing Y given A, B"), table, "P(Y=1)")
     assert found.estimate.item() == approx(table.groupby(["A", "B"]).Y.transform("mean").mean())
     assert "No model is assumed" in " ".join(found.attrs["notes"])
+
+
+ON_AGE = parse("Age -> X, Y; X -> Y; missing Y given Age, X")
+
+
+def test_a_hole_far_from_the_age_that_is_asked_about_does_not_count(rng):
+    age = rng.uniform(0, 20, 800)
+    x = age + rng.normal(size=800)
+    table = pd.DataFrame({"Age": age, "X": x, "Y": blanked(x + rng.normal(size=800), age < 9)})
+    found = estimate(ON_AGE, table, "E[Y | Age=16]").iloc[0]
+    assert found.low < 16 < found.high < found.low + 1
+
+
+def test_a_hole_at_one_age_is_not_filled_from_the_others(rng):
+    age, x = rng.uniform(0, 20, 2000), rng.normal(size=2000)
+    is_lost = (age > 12) & (x > 0)
+    y = blanked(3 * x * is_lost + rng.normal(size=2000), is_lost)
+    table = pd.DataFrame({"Age": age, "X": x, "Y": y})
+    assert estimate(ON_AGE, table, "E[Y | Age=5]").estimate.item() == approx(0, abs=0.3)
+    found = estimate(ON_AGE, table, "E[Y | Age=16]", range={"Y": (-5, 15)}).iloc[0]
+    assert np.isnan(found.estimate)
+    assert found.bound_low < 1.2 < found.bound_high
+
+
+def test_a_dose_that_some_never_get_has_no_estimate(rng):
+    x = rng.normal(size=2000)
+    a = rng.uniform(0, np.where(x > 0.5, 4, 10))
+    table = pd.DataFrame({"X": x, "A": a, "Y": np.minimum(a, 4) * x + rng.normal(size=2000)})
+    model = parse("X -> A, Y; A -> Y")
+    assert estimate(model, table, "E[Y | do(A=2)]").estimate.item() == approx(0, abs=0.3)
+    found = estimate(model, table, "E[Y | do(A=8)]")
+    assert np.isnan(found.estimate.item())
+    assert "No row has X>0.4" in " ".join(found.attrs["notes"])
+
+
+def test_people_whom_one_arm_lacks_widen_the_interval():
+    covered = 0
+    for rng in map(np.random.default_rng, range(12)):
+        x = rng.normal(size=2000)
+        a = event(rng, 2 * x - 3.5)
+        table = pd.DataFrame({"X": x, "A": a, "Y": a * np.abs(x) + x + rng.normal(size=2000)})
+        found = estimate(parse("X -> A, Y; A -> Y"), table, "E[Y | do(A=1)]").iloc[0]
+        covered += not (found.high < 0.8 or found.low > 0.8)
+    assert covered >= 11
+
+
+def test_an_empty_corner_of_a_grid_does_not_take_the_weight():
+    rng = np.random.default_rng([0, 54])
+    x, z = rng.normal(size=(2, 6000))
+    table = pd.DataFrame({"X": x, "Z": z, "Y": rng.poisson(np.exp((x + z) / 2))})
+    table = table[rng.random(6000) < 1 / (1 + np.exp(2 + x + z))][:500]
+    population = pd.DataFrame(rng.normal(size=(20_000, 2)), columns=["X", "Z"])
+    model = parse("X, Z -> Y, S; selection S; population X, Z")
+    found = estimate(model, table, "E[Y]", population=population)
+    assert found.estimate.item() == approx(np.exp(0.25), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda stay: np.log(stay) - 2, lambda stay: 2.0 * (stay > 7) - 1]
+)
+def test_the_time_between_two_dates_may_confound(shape, rng):
+    admitted, stay = rng.integers(3650, size=2000), np.ceil(rng.lognormal(2, 1, 2000))
+    low, high = confounded(rng, shape(stay), Admitted=admitted, Left=admitted + stay)
+    assert low < 1 < high < low + 0.3

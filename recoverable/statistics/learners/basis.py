@@ -73,7 +73,8 @@ class Basis:
                 f"  help: leave out variables, or give {quote(widest)} fewer classes"
             )
         asked = [*cells[0]] if cells and bends else []
-        self.names, self.found = tuple(dict.fromkeys([*names, *asked])), tuple(found)
+        others = [name for term in confounders for name in term.names] * bends
+        self.names, self.found = tuple(dict.fromkeys([*names, *asked, *others])), tuple(found)
         self._predictors, self._asked_names = predictors, asked
         few = {n: e for n, e in classes.items() if e.size <= MOST_FIXED_CLASSES or not bends}
         lines = [Term((Factor(name, Shape.LINE, -e.origin),)) for name, e in splines.items()]

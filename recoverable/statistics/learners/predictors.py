@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from recoverable.data.sample import Codes, Column, Floats, Mask, Sample
+from recoverable.data.sample import MISSING, Codes, Column, Floats, Mask, Sample
 
 MOST_CODES = 5  # numbers with no more values than this are codes for classes
 MOST_STRATA = 128  # each is a column, and the time of a fit grows as the square of those
@@ -15,6 +15,7 @@ _WELL_FILLED = 30  # rows in a stratum, whose mean then gains little from the ot
 _MOST_ASKED_CODES = 40  # sites or arms; more whole numbers are mostly ages or scores
 AS_CLASSES = "=classes"
 AS_CUT = "=cut"
+MINUS = "=minus="
 _BINS = 256  # finer than any wave, and small enough for a look-up to stay in the cache
 _WAVES = np.arange(1, 33)  # sixteen bins to the shortest cycle
 _SHARES = np.linspace(0.001, 0.999, 41)
@@ -142,6 +143,7 @@ class Predictors:
     """Encodes each variable once, when it is first asked for. A cut number is taken uncut.
 
     A number's name with `AS_CLASSES` after it gives its `Codebook`, and with `AS_CUT` its cut.
+    Two names joined by `MINUS` give their difference.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -167,6 +169,10 @@ class Predictors:
         """Return each of `names` as the rows have it, or else as `at` sets it for them all."""
         settings, found = dict(at), {}
         for name in names:
+            if MINUS in name and not settings.keys().isdisjoint(parts := name.split(MINUS)):
+                first, second = (settings.get(n, self.column(n).values) for n in parts)
+                found[name] = self.encoding(name).encode(_measured(np.subtract(first, second)))
+                continue
             setting = settings.get(name.removesuffix(AS_CLASSES))
             if setting is None and name not in self._coded:
                 self._coded[name] = self.encoding(name).encode(self.column(name))
@@ -192,7 +198,9 @@ class Predictors:
         """Return the predictors with other values of some variables, encoded as these were."""
         other = self.on(self.sample.with_columns(columns))
         other._coded = {
-            name: c for name, c in self._coded.items() if _variable(name) not in columns
+            name: coded
+            for name, coded in self._coded.items()
+            if columns.keys().isdisjoint(_variable(name).split(MINUS))
         }
         return other
 
@@ -212,7 +220,14 @@ def is_saturated(predictors: Predictors, names: Sequence[str], rows: Mask | None
     return bool(cases.min() >= _WELL_FILLED)
 
 
+def _measured(values: Floats) -> Column:
+    values = np.atleast_1d(values)
+    return Column(np.where(np.isnan(values), MISSING, np.arange(len(values))), None, values)
+
+
 def _column(sample: Sample, name: str) -> Column:
+    if MINUS in name:
+        return _measured(np.subtract(*[_column(sample, one).values for one in name.split(MINUS)]))
     column = sample.columns[_variable(name)]
     return column if name.endswith(AS_CUT) else column.uncut or column
 

@@ -2,13 +2,14 @@
 
 It starts from main effects, and adds the steps, waves, products and threshold that a search of its
 residuals finds, for as long as they predict held-out rows better. A positive, skewed response is
-tried on a log link too. Penalised splines, products and grids then take up what is too faint to be
-found.
+tried on a log link too, and two readings of one thing bring their difference. Penalised splines,
+products and grids then take up what is too faint to be found.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from recoverable.statistics.learners.basis import MOST_COLUMNS, Basis, Cells
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.predictors import (
     AS_CLASSES,
+    MINUS,
     Classes,
     Coded,
     Predictors,
@@ -44,6 +46,10 @@ _MOST_SEARCHED_CLASSES = 48  # a variable with more would make every round slow
 _MOST_ROUNDS = 6  # of the search, each of which costs a fit and may add eight terms
 _ROWS_A_TERM = 15  # with fewer, held-out errors are too noisy to judge a term
 _SKEWED = 0.5  # with less, a log link is all but straight
+# Two numbers are readings of one thing if their difference has less of their spread than this.
+# Curves and products in both then follow little of a curve in that difference.
+_ALIKE = 0.5
+_MOST_DIFFERENCES = 3  # for speed
 _EXACT = 1e-5  # of the response's variance: a fit that leaves less has only rounding to find
 _BEYOND_SEEN = 3.0  # times the largest response, which a log link may predict
 
@@ -123,7 +129,8 @@ class PenalisedFit:
         self.is_saturated = is_saturated(predictors, names, weight > 0 if bends else None)
         link = Link.LOGIT if logistic and varies and not self.is_saturated else Link.IDENTITY
         if bends and varies and not (self.is_saturated and len(names) != 1):
-            self.basis, self.ridge = self._learned(names, link, is_positive, smooths)
+            self.names = [*names, *self._differences(names)]
+            self.basis, self.ridge = self._learned(self.names, link, is_positive, smooths)
         else:
             self.basis, self.ridge = self._fit(names, link, False)
         self.link = self.ridge.link
@@ -170,6 +177,20 @@ class PenalisedFit:
     def slope(self, predicted: Floats) -> Floats | float:
         """Return how fast a prediction moves with its linear predictor, in units of the mean."""
         return self.link.slope(predicted / self._scale)
+
+    def _differences(self, names: Sequence[str]) -> list[str]:
+        """Return the closest differences of two numbers, such as a stay between two dates."""
+        numbers = [n for n in self._covariates(names) if is_number(self.predictors.column(n))]
+        if len(numbers) < 2:
+            return []
+        values = [self.predictors.column(name).take(self.rows).values for name in numbers]
+        covariance = np.cov(np.nan_to_num(values))
+        own, found = covariance.diagonal(), {}
+        for i, j in combinations(range(len(numbers)), 2):
+            apart, least = own[i] + own[j] - 2 * covariance[i, j], min(own[i], own[j])
+            if 1e-12 * least < apart < _ALIKE**2 * least:
+                found[numbers[i] + MINUS + numbers[j]] = apart / least
+        return sorted(found, key=found.__getitem__)[:_MOST_DIFFERENCES]
 
     def _learned(
         self, names: Sequence[str], link: Link, is_positive: bool, smooths: bool
