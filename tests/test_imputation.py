@@ -250,3 +250,40 @@ def test_outliers_do_not_pass_for_a_curve_in_a_blank_parent():
     table["X"] = blank(x, 3 * table.Y.rank(pct=True) - 2, rng)
     found = regress(parse(SCATTERED), table, "Y ~ A + X + Z")
     assert found.estimate["X"] == pytest.approx(1, abs=0.15)
+
+
+def clustered(rng, size, count):
+    """Return each row's cluster, and some standard normal effects of it."""
+    cluster = np.arange(ROWS) // size
+    return cluster, rng.normal(size=(count, cluster[-1] + 1))[:, cluster]
+
+
+def test_a_slope_between_clusters_is_not_the_one_within():
+    rng = np.random.default_rng(0)
+    cluster, (u, v) = clustered(rng, 4, 2)
+    x = u + rng.normal(size=ROWS)
+    y = x - 2.5 * u + v / 2 + rng.normal(size=ROWS)
+    seen = pd.DataFrame({"X": x, "Y": blank(y, x, rng), "C": cluster})
+    found = regress(parse("X -> Y; missing Y given X"), seen, "Y ~ X", cluster="C").loc["X"]
+    assert abs(found.estimate - np.polyfit(x, y, 1)[0]) < found.standard_error
+
+
+def test_slopes_that_differ_between_clusters_widen_the_interval():
+    rng = np.random.default_rng(0)
+    cluster, (u,) = clustered(rng, 100, 1)
+    x = rng.normal(size=ROWS)
+    whole = pd.DataFrame({"X": x, "Y": u * x + rng.normal(size=ROWS), "C": cluster})
+    seen = whole.assign(Y=blank(whole.Y, 0, rng), X=blank(x, -2, rng))
+    found, best = (
+        regress(parse("X -> Y; missing X, Y"), table, "Y ~ X", cluster="C").standard_error["X"]
+        for table in (seen, whole)
+    )
+    assert 0.9 * best < found < 1.2 * best
+
+
+def test_a_weight_that_is_a_function_of_a_blank_tells_its_value():
+    rng = np.random.default_rng(0)
+    y = rng.normal(x := rng.normal(size=ROWS))
+    seen = pd.DataFrame({"X": blank(x, y - 1, rng), "Y": y, "W": 1 / (0.1 + expit(x))})
+    tables = impute(parse("X -> Y; missing X given Y"), seen, m=2, weights="W")
+    assert (tables[0].X - x).std() < 0.05

@@ -11,6 +11,7 @@ from recoverable.data.sample import Codes, Floats, Mask, Sample
 from recoverable.model.contexts import Context
 from recoverable.model.names import quote
 from recoverable.statistics.imputation.factorisation import Node
+from recoverable.statistics.imputation.sizes import size_told
 from recoverable.statistics.learners.predictors import is_number
 from recoverable.statistics.learners.terms import Categorical, Numeric, Predictor
 from recoverable.support.errors import DataError
@@ -71,17 +72,21 @@ class Cells:
         self.derived: dict[str, Derived] = {}
         self.required: dict[str, Floats] = {}
         self.clusters = clusters_of(sample)
-        design, found = self._add_design(), []
+        self.indicators = {node.name for node in nodes if node.is_indicator}
+        self.design = self._add_design()
+        design, found = [*self.design], []
         self.statuses = {node.name: node.status for node in nodes if node.status}
         for status in self.statuses.values():
             self._add(status, sample.columns[status].floats, False)
         variables = [node.name for node in nodes if not node.is_indicator]
         if is_weight_last := self._weight_follows_status(variables):
             design.remove(_WEIGHT)
+        size = None if is_weight_last else self._measure_of_size(variables)
         for node in nodes:
             inputs = [self._input(parent, node) for parent in node.parents]
             inputs += [self.statuses[p] for p in node.parents if p in self.statuses]
             inputs += [] if node.is_indicator else design
+            inputs = [key for key in inputs if key != _WEIGHT or size not in node.parents]
             varying = tuple([key for key in inputs if self.predictors[key].main_effects])
             found.append((node.name, self._add_node(node), varying))
         if is_weight_last:
@@ -92,6 +97,10 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self._sample)
+
+    def recorded(self, key: str) -> Floats:
+        """Return a column with NaN in place of its draws."""
+        return np.where(self.unknown[key], np.nan, self.values[key])
 
     def affected_by(self, key: str) -> list[str]:
         """Return `key`, and then the columns that are derived from it."""
@@ -126,6 +135,22 @@ class Cells:
         logs, designs = self.values[_WEIGHT], map(np.transpose, (columns, columns + ends))
         before, after = (np.var(logs - one @ np.linalg.lstsq(one, logs)[0]) for one in designs)
         return bool(before - after > _TOLD_BY_STATUS * max(float(before), 1e-9))
+
+    def _measure_of_size(self, variables: Sequence[str]) -> str | None:
+        """Return a number with blanks whose function the weight is, within each stratum.
+
+        Its children then do without the weight, which would only measure the misfit of that
+        function. And the weight is replaced by the number that it tells.
+        """
+        if not isinstance(self.predictors.get(_WEIGHT), Numeric):
+            return None
+        logs, strata = self.values[_WEIGHT], self.values.get(_STRATUM, np.zeros(len(self)))
+        for name in variables:
+            column = self._sample.columns[name].uncut or self._sample.columns[name]
+            if is_number(column) and (told := size_told(logs, strata, column.floats)) is not None:
+                self._add(_WEIGHT, told, True)
+                return name
+        return None
 
     def _add(self, key: str, values: Floats, is_numeric: bool) -> None:
         unknown = self.unknown[key] = np.isnan(values)

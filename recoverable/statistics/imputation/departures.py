@@ -112,6 +112,7 @@ class _Draw(dict[str, Floats]):
 
     number: int
     unforced: dict[str, Floats]
+    effects: dict[str, Floats]
     families: dict[str, Family]
     log_chances: dict[str, Floats]
 
@@ -168,6 +169,7 @@ class DepartedImputations(Imputations):
         """Return the sampler's columns as they were at a draw."""
         assert isinstance(draw, _Draw)
         values = dict(self._cells.values)
+        values |= {key: own[self._cells.clusters] for key, own in draw.effects.items()}
         drawn = [(name, self.fillers[name].rows, own) for name, own in draw.items()]
         unforced = [
             (k, np.flatnonzero(self._cells.unknown[k]), v) for k, v in draw.unforced.items()
@@ -203,12 +205,8 @@ class DepartedImputations(Imputations):
 
     def _recorded(self) -> Draw:
         draw, cells = _Draw(super()._recorded()), self.sampler.cells
-        draw.number, draw.unforced, draw.families, draw.log_chances = (
-            next(self._numbers),
-            {},
-            {},
-            {},
-        )
+        draw.number, draw.effects = next(self._numbers), dict(self.sampler.multilevel.effects)
+        draw.unforced, draw.families, draw.log_chances = {}, {}, {}
         for model, *_ in self.sampler.nodes:
             if (unknown := cells.unknown[model.key]).any():
                 family = draw.families[model.key] = copy(model.family)
@@ -246,7 +244,8 @@ class DepartedImputations(Imputations):
         log_chances, later = draw.log_chances.get(model.key), rows[follows]
         tilted = None if log_chances is None else log_chances.copy()
         if len(later):
-            parents = [{key: one[key][later] for key in model.inputs} for one in (before, after)]
+            keys = [*model.inputs, *draw.effects]
+            parents = [{key: one[key][later] for key in keys} for one in (before, after)]
             for key in model.inputs:
                 if isinstance(self._cells.predictors[key], Categorical):
                     parents[1][key] = _in_classes(parents[1][key], np.unique(before[key]), rng)

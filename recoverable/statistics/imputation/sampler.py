@@ -15,6 +15,7 @@ from recoverable.data.sample import Floats
 from recoverable.statistics.imputation.cells import Cells
 from recoverable.statistics.imputation.gibbs import JointUpdate, Likelihoods, Placed, Update
 from recoverable.statistics.imputation.models import Feature, NodeModel
+from recoverable.statistics.imputation.multilevel import Multilevel
 from recoverable.statistics.imputation.numbers import LocationScale
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import products
@@ -41,22 +42,25 @@ class Sampler:
         on_sweep: Callable[[], None],
     ) -> None:
         self.cells, self._rng, self._on_sweep = cells, rng, on_sweep
-        models = [NodeModel(one, cells, features.get(one.name, ())) for one in cells.regressands]
-        self._kind = np.float32 if len(cells) * len(models) > _MOST_IN_DOUBLE else float
+        self._features, self.multilevel = features, Multilevel(cells)
+        self._kind = np.float32 if len(cells) * len(cells.regressands) > _MOST_IN_DOUBLE else float
         self._clusters = 0 if cells.clusters is None else int(cells.clusters.max()) + 1
-        self._place(models)
         self._updates: dict[tuple[str, ...], Update] = {}  # by the columns that each draws
         self._products = cache(lambda: products(self._matrix, self._matrix))
-        self._lay_out()
+        self._start()
 
     def burn_in(self, later: Generator) -> None:
         """Sweep, and let each model grow, until none asks for more. Then draw from `later`."""
-        rows, growing = np.arange(len(self.cells)), self.nodes
+        rows = np.arange(len(self.cells))
         if len(rows) > _MOST_SEARCHED:
             rows = np.sort(self._rng.choice(rows, _MOST_SEARCHED, replace=False))
         drawn = [self.cells.unknown[n.model.key][n.model.active].mean() for n in self.nodes]
         memory = float(np.clip(_MEMORY * max(drawn), 0.2, 0.9))
-        self._adapt(ceil(log(_LEFT_OF_START, memory)))
+        self._adapt(first := ceil(log(_LEFT_OF_START, memory)))
+        if self._clusters and self.multilevel.grow(self.nodes, self._matrix):
+            self._start()
+            self._adapt(2 * first)  # the clusters' effects take as long again
+        growing = self.nodes
         for done in range(_MOST_ROUNDS):
             values = {key: column[rows] for key, column in self.cells.values.items()}
             search, matrix = Search(self.cells.predictors, values), self._matrix[:, rows]
@@ -84,9 +88,12 @@ class Sampler:
     def sweep(self) -> None:
         """Draw every parameter given the completed table, and then every blank."""
         self._products.cache_clear()
-        for model, likelihoods, places in self.nodes:
+        for node in self.nodes:
+            model, likelihoods, places = node
+            self.multilevel.follow(model.name, self._models, self._matrix, self.columns)
             data = likelihoods.targets[places], likelihoods.weights[places]
             model.family.refit(self._matrix, self.cells.values[model.key], *data, self._rng)
+            self.multilevel.redraw_slopes(node, self._matrix, self.columns, self._rng)
         for likelihoods in self._likelihoods.values():
             likelihoods.collect(len(self._matrix), self._clusters)
         for update in self._updates.values():
@@ -118,6 +125,19 @@ class Sampler:
             self.sweep()
             for update in self._updates.values():
                 update.tuning.adapt()
+
+    def _start(self) -> None:
+        """Give each node a new model, with only its first terms."""
+        self._models = {
+            one.name: NodeModel(
+                one,
+                self.cells,
+                [*self._features.get(one.name, ()), *self.multilevel.terms[one.name]],
+            )
+            for one in self.cells.regressands
+        }
+        self._place([*self._models.values()])
+        self._lay_out()
 
     def _place(self, models: Sequence[NodeModel]) -> None:
         """Gather the regressions of each link."""
