@@ -275,8 +275,8 @@ def test_slopes_that_differ_between_clusters_widen_the_interval():
     whole = pd.DataFrame({"X": x, "Y": u * x + rng.normal(size=ROWS), "C": cluster})
     seen = whole.assign(Y=blank(whole.Y, 0, rng), X=blank(x, -2, rng))
     found, best = (
-        regress(parse("X -> Y; missing X, Y"), table, "Y ~ X", cluster="C").standard_error["X"]
-        for table in (seen, whole)
+        regress(parse(model), table, "Y ~ X", cluster="C").standard_error["X"]
+        for model, table in [("X -> Y; missing X, Y", seen), ("X -> Y", whole)]
     )
     assert 0.9 * best < found < 1.2 * best
 

@@ -62,7 +62,7 @@ class Multilevel:
             is_own = np.array([source[0] == name for source in sources])
             shared = (scores[is_own] @ scores.T) ** 2 / scores.shape[1]
             for place in _best(shared.max(0) * ~is_own):
-                self._sources[self._add(name, Term(), scores[place])] = sources[place]
+                self._sources[self._add(name, Term(), scores[place, :])] = sources[place]
             spreads = [max(self._slope_statistics(node, term, matrix)) for term in mains[name]]
             for place in _best(np.maximum(spreads, 0) ** 2):
                 start = np.random.default_rng(place).standard_normal(scores.shape[1])
