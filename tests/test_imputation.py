@@ -287,3 +287,16 @@ def test_a_weight_that_is_a_function_of_a_blank_tells_its_value():
     seen = pd.DataFrame({"X": blank(x, y - 1, rng), "Y": y, "W": 1 / (0.1 + expit(x))})
     tables = impute(parse("X -> Y; missing X given Y"), seen, m=2, weights="W")
     assert (tables[0].X - x).std() < 0.05
+
+
+def test_a_log_linear_fit_settles_beside_an_outlier():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=8000) ** 1.5
+    matrix = np.array([np.ones(8000), (x - x.mean()) / x.std()])
+    counts = rng.poisson(0.1 * np.minimum(x, 10)).astype(float)
+    regression = Posterior(Link.LOG)
+    regression.add(2, 0.16)
+    regression.columns = np.arange(2)
+    regression.redraw(matrix, counts, np.exp(-x / 20) * counts.mean(), rng)
+    fitted = np.exp(-x / 20) * counts.mean() * np.exp(regression.mode @ matrix)
+    assert fitted.sum() == pytest.approx(counts.sum(), rel=0.1)

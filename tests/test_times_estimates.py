@@ -225,3 +225,15 @@ def test_a_dose_with_a_blank_confounder_has_the_median_of_the_whole_table():
     found = estimate(f"{model}; missing X given T*", table, query)
     assert found.estimate.item() == pytest.approx(truth, rel=0.1)
     assert found.attrs["imputed"]["variables"] == ["X"]
+
+
+def test_a_late_event_among_few_counts_in_full():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=2000)
+    time = np.where(rng.random(2000) < 0.5, rng.exponential(size=2000), np.inf)
+    loss = rng.uniform(5, 20, 2000)
+    table = pd.DataFrame({"Z": z, "T": np.minimum(time, loss), "Status": 1 * (time < loss)})
+    table.loc[table["T"].nlargest(20).index[-1], "Status"] = 1
+    model = "Z -> T; censored T when Status=0 given Z"
+    before, after = (estimate(model, table, f"P(T > {t})").estimate.item() for t in (15, 19.9))
+    assert after / before == pytest.approx(19 / 20, abs=0.015)

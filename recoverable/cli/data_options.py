@@ -23,6 +23,9 @@ def tables_of(model: Model, texts: Sequence[str]) -> str | dict[str, str]:
     names = [source.name for source in model.sources]
     if len(texts) == 1 and ("=" not in texts[0] or Path(texts[0]).exists()):
         return texts[0]
+    if not names and len(texts) > 1:
+        hint = "a query goes after --query" if "(" in texts[-1] else "it has no `source` lines"
+        raise click.UsageError(f"{texts[-1]!r} is one too many: this model takes one table; {hint}")
     found: dict[str, str] = {}
     for text in texts:
         name, _, file = text.partition("=")

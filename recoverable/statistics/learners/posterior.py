@@ -103,6 +103,8 @@ class Posterior:
             is_exact = self.link is Link.IDENTITY
             reach = max(move**0.5, float(np.abs(step).max()) / 2) * (1 + taken / _PATIENCE)
             share = 1.0 if is_exact or reach < _LARGEST_MOVE else _LARGEST_MOVE / reach
+            if self.link is Link.LOG and move >= _SETTLED**2:
+                share *= self._bearable(share * step, matrix, weights, whole + targets.sum())
             self.mode = self.mode + share * step
             if self.clusters is not None:
                 self._effects_mode = self._effects_mode + share * (errors - step @ sums) / sizes
@@ -112,6 +114,18 @@ class Posterior:
                     self._skew(matrix, weights, whole)
                 return
         raise NotConvergedError
+
+    def _bearable(self, step: Floats, matrix: Floats, weights: Floats, events: float) -> float:
+        """Return a share of `step` that expects at most twice so many `events`.
+
+        A log-linear step that is small for most rows can make an outlier's mean explode.
+        """
+        linear, moves, share = self.linear(matrix, mode=True), step @ matrix[self.columns], 1.0
+        for _ in range(_MOST_STEPS):
+            if weights @ self.link.mean(linear + share * moves) <= 2 * events + 1:
+                break
+            share /= 2
+        return share
 
     def _draw(self, sums: Floats, sizes: Floats, rng: Generator) -> None:
         noise = rng.standard_normal(len(self.mode))

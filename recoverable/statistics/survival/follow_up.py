@@ -7,6 +7,7 @@ import numpy as np
 from recoverable.data.sample import Codes, Floats, Mask
 
 _BY_ROUNDING = 5  # so many times may be equal without being a heap
+_STEPS_A_HALVING = 4  # of those at risk, so that no event's own hazard is misjudged by over 10%
 
 
 class FollowUp(NamedTuple):
@@ -55,7 +56,7 @@ class Grid(NamedTuple):
         """Return a step for each event time up to the last of `points`.
 
         If there are over `most`, steps have about equal numbers of events, and end at `points`. A
-        time with so many events keeps a step to itself.
+        time with so many events keeps a step to itself, and no step sees many people leave.
         """
         times = follow_up.times[follow_up.has_event & (follow_up.times <= points.max())]
         ends, tied = np.unique(times, return_counts=True)
@@ -63,8 +64,10 @@ class Grid(NamedTuple):
             return cls(ends, ends)
         shares = np.arange(1, most + 1) / most
         before_heaps = ends[:-1][tied[1:] > max(len(times) / most, _BY_ROUNDING)]
-        ends = np.union1d(np.quantile(times, shares, method="inverted_cdf"), points)
-        ends = np.union1d(ends, before_heaps)
+        halvings = np.log2(follow_up.at_risk(np.ones(len(follow_up.times)), ends))
+        before_falls = ends[:-1][np.diff(np.floor(_STEPS_A_HALVING * halvings)) < 0]
+        evenly = np.quantile(times, shares, method="inverted_cdf")
+        ends = np.unique(np.concatenate([evenly, points, before_heaps, before_falls]))
         steps = np.searchsorted(ends, times)
         counts, totals = np.bincount(steps), np.bincount(steps, times)
         used = np.flatnonzero(counts)
