@@ -300,3 +300,12 @@ def test_a_log_linear_fit_settles_beside_an_outlier():
     regression.redraw(matrix, counts, np.exp(-x / 20) * counts.mean(), rng)
     fitted = np.exp(-x / 20) * counts.mean() * np.exp(regression.mode @ matrix)
     assert fitted.sum() == pytest.approx(counts.sum(), rel=0.1)
+
+
+def test_the_rounding_of_seen_values_does_not_pass_for_a_wave():
+    rng = np.random.default_rng(2)
+    z = rng.normal(size=ROWS)
+    x = rng.normal(120 + 6 * z, 12).round()
+    whole = pd.DataFrame({"Z": z, "X": x, "Y": rng.normal(x / 12 + z / 2)})
+    seen = whole.assign(X=blank(x, 2 * (whole.Y - 11), rng))
+    assert_as_with_no_blanks("Z -> X, Y; X -> Y; missing X given Y", seen, whole, "Y ~ X + Z")

@@ -29,8 +29,11 @@ class NormalMixture:
         labels = self._labels[rows]
         return self._means.take(labels), self._precisions.take(labels)
 
-    def redraw(self, errors: Floats, rng: Generator) -> None:
-        """Draw each row's component given its error, and then the components themselves."""
+    def redraw(self, errors: Floats, rng: Generator) -> float:
+        """Draw each row's component given its error, and then the components themselves.
+
+        Return the mean that is taken out of them, which the regression's intercept takes up.
+        """
         errors, sweeps = errors[self._rows], 1 if self.is_started else _FIRST_SWEEPS
         if not self.is_started:
             self._fit(errors, np.searchsorted(np.quantile(errors, _FIRST_SHARES), errors), rng)
@@ -39,7 +42,8 @@ class NormalMixture:
             logs = heights - (errors - self._means[:, None]) ** 2 * (self._precisions / 2)[:, None]
             self._fit(errors, labels := chosen(relative(logs), rng)[0], rng)
         self._labels[self._rows] = labels
-        self._means -= np.exp(self._logs) @ self._means  # the regression's intercept takes it up
+        self._means -= (mean := float(np.exp(self._logs) @ self._means))
+        return mean
 
     def choose(
         self,

@@ -22,7 +22,7 @@ from recoverable.statistics.imputation.numbers import Additive, LocationScale, T
 from recoverable.statistics.learners.links import Link
 from recoverable.statistics.learners.posterior import Posterior
 from recoverable.statistics.learners.search import Residuals, Search, needless
-from recoverable.statistics.learners.terms import Arrays, Numeric, Term
+from recoverable.statistics.learners.terms import Arrays, Numeric, Shape, Term
 from recoverable.statistics.learners.thresholds import Fit, missing_threshold
 
 # Prior precisions. Columns are about unit size, and a number's response is its standard score.
@@ -59,7 +59,7 @@ class NodeModel:
         self._effects = [cells.predictors[key].main_effects for key in self.inputs]
         self._fixed: list[Feature] = [Term(), *chain(*self._effects), *features]
         self._clusters = cells.clusters
-        recorded = np.where(cells.unknown[self.key], np.nan, cells.values[self.key])
+        recorded = cells.recorded(self.key)
         if is_cluster_level(recorded, cells.clusters):
             self._clusters = None  # their effects would explain it all, and leave none to parents
         self._law: Law | None = None
@@ -127,6 +127,7 @@ class NodeModel:
             scores = (targets[group] - weights[group] * means).sum(0)
             residuals, ridge = Residuals(scores, information, information), regressions[0].ridge
             more = search.missing_terms(self.inputs, found, design, residuals, ridge)
+            more = self._without_false_waves(more, search, design, residuals, rows)
             if not group.start and self._law:
                 # A missing curve passes for skew and unequal variances, so the mean comes first.
                 is_settled = not more or next(self._rounds) >= _ROUNDS_FOR_MEAN
@@ -156,6 +157,29 @@ class NodeModel:
     @property
     def _seen(self) -> Floats:
         return self._cells.values[self.key][~self._cells.unknown[self.key]]
+
+    def _without_false_waves(
+        self, terms: list[Term], search: Search, design: Floats, residuals: Residuals, rows: Codes
+    ) -> list[Term]:
+        """Leave out each wave that the seen values of its number do not show by themselves.
+
+        Those are rounded or heaped and the draws are not, so a wave can stand for the blank itself.
+        """
+        waves: dict[tuple[str, float], list[Term]] = {}
+        for term in terms:
+            for name, shape, _, width, *_ in term.factors:
+                if shape is Shape.WAVE and self._cells.unknown[name].any():
+                    waves.setdefault((name, width), []).append(term)
+        scores, information, *_ = residuals
+        for (name, _), own in waves.items():
+            seen = ~self._cells.unknown[name][rows] & (information > 0)
+            root, wider = np.sqrt(information[seen]), np.vstack([design, *map(search.column, own)])
+            errors, gains = scores[seen] / root, []
+            for columns in (design[:, seen] * root, wider[:, seen] * root):
+                gains.append(errors @ (np.linalg.lstsq(columns.T, errors, 1e-6)[0] @ columns))
+            if gains[1] - gains[0] < 2 * _KEPT * np.mean(errors**2):
+                terms = [term for term in terms if term not in own]
+        return terms
 
     def _needless(
         self,

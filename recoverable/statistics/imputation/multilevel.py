@@ -11,7 +11,7 @@ from math import log, sqrt
 import numpy as np
 from numpy.random import Generator
 
-from recoverable.data.sample import Codes, Floats
+from recoverable.data.sample import Floats
 from recoverable.statistics.imputation.cells import MOST_FIXED_CLASSES, Cells, is_cluster_level
 from recoverable.statistics.imputation.gibbs import Placed
 from recoverable.statistics.imputation.models import Feature, NodeModel
@@ -56,13 +56,13 @@ class Multilevel:
         sources: list[Source] = [*self._means]
         for name, model in models.items():
             sources += [(name, i) for i in range(len(model.family.regressions))]
-        scores = np.array([self._standard(source, models) for source in sources])
+        scores: Floats = np.array([self._standard(source, models) for source in sources])
         for node in nodes:
             name = node.model.name
             is_own = np.array([source[0] == name for source in sources])
             shared = (scores[is_own] @ scores.T) ** 2 / scores.shape[1]
             for place in _best(shared.max(0) * ~is_own):
-                self._sources[self._add(name, Term(), scores[place, :])] = sources[place]
+                self._sources[self._add(name, Term(), scores[place])] = sources[place]
             spreads = [max(self._slope_statistics(node, term, matrix)) for term in mains[name]]
             for place in _best(np.maximum(spreads, 0) ** 2):
                 start = np.random.default_rng(place).standard_normal(scores.shape[1])
@@ -160,9 +160,9 @@ def _key(term: Term) -> str:
     return term.names[0]
 
 
-def _best(statistics: Floats) -> Codes:
+def _best(statistics: Floats) -> list[int]:
     order = np.argsort(-statistics)[:_MOST_OF_A_KIND]
-    return np.asarray(order[statistics[order] > _SHOWN + 2 * log(len(statistics) or 1)])
+    return [i for i in order.tolist() if statistics[i] > _SHOWN + 2 * log(len(statistics))]
 
 
 def _residuals(node: Placed, matrix: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -81,7 +81,9 @@ class LocationScale:
             squares = errors @ errors + _LEAST_VARIANCE * count
             self._precision = float(rng.chisquare(count) / squares)
         if self.mixture:
-            self.mixture.redraw(standard := errors * np.sqrt(self.precision(matrix)), rng)
+            root = np.sqrt(self.precision(matrix))
+            errors = errors - self.mixture.redraw(errors * root, rng) / root
+            standard = errors * root
         if self.scale:  # its intercept takes over, as its error goes with that of the slopes
             halves, (means, precisions) = self.active / 2, self._components(everyone)
             pulls = halves * (1 + precisions * means * standard) if self.mixture else halves
