@@ -36,6 +36,8 @@ _MOST_BINS = 10  # of predicted values, each with residuals of its own spread an
 _ROWS_A_BIN = 200
 _LEAST_EFFECTIVE = 10  # tilted residuals; fewer cannot stand for the missing
 
+_TELLING = 0.03  # of a class's variance; a curve that ignores a share errs by that much of its rise
+
 
 class Subgroup(NamedTuple):
     """The rows in which a variable has one class."""
@@ -193,6 +195,8 @@ class DepartedImputations(Imputations):
 
     def is_informed(self, name: str) -> Mask:
         """Return the rows without `name` that show more than like people share."""
+        if self._is_told_by_design(name):
+            return ~self.sample.seen([name])
         others = {*self.licence.variables} - {name, *self.like[name]}
         shows = np.any([self.sample.seen([other]) for other in others], axis=0)
         return np.asarray(shows & ~self.sample.seen([name]))
@@ -302,6 +306,29 @@ class DepartedImputations(Imputations):
                 )
             found[by == odds] = (mean(resampled * tilt) - mean(resampled))[bins[by == odds]]
         return found
+
+    def _is_told_by_design(self, name: str) -> bool:
+        """Return whether the cluster, the stratum or the weight tells of a class that departs.
+
+        The draws are made given those, so their odds are tilted from another start than that of
+        like people. A shift adds the same wherever it starts.
+        """
+        variable, cells = self._variables.get(name), self._cells
+        groups = [] if cells.clusters is None else [cells.clusters]
+        for key in cells.design:
+            own, values = cells.predictors[key], cells.values[key]
+            groups.append(values if isinstance(own, Categorical) else own.edges.searchsorted(values))
+        if not groups or not variable or not variable.level:
+            return False
+        seen = self.sample.seen([name])
+        has = 1.0 * (self.sample.columns[name].floats == variable.level.value(self.sample))
+        errors = (has - PenalisedFit(self.first_table, self.like[name], has, seen).predict())[seen]
+        for group in groups:
+            codes, sizes = np.unique(group[seen], return_inverse=True, return_counts=True)[1:]
+            within = errors @ errors - np.bincount(codes, errors) ** 2 @ (1 / sizes)
+            if within < (1 - _TELLING) * errors.var() * (len(errors) - len(sizes)):
+                return True
+        return False
 
     def _share_unexplained(self, name: str) -> Floats | float:
         """Return the share of a number's variance among like people that each row leaves open.

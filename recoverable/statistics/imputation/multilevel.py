@@ -56,7 +56,7 @@ class Multilevel:
         sources: list[Source] = [*self._means]
         for name, model in models.items():
             sources += [(name, i) for i in range(len(model.family.regressions))]
-        scores: Floats = np.array([self._standard(source, models) for source in sources])
+        scores = np.array([self._standard(source, models) for source in sources])
         for node in nodes:
             name = node.model.name
             is_own = np.array([source[0] == name for source in sources])
@@ -65,7 +65,7 @@ class Multilevel:
                 self._sources[self._add(name, Term(), scores[place])] = sources[place]
             spreads = [max(self._slope_statistics(node, term, matrix)) for term in mains[name]]
             for place in _best(np.maximum(spreads, 0) ** 2):
-                start = np.random.default_rng(place).standard_normal(scores.shape[1])
+                start = np.random.default_rng(place).standard_normal(len(scores[0]))
                 self._slopes[self._add(name, mains[name][place], start)] = mains[name][place]
         return bool(self.effects)
 
