@@ -19,7 +19,8 @@ from recoverable.support.errors import DataError
 NEGLIGIBLE_RIDGE = 0.003  # only settles collinear columns
 _LOGISTIC_RIDGE = 0.15  # a weak prior, which keeps a separated class finite
 _SCEPTICISM = 1.0  # degrees of freedom that a kind of column must earn before it is let in
-_MOST_STEPS = 60  # damped Newton steps; ordinary fits take under ten
+_MOST_STEPS, _PATIENCE = 60, 10  # damped Newton steps; ordinary fits take under ten
+_LARGEST_MOVE = 5.0  # of any row's linear predictor, since Newton's method overshoots from afar
 _CONVERGED = 1e-3  # the mean square of the last Newton step, whose own error is about its square
 _LARGEST_LEVERAGE = 0.8  # beyond it, one Newton step says little of a fit without the row
 _CHUNK = 2**12  # rows, so that their columns stay in the cache
@@ -77,6 +78,7 @@ class RidgeFit:
         self.penalties[0], self.dispersion = 1e-9, 1.0
         centre = link.linear(float(weights @ response) / size)
         self.linear = np.full(len(response), centre) if start is None else start
+        reach, last = _LARGEST_MOVE, np.zeros(len(response))
         for step in range(_MOST_STEPS):
             self._curvature = weights * np.maximum(link.slope(self.fitted), 1e-9)
             self.gram = self._gram()
@@ -89,7 +91,10 @@ class RidgeFit:
             if link is Link.IDENTITY or np.average(moves**2, 0, self._curvature) < _CONVERGED:
                 self.linear = self.linear + moves
                 return
-            self.linear = self.linear + moves / max(np.abs(moves).max() / 5, 1)  # damped
+            # An outlier can swing the steps to and fro for ever, so each turn shortens them.
+            reach /= 2 if step >= _PATIENCE and moves @ last < 0 else 1
+            last = moves / max(np.abs(moves).max() / reach, 1)
+            self.linear = self.linear + last
         raise DataError(f"a {link.value.lower()} did not converge")
 
     @property
