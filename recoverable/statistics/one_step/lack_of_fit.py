@@ -58,6 +58,8 @@ def missed_bias(
     )
     is_rough = len(_in_terms(fit)) > _MOST_IN_A_TERM or _rough_numbers(fit)
     found, level = [], _SUGGESTIVE if is_rough else _SIGNIFICANT
+    # A false alarm from a part of the rows is far larger than the error that all of them leave.
+    level += np.log(max(np.count_nonzero(weights) / sample.copies / _MOST_ROWS, 1)) / 2
     each = weights[own] / sample.cases[own]
     is_weighted = not np.allclose(each, each[0], atol=0)
     for points, most in _spaces(fit, [at for at, _ in masses], places):
