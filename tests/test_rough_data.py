@@ -239,3 +239,21 @@ def test_the_time_between_two_dates_may_confound(shape, rng):
     admitted, stay = rng.integers(3650, size=2000), np.ceil(rng.lognormal(2, 1, 2000))
     low, high = confounded(rng, shape(stay), Admitted=admitted, Left=admitted + stay)
     assert low < 1 < high < low + 0.3
+
+
+def test_one_of_many_numbered_sites_need_not_lie_on_a_curve(rng):
+    site, x = rng.integers(100, 160, 3000), rng.normal(size=3000)
+    table = pd.DataFrame(
+        {"Site": site, "X": x, "Y": x + 0.7 * (site == 120) + rng.normal(size=3000)}
+    )
+    table["Y"] = blanked(table.Y, event(rng, x - 2))
+    found = estimate(parse("Site, X -> Y; missing Y given X"), table, "E[Y | Site=120]").iloc[0]
+    assert found.low < 0.7 < found.high
+
+
+def test_an_outlier_does_not_keep_a_propensity_from_converging():
+    rng = np.random.default_rng([0, 6])
+    x = rng.lognormal(0, 1, 2000)
+    y = blanked(x * rng.gamma(4, 0.25, 2000), event(rng, 1.5 * np.log(x) - 1))
+    found = estimate(ON_X, pd.DataFrame({"X": x, "Y": y}), "E[Y]").iloc[0]
+    assert found.estimate == approx(np.exp(0.5), abs=0.3)

@@ -33,7 +33,7 @@ from recoverable.statistics.learners.predictors import (
 from recoverable.statistics.learners.ridge import Penalty, RidgeFit, Training
 from recoverable.statistics.learners.search import Search, needless
 from recoverable.statistics.learners.surfaces import Surface, rough_surfaces
-from recoverable.statistics.learners.terms import Categorical, Numeric, Term
+from recoverable.statistics.learners.terms import Categorical, Factor, Numeric, Shape, Term
 from recoverable.statistics.learners.thresholds import PRICE_A_WEIGHT, Fit, missing_threshold
 
 _LEAST_SUBSAMPLE = 25_000  # rows; the error of a fit counts only times that of the weights
@@ -50,6 +50,7 @@ _SKEWED = 0.5  # with less, a log link is all but straight
 # Curves and products in both then follow little of a curve in that difference.
 _ALIKE = 0.5
 _MOST_DIFFERENCES = 3  # for speed
+_OFF_THE_CURVE = 2.5  # standard errors; a false alarm costs about half a point of coverage
 _EXACT = 1e-5  # of the response's variance: a fit that leaves less has only rounding to find
 _BEYOND_SEEN = 3.0  # times the largest response, which a log link may predict
 
@@ -217,7 +218,33 @@ class PenalisedFit:
             names = [*names, *[name + AS_CLASSES for name in coded]]
             found = [term for term in model.basis.found if not {*term.names} <= {*coded}]
             model = self._fit(names, link, True, found, model.ridge.linear)
-        return self._grown(names, model, True, _MOST_ROUNDS)
+        model = self._grown(names, model, True, _MOST_ROUNDS)
+        if apart := self._cells_off_the_curve(model.ridge):
+            return self._fit(names, link, True, [*model.basis.found, *apart], model.ridge.linear)
+        return model
+
+    def _cells_off_the_curve(self, ridge: RidgeFit) -> list[Term]:
+        """Return a term for each asked cell whose own rows contradict the curve through it, as at
+        one of many numbered sites, or a dose at which prescriptions heap.
+        """
+        predictors, cells = self.predictors, self.purpose.cells
+        names, terms = [*cells[0]] if cells else [], {}
+        numbers = [name for name in names if isinstance(predictors.encoding(name), Spline)]
+        if not numbers or self._is_exact(ridge):
+            return []
+        for cell in cells:
+            at = predictors.arrays({n: predictors.encoding(n).at(cell[n]) for n in numbers})
+            classes = [Factor(n, Shape.CLASS, cell[n]) for n in names if n not in numbers]
+            for name in numbers:
+                terms[Term((*classes, Factor(name, Shape.CLASS, float(at[name][0]))))] = None
+        scores, _, variances, copies = ridge.residuals
+        values, own = predictors.arrays(self._coded(names)), copies * scores**2
+        noise = np.array([own, variances * own.sum() / variances.sum()])
+        return [
+            term
+            for term in terms
+            if ((inside := term(values)) @ scores) ** 2 > _OFF_THE_CURVE**2 * max(noise @ inside)
+        ]
 
     def _fit(
         self,
