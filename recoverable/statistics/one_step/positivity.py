@@ -46,6 +46,7 @@ _NOTED_IN_CLASSES = 0.1  # small classes are empty by chance, and fewer are not 
 _MOST_EXTRAPOLATED = 0.4  # of a cell; with more, the model decides as much as the data do
 _ROWS_IN_A_TAIL = 3  # so many are expected beyond the last one seen in one sample of twenty
 _ROWS_IN_AN_ARMS_TAIL = 6  # the same under moderate confounding, which the weights allow for
+_EFFECTS_APART = 2  # standard deviations of the fitted effects, which are shrunk to their mean
 _WIDEST = 6  # standard deviations; the range of a skewed response is that of its outliers
 # Times the root of the seen rows: so many of them are near a number that is set. Fewer would leave
 # a hole to chance, and more would fill it with rows from far away.
@@ -209,7 +210,8 @@ def unseen_tail(regression: Regression, values: Values, at: Settings, derivative
 
     `derivative` is the estimate's by each row's prediction `at` a setting. Beyond all rows no data
     speak for the mean, so it is taken to be uniform over the response's range. Where only other
-    arms or doses have rows, it may be off by the response's standard deviation.
+    arms have rows, it may be off by about as much as the effect is seen to vary. The few rows near
+    a dose show little of that, so there it may be off by the response's standard deviation.
     """
     fit, predictors, sample = values.fit(regression), values.predictors, values.sample
     names = [n for n in regression.given if n not in dict(at) and is_number(predictors.column(n))]
@@ -229,10 +231,19 @@ def unseen_tail(regression: Regression, values: Values, at: Settings, derivative
     width = min(np.ptp(response), _WIDEST * response.std())
     error = beyond(seen, _ROWS_IN_A_TAIL) * width / np.sqrt(12)
     alike = seen & _inside(sample, _classes(predictors, dict(at)))
-    if at and alike.any():
-        alike &= _inside(sample, _near(predictors, dict(at), alike))
-        error = max(error, beyond(alike, _ROWS_IN_AN_ARMS_TAIL) * response.std())
-    return float(error)
+    if not at or not alike.any():
+        return float(error)
+    near, spread = _near(predictors, dict(at), alike), response.std()
+    mass = beyond(alike & _inside(sample, near), _ROWS_IN_AN_ARMS_TAIL)
+    if mass and not near:
+        other = tuple([(n, _commonest_but(predictors.column(n).codes[seen], v)) for n, v in at])
+        effects = (fit.predict(at) - fit.predict(other))[derivative != 0]
+        spread = min(spread, _EFFECTS_APART * effects.std())
+    return float(max(error, mass * spread))
+
+
+def _commonest_but(codes: Codes, code: float) -> float:
+    return float(np.bincount(codes, codes != code).argmax())
 
 
 def describe(model: Model, levels: Mapping[str, str]) -> str:
