@@ -191,7 +191,7 @@ def test_weights_that_were_estimated_apart_still_give_a_distribution():
 @pytest.mark.parametrize(
     ("query", "options", "message"),
     [
-        ("E[Y | do(X)]", {}, 'cut="L0=q4"'),
+        ("E[Y | do(X)]", {}, r'cut=\["L0=q4", "L1=q4"]'),
         ("P(Y)", {}, 'cut="Y=q4"'),
         ("P(X=2)", {}, "X is never 2"),
         ("P(X)", {"contrast": "X=1,0"}, "no query has X"),

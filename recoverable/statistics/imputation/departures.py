@@ -314,10 +314,12 @@ class DepartedImputations(Imputations):
         like people. A shift adds the same wherever it starts.
         """
         variable, cells = self._variables.get(name), self._cells
-        groups = [] if cells.clusters is None else [cells.clusters]
+        groups: list[Codes | Floats] = [] if cells.clusters is None else [cells.clusters]
         for key in cells.design:
             own, values = cells.predictors[key], cells.values[key]
-            groups.append(values if isinstance(own, Categorical) else own.edges.searchsorted(values))
+            groups.append(
+                values if isinstance(own, Categorical) else own.edges.searchsorted(values)
+            )
         if not groups or not variable or not variable.level:
             return False
         seen = self.sample.seen([name])

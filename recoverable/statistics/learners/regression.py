@@ -228,7 +228,8 @@ class PenalisedFit:
         one of many numbered sites, or a dose at which prescriptions heap.
         """
         predictors, cells = self.predictors, self.purpose.cells
-        names, terms = [*cells[0]] if cells else [], {}
+        names = [*cells[0]] if cells else []
+        terms: dict[Term, None] = {}
         numbers = [name for name in names if isinstance(predictors.encoding(name), Spline)]
         if not numbers or self._is_exact(ridge):
             return []
