@@ -149,6 +149,8 @@ def test_every_answer_holds_cell_by_cell():
         # The first candidate leaves out an indicator that it forces.
         "C -> M_B unless B=1; dropout B, C; latent U; U -> B; U -> M_C unless A=1; A -> C, M_C; "
         "B -> C, M_B; query E[B | do(M_C)]",
+        # The first candidate moves an indicator that the query's value forces.
+        "missing B, D; M_B => M_D; selection S given A; A -> M_B, M_D; query P(M_D, M_B=true)",
     ],
 )
 def test_an_odd_candidate_does_not_stop_the_search(text):

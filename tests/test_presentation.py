@@ -77,7 +77,7 @@ def test_a_derivation_says_what_a_proxy_by_itself_is():
 def test_a_derivation_under_a_rule_claims_nothing_of_empty_strata():
     model = "X -> Y, Z; M_X -> M_Y; M_Z => M_X, M_Y; query full"
     shown = CliRunner().invoke(main, ["check", "-", "--explain"], input=model).stdout
-    assert "wherever the conditions of its terms can occur" in " ".join(shown.split())
+    assert "wherever its terms have a value" in " ".join(shown.split())
 
 
 def test_latex_sets_a_command_as_code():

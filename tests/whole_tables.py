@@ -108,8 +108,8 @@ def level_names(model, sizes, named):
     )
 
 
-def divided(above, below):
-    return np.where(below > 0, above / np.where(below > 0, below, 1), NO_VALUE)
+def divided(above, below, otherwise=NO_VALUE):
+    return np.where(below > 0, above / np.where(below > 0, below, 1), otherwise)
 
 
 class World:
@@ -132,19 +132,19 @@ class World:
         above, below = (self.judge.margin(tables, side, do) for side in (head | given, given))
         return above, below, {name: level for name, level in (head | given | do).items() if level}
 
-    def value(self, formula, is_observed=False):
+    def value(self, formula, is_observed=False, otherwise=NO_VALUE):
         judge, model = self.judge, self.model
 
         def value(part):
             if "p" in part:
                 assert not is_observed or any(is_shown(model, s, part) for s in known_laws(model))
                 above, below, held = self.term(part)
-                return judge.at(divided(above, below), held)
+                return judge.at(divided(above, below, otherwise), held)
             if "sum" in part:
                 return judge.total(value(part["sum"]), part["over"])
             if "ratio" in part:
                 above, below = map(value, part["ratio"])
-                return above * divided(1.0, below)
+                return above * divided(1.0, below, otherwise)
             if "ref" in part:
                 return judge.at(value(formula["definitions"][part["ref"]]), part.get("at", {}))
             if "solve" in part:
@@ -161,12 +161,13 @@ class World:
 
 
 def judge_step(world, step, values):
-    """A step that rewrites one term must hold wherever that term's condition can occur."""
+    """A step that rewrites one term must hold wherever both sides have a value."""
     judge, before = world.judge, formula_to_json(step.before)["body"]
     if "p" in before and step.is_equation:
         above, below, held = world.term(before)
-        gap = world.value(formula_to_json(step.after)) * judge.at(below, held)
-        gap = gap - judge.at(above, held)
+        otherwise = np.nan if world.model.rules else NO_VALUE
+        after = world.value(formula_to_json(step.after), otherwise=otherwise)
+        gap = np.nan_to_num(after * judge.at(below, held) - judge.at(above, held))
         for name in world.model.indicator_of:
             if gap.shape[judge.axis[f"{name}*"]] > 1:  # it agrees with the variable and its blank
                 gap = gap * judge.at(judge.recording(name), held)

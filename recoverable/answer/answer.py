@@ -180,7 +180,10 @@ def _how_to_read(model: Model, query: Query, steps: Sequence[Step]) -> str:
     if query.values:
         words += " The steps are for the values that the query names."
     if model.rules:
-        words += " An equation holds wherever the conditions of its terms can occur."
+        words += (
+            " An equation holds wherever its terms have a value. The formula is also proved"
+            " where a forced value leaves a step with none."
+        )
     if any(" ⟂ " in step.fact for step in steps):
         words += " The sign ⟂ is d-separation in the graph."
     if any(step.rule in ("go by cases", "use implications") for step in steps):

@@ -98,10 +98,11 @@ class Refuter:
         for found in candidates:
             asked = [n for n in (*query.of, *query.given, *query.do) if n in found.worlds[0]]
             found = replace(found, at={node: found.at.get(node, 0) for node in asked})
-            # A forced indicator that the search left out may show a source more than it assumed.
+            # A forced indicator that the search left out may show a source more than it assumed,
+            # or fix the cell that the query names.
             if (
                 gating.mixes_rows(whole, target)
-                or (whole.sources and whole.coupled)
+                or (whole.coupled and (whole.sources or query.values))
                 or whole.contexts
             ):
                 found = Conjecture(**vars(found))
