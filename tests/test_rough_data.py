@@ -257,3 +257,15 @@ def test_an_outlier_does_not_keep_a_propensity_from_converging():
     y = blanked(x * rng.gamma(4, 0.25, 2000), event(rng, 1.5 * np.log(x) - 1))
     found = estimate(ON_X, pd.DataFrame({"X": x, "Y": y}), "E[Y]").iloc[0]
     assert found.estimate == approx(np.exp(0.5), abs=0.3)
+
+
+def test_a_chance_gap_among_few_rows_withholds_nothing(rng):
+    below = 0.38 * np.linspace(0, 1, 24) ** 0.25
+    x = np.r_[np.linspace(0, 1, 1000), below, 1 - below]
+    site = np.where(np.arange(len(x)) < 1000, "other", "asked")
+    y = blanked(x + rng.normal(size=len(x)), event(rng, x - 4))
+    table = pd.DataFrame({"Site": site, "X": x, "Y": y})
+    found = estimate(parse("Site, X -> Y; missing Y given X"), table, "E[Y | do(Site=asked)]").iloc[
+        0
+    ]
+    assert found.low < 0.5 < found.high

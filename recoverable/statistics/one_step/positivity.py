@@ -39,6 +39,7 @@ _LEAST_SHARE = 0.01  # a smaller region moves a probability by under one point
 _LARGE_SHARE = 0.2  # so large a region matters even in a small table
 _LEAST_EXPECTED = (25, 40, 55)  # seen rows that a box would have at the usual rate, by its depth
 _LEAST_EXPECTED_IF_LARGE = 7  # which leaves it empty by chance once in a thousand
+_LEAST_EXPECTED_BETWEEN = 14  # the same between two seen rows, since any row may start such a gap
 _NEAREST = 15  # seen rows, which give the rate at an edge
 _LEAST_EXPECTED_AT_EDGE = 15  # at that rate, if it falls twice more as it has so far
 _WIDEST_GAP = 0.25  # of the range that is seen
@@ -347,7 +348,9 @@ def _empty_boxes(
                 inside = _inside(sample, box)
                 share = float(shares @ inside)
                 if not limits and share >= _LARGE_SHARE:
-                    least = _LEAST_EXPECTED_IF_LARGE if last.code is None else 2
+                    is_between = -inf < box[0].low and box[0].high < inf
+                    least = _LEAST_EXPECTED_BETWEEN if is_between else _LEAST_EXPECTED_IF_LARGE
+                    least = least if last.code is None else 2
                 if share >= _LEAST_SHARE and expected @ inside >= least and not seen[inside].any():
                     break
             _, narrower = min(
