@@ -309,3 +309,35 @@ def test_the_rounding_of_seen_values_does_not_pass_for_a_wave():
     whole = pd.DataFrame({"Z": z, "X": x, "Y": rng.normal(x / 12 + z / 2)})
     seen = whole.assign(X=blank(x, 2 * (whole.Y - 11), rng))
     assert_as_with_no_blanks("Z -> X, Y; X -> Y; missing X given Y", seen, whole, "Y ~ X + Z")
+
+
+def test_a_formula_that_is_undefined_at_some_draws_is_left_to_weights():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 500))
+    y = z + np.exp(rng.normal(x) / 2)
+    seen = pd.DataFrame({"X": x, "Z": z, "Y": blank(y, z - 0.8, rng)})
+    found = regress(parse("X, Z -> Y; missing Y given Z"), seen, "log(Y - Z) ~ X")
+    assert found.attrs["method"] == "augmented weighting" and found.low["X"] < 0.5 < found.high["X"]
+    assert "undefined in some imputed rows" in str(found.attrs["notes"])
+
+
+def test_a_share_that_is_never_seen_at_one_is_not_rounded_to_it():
+    rng = np.random.default_rng(0)
+    y = rng.normal(0.7 + (x := rng.normal(size=1000)) / 20, 0.1).round(1).clip(max=0.9)
+    y = (y + rng.uniform(-0.05, 0.05, 1000)).round(2)
+    seen = pd.DataFrame({"X": x, "Y": blank(y, x, rng)})
+    assert pd.concat(impute(parse("X -> Y; missing Y given X"), seen)).Y.max() < 1
+
+
+def test_blanks_in_a_variable_of_clusters_do_not_keep_the_others_from_being_imputed():
+    rng = np.random.default_rng(0)
+    cluster, (size,) = clustered(rng, 30, 1)
+    y = rng.normal(size + (x := rng.normal(size=ROWS)))
+    seen = pd.DataFrame({"S": np.where(cluster < 3, np.nan, size), "Y": y, "C": cluster})
+    seen["X"] = blank(x, y, rng)
+    graph = "S, X -> Y; missing X given Y; missing S"
+    found = regress(parse(graph), seen, "Y ~ S + X", cluster="C")
+    assert found.attrs["imputed"]["variables"] == ("X",)
+    assert found.estimate[["S", "X"]].tolist() == pytest.approx([1, 1], abs=0.06)
+    found = regress(parse(f"{graph} given Y"), seen, "Y ~ S + X", cluster="C")
+    assert "S describes whole clusters" in str(found.attrs["notes"])

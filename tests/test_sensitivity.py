@@ -350,3 +350,14 @@ def test_the_level_sets_the_intervals_and_their_name(trial, tmp_path):
     arguments = ["-", str(tmp_path / "trial.csv"), "--level", "0.8", "--format", "json"]
     printed = CliRunner().invoke(main, ["sensitivity", *arguments], input=TRIAL).stdout
     assert json.loads(printed)["level"] == 0.8
+
+
+@pytest.mark.parametrize(("design", "count"), [("stratum", 4), ("cluster", 50)])
+def test_the_true_odds_give_the_truth_where_the_design_predicts_the_class(design, count):
+    rng, group = np.random.default_rng(0), np.arange(2000) % count
+    y = rng.random(2000) < expit(np.linspace(-3, 3, count)[group])
+    is_blank = rng.random(2000) < expit(np.log(4) * y - 1.2)
+    table = pd.DataFrame({"G": group, "Y": np.where(is_blank, np.nan, y)})
+    options = {"odds": "Y=1", "by": [4], design: "G"}
+    (point,) = sensitivity(parse("missing Y given Y"), table, "P(Y=1)", **options).points
+    assert point.estimate == pytest.approx(y.mean(), abs=0.02)

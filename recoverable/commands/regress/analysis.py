@@ -34,6 +34,12 @@ from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
 
+class _UndefinedError(Exception):
+    """The formula has no value at some draw, as log(Y - X) may not. The imputation model then
+    disagrees with it, and to keep only the other draws would bias the coefficients.
+    """
+
+
 class Analysis:
     """With no `family`, an outcome with two classes gets a logistic regression."""
 
@@ -53,13 +59,16 @@ class Analysis:
         """Return the coefficients by the first method that the graph and the data allow."""
         model, sample, specification = self._model, self._sample, self._specification
         progress("Solving", 0, None)
-        licence, why, imputed = None, None, None
+        licence, why, plan, result, imputed = None, None, None, None, None
         if rows := people(sample, len(specification.names)):
             licence, why = licence_to_impute(model, rows, specification, self._timeout)
         if rows and licence and not self._needs_only_weights(licence, rows):
-            plan, result, imputed = self._by_imputation(licence, rows, seed, progress)
-        else:
-            plan, result = self._plan(model, sample), None
+            try:
+                plan, result, imputed = self._by_imputation(licence, rows, seed, progress)
+            except _UndefinedError:
+                why = "Nothing is imputed, since the formula is undefined in some imputed rows."
+        if plan is None:
+            plan = self._plan(model, sample)
             self._require_estimable(self._equations(sample))
             if plan.method:
                 result = result_of(sample, *self._solved(plan, sample)[1]())
@@ -117,7 +126,7 @@ class Analysis:
         imputations = Imputations(licence, rows, seed, features, progress)
         imputations.finish_if_huge()
         first = imputations.table(draw := imputations.draws(imputations.usual_count)[0])
-        self._require_estimable(self._equations(first))
+        self._require_estimable(self._equations(self._defined(first)))
         model = completed_model(self._model, licence, filled := {*licence.fillable})
         plan = Plan(
             Method.CONDITIONAL_IMPUTATION if licence.shown else Method.IMPUTATION, licence.answer
@@ -138,10 +147,15 @@ class Analysis:
             if weighting := plan.reweighting:
                 again = Reweighting(model, table, weighting.names, formulas=[weighting.formula])
                 own = plan._replace(reweighting=again)
-            return self._solved(own, table, start)
+            return self._solved(own, self._defined(table), start)
 
         pooled = pooled_coefficients(imputations, solve, filled)
         return plan, pooled.result, imputations.summary(pooled, filled)
+
+    def _defined(self, table: Sample) -> Sample:
+        if self.design.is_undefined(table):
+            raise _UndefinedError
+        return table
 
     def _plan(self, model: Model, sample: Sample) -> Plan:
         outcome, *others = self._specification.outcomes

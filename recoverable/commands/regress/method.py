@@ -20,7 +20,12 @@ from recoverable.model.edit import with_edges, without_edges
 from recoverable.model.mgraph import Model
 from recoverable.model.names import listed, quote
 from recoverable.model.query import Query
-from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
+from recoverable.statistics.imputation.licence import (
+    Licence,
+    blank_by_cluster,
+    completed_model,
+    licence_for,
+)
 from recoverable.statistics.imputation.positivity import unseen_region
 from recoverable.statistics.one_step.forms import Forms, Stage, markov_pillow
 from recoverable.statistics.one_step.reweighting import NoWeightsError, Reweighting
@@ -55,8 +60,8 @@ def licence_to_impute(
 ) -> tuple[Licence | None, str | None]:
     """Return a licence for the regression's variables; or else None, and any reason in the data.
 
-    Where predictors decide their own blanks, it is for the rows that show those (Little and Zhang
-    2011), if the regression is the same there.
+    Where predictors decide their own blanks, or have one value for a whole cluster, it is for the
+    rows that show those (Little and Zhang 2011), if the regression is the same there.
     """
     outcomes, predictors, names = (
         specification.outcomes,
@@ -72,6 +77,8 @@ def licence_to_impute(
         if name in model.indicator_of
         and markov_pillow(dag, dag.index[model.indicator_of[name]]) & dag.nodes([name])
     ]
+    shared = [name for name in blank_by_cluster(model, sample) if name in names]
+    hidden += [name for name in shared if name in predictors and name not in hidden]
     for shown in dict.fromkeys([(), tuple(hidden)]):
         rows = sample.where(sample.seen(shown)) if shown else sample
         if rows.seen(names).all() or not (
@@ -85,6 +92,8 @@ def licence_to_impute(
         if region := unseen_region(model, rows, [name for name in names if name not in shown]):
             return None, f"Nothing is imputed, since no row has {region}."
         return licence, None
+    if shared:
+        return None, f"Nothing is imputed, since {listed(shared)} describes whole clusters."
     return None, None
 
 

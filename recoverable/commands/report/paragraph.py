@@ -33,7 +33,8 @@ _WEIGHTED = (
 _IF_TRUE = "Under the graph, this is consistent if the regression is correctly specified."
 _REGRESSION_METHODS = {
     Method.CONDITIONAL_IMPUTATION: (
-        "Records that lacked a predictor which may cause its own missingness were left out.",
+        "Records that lacked a predictor which may cause its own missingness, or which describes "
+        "a whole cluster, were left out.",
         _IF_TRUE,
     ),
     Method.WEIGHTING: (_WEIGHTED,),

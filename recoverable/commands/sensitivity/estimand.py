@@ -171,9 +171,7 @@ class CoefficientEstimand(Estimand):
             self.linear_in = formula.outcome_text
 
     def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
-        design = self._analysis.design
-        data = design.of_rows(tables, np.flatnonzero(tables.seen(design.specification.names)))
-        if not all(np.isfinite(part).all() for part in (data.outcome, data.design, data.offset)):
+        if self._analysis.design.is_undefined(tables):
             return None  # as where a shift takes a logarithm's argument below zero
         found = self._analysis.on_completed(model, tables)
         return found[self._place] if found else None

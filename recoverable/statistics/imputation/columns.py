@@ -41,7 +41,7 @@ class Filler:
         """Return normal draws as precise as the seen values, and within their natural limits."""
         drawn = drawn if self._decimals is None else drawn.round(self._decimals) + 0.0
         drawn = np.where(drawn <= self._floor, self._least, drawn)
-        drawn = np.where(drawn > self._ceiling, self._most, drawn)
+        drawn = np.where(drawn >= self._ceiling, self._most, drawn)
         return drawn.astype(np.float32 if self._is_compact else float, copy=False)
 
     def rounded(self, moved: Floats, rng: Generator) -> Floats:
