@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, ndtr
 
-from recoverable import DataError, estimate, impute, parse, regress
+from recoverable import DataError, estimate, impute, parse, regress, sensitivity
 from recoverable.statistics.imputation import chain
 from recoverable.statistics.imputation.normality import Law, best_law, has_heaps
 from recoverable.statistics.learners.links import Link
@@ -341,3 +341,14 @@ def test_blanks_in_a_variable_of_clusters_do_not_keep_the_others_from_being_impu
     assert found.estimate[["S", "X"]].tolist() == pytest.approx([1, 1], abs=0.06)
     found = regress(parse(f"{graph} given Y"), seen, "Y ~ S + X", cluster="C")
     assert "S describes whole clusters" in str(found.attrs["notes"])
+    with pytest.raises(DataError, match="S describes whole clusters"):
+        sensitivity(parse(graph), seen, regress="Y ~ S + X", term="X", cluster="C")
+
+
+@pytest.mark.parametrize("blanks", [3, 250])
+def test_a_class_that_never_shows_a_number_gets_draws_within_reason(blanks):
+    rng = np.random.default_rng(0)
+    group = np.where(np.arange(400) < blanks, "c", rng.choice(["a", "b"], 400))
+    seen = pd.DataFrame({"G": group, "Y": np.where(group == "c", np.nan, rng.normal(size=400))})
+    tables = impute(parse("G -> Y; missing Y"), seen)
+    assert 1 < np.std([table.Y[:blanks] for table in tables]) < 2

@@ -24,7 +24,12 @@ from recoverable.statistics.imputation.departures import (
     as_departing,
 )
 from recoverable.statistics.imputation.imputations import people
-from recoverable.statistics.imputation.licence import Licence, completed_model, licence_for
+from recoverable.statistics.imputation.licence import (
+    Licence,
+    blank_by_cluster,
+    completed_model,
+    licence_for,
+)
 from recoverable.statistics.one_step.forms import markov_pillow
 from recoverable.statistics.request import Options
 from recoverable.statistics.result import critical_value
@@ -177,6 +182,11 @@ def _licence(estimand: Estimand, departure: Departure, rows: Sample, timeout: fl
     for indicator in members(dag.implying(dag.indicators_for(dag.nodes(departure.names)))):
         wanted += dag.named(markov_pillow(dag, indicator) & ~dag.indicators)
     hidden = [n for n in query.given if n in model.indicator_of and obstacles.own_edges(model, n)]
+    if shared := [n for n in blank_by_cluster(model, rows) if n in wanted and n not in hidden]:
+        raise DataError(
+            f"a departure acts on imputed values, but {listed(shared)} describes whole clusters\n"
+            "  help: impute it first, in a table with a row for each cluster"
+        )
     for shown in dict.fromkeys([(), tuple(hidden)]):
         some = rows.where(rows.seen(shown)) if shown else rows
         for among in [wanted, None][estimand.reads is None :]:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from recoverable.data.sample import Codes, Floats
+from recoverable.data.sample import Codes, Floats, Mask
 from recoverable.statistics.imputation.cells import (
     MOST_FIXED_CLASSES,
     Cells,
@@ -29,6 +29,7 @@ from recoverable.statistics.learners.thresholds import Fit, missing_threshold
 _FLAT = 0.01
 _LOGISTIC_RIDGE = 0.16  # a spread of 2.5 keeps a separated class finite (Gelman et al. 2008)
 _MANY_CLASSES_RIDGE = 1.0  # each of many classes has few rows, on which wide draws would be noise
+_UNSEEN_CLASS_RIDGE = 1.0  # only the prior keeps the draws of a class of blanks within reason
 _SCALE_RIDGE = 1.0
 # A term that the noise of one imputation brought in falls below this statistic at the next.
 _KEPT = 10.0
@@ -80,13 +81,24 @@ class NodeModel:
         if isinstance(family, Classes | Hazards | LogLinear):
             is_few = len(regressions) < MOST_FIXED_CLASSES
             self._ridge = _LOGISTIC_RIDGE if is_few else _MANY_CLASSES_RIDGE
+        is_unseen = np.concatenate([[False], *map(self._unseen_effects, self.inputs)])
         for regression in regressions:
             regression.add(1, _FLAT)
             for terms in self._effects:
                 regression.add(len(terms), self._ridge, len(terms) > MOST_FIXED_CLASSES)
+            regression.ridge[is_unseen] = _UNSEEN_CLASS_RIDGE
             regression.add(len(self._fixed) - len(regression.mode), self._ridge)
         self._found: list[list[Term]] = [[] for _ in regressions]
         self._scale_terms: list[Feature] = []
+
+    def _unseen_effects(self, key: str) -> Mask:
+        """Return which main effects of an input compare a class that never shows this node."""
+        terms, is_seen = self._cells.predictors[key].main_effects, ~self._cells.unknown[self.key]
+        if isinstance(self._cells.predictors[key], Numeric) or len(terms) > MOST_FIXED_CLASSES:
+            return np.zeros(len(terms), bool)
+        values = self._cells.values[key]
+        counts = np.array([np.count_nonzero(is_seen & (values == t.factors[0].at)) for t in terms])
+        return np.asarray((counts == 0) | (counts.sum() == np.count_nonzero(is_seen)))
 
     @property
     def terms(self) -> list[list[Feature]]:
