@@ -34,7 +34,7 @@ from recoverable.support.errors import DataError
 from recoverable.support.progress import Progress
 
 
-class _UndefinedError(Exception):
+class _UndefinedError(DataError):
     """The formula has no value at some draw, as log(Y - X) may not. The imputation model then
     disagrees with it, and to keep only the other draws would bias the coefficients.
     """
@@ -89,7 +89,10 @@ class Analysis:
     def on_completed(self, model: Model, tables: Sample) -> Sequence[LinearEstimate]:
         """Return the coefficients in imputed tables, whose model this is; none if it forbids."""
         plan = self._plan(model, tables)
-        return self._solved(plan, tables)[1]() if plan.method else ()
+        try:
+            return self._solved(plan, tables)[1]() if plan.method else ()
+        except _UndefinedError:  # as where a shift takes a logarithm's argument below zero
+            return ()
 
     def weights(self) -> Floats:
         """Return the weights under which the complete rows stand for everyone."""
@@ -126,7 +129,7 @@ class Analysis:
         imputations = Imputations(licence, rows, seed, features, progress)
         imputations.finish_if_huge()
         first = imputations.table(draw := imputations.draws(imputations.usual_count)[0])
-        self._require_estimable(self._equations(self._defined(first)))
+        self._require_estimable(_defined(self._equations(first)))
         model = completed_model(self._model, licence, filled := {*licence.fillable})
         plan = Plan(
             Method.CONDITIONAL_IMPUTATION if licence.shown else Method.IMPUTATION, licence.answer
@@ -147,15 +150,10 @@ class Analysis:
             if weighting := plan.reweighting:
                 again = Reweighting(model, table, weighting.names, formulas=[weighting.formula])
                 own = plan._replace(reweighting=again)
-            return self._solved(own, self._defined(table), start)
+            return self._solved(own, table, start)
 
         pooled = pooled_coefficients(imputations, solve, filled)
         return plan, pooled.result, imputations.summary(pooled, filled)
-
-    def _defined(self, table: Sample) -> Sample:
-        if self.design.is_undefined(table):
-            raise _UndefinedError
-        return table
 
     def _plan(self, model: Model, sample: Sample) -> Plan:
         outcome, *others = self._specification.outcomes
@@ -185,9 +183,9 @@ class Analysis:
             equations = self._equations(
                 weighting.values.sample, weighting.values.rows(weighting.weight)
             )
-            found = equations.weighted(weighting, self._specification.names, sample)
+            found = _defined(equations).weighted(weighting, self._specification.names, sample)
             return np.array([one.value for one in found]), lambda: found
-        equations, count = self._equations(sample), len(self.design.names)
+        equations, count = _defined(self._equations(sample)), len(self.design.names)
         if plan.method is Method.ODDS_RATIOS:
             data, start = (
                 with_distortion(equations.data, sample, equations.rows, plan.distorted),
@@ -212,6 +210,12 @@ class Analysis:
             plain = equations.solution().tolist()
             found = [replace(one, complete_rows=x) for one, x in zip(found, plain, strict=True)]
         return found
+
+
+def _defined(equations: Equations) -> Equations:
+    if not all(np.isfinite(part).all() for part in equations.data):
+        raise _UndefinedError("the formula is infinite or undefined in some rows")
+    return equations
 
 
 def _weight_note(plan: Plan, sample: Sample) -> str | None:

@@ -138,14 +138,6 @@ class Design:
         names = self.specification.names
         return self.matrices(self.arrays({name: sample.columns[name].take(rows) for name in names}))
 
-    @np.errstate(all="ignore")
-    def is_undefined(self, sample: Sample) -> bool:
-        """Return whether some part of the formula has no finite value in some complete row."""
-        arrays = self.arrays(sample.columns)
-        total = sum((term(arrays).sum(-1) for term in self.terms), self.response(arrays))
-        is_finite = np.isfinite(total + self.offset(arrays))
-        return bool((~is_finite & sample.seen(self.specification.names)).any())
-
     def _add(self, term: Mapping[str, _Coded], kept: Sequence[int]) -> None:
         # The first factor varies fastest, as in R.
         parts = [[name + suffix for suffix in one.suffixes] for name, one in term.items()]

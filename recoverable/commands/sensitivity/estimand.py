@@ -171,8 +171,6 @@ class CoefficientEstimand(Estimand):
             self.linear_in = formula.outcome_text
 
     def on(self, model: Model, tables: Sample) -> LinearEstimate | None:
-        if self._analysis.design.is_undefined(tables):
-            return None  # as where a shift takes a logarithm's argument below zero
         found = self._analysis.on_completed(model, tables)
         return found[self._place] if found else None
 
