@@ -141,7 +141,11 @@ class World:
                 above, below, held = self.term(part)
                 return judge.at(divided(above, below, otherwise), held)
             if "sum" in part:
-                return judge.total(value(part["sum"]), part["over"])
+                cells = value(part["sum"])  # a proxy that must be seen has its variable's axis
+                over = [
+                    n if cells.shape[judge.axis[n]] > 1 else n.rstrip("*") for n in part["over"]
+                ]
+                return judge.total(cells, over)
             if "ratio" in part:
                 above, below = map(value, part["ratio"])
                 return above * divided(1.0, below, otherwise)
