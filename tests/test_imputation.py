@@ -352,3 +352,18 @@ def test_a_class_that_never_shows_a_number_gets_draws_within_reason(blanks):
     seen = pd.DataFrame({"G": group, "Y": np.where(group == "c", np.nan, rng.normal(size=400))})
     tables = impute(parse("G -> Y; missing Y"), seen)
     assert 1 < np.std([table.Y[:blanks] for table in tables]) < 2
+
+
+def test_curves_too_faint_to_find_are_kept_beside_those_that_show():
+    rng = np.random.default_rng(0)
+    names = [f"X{place}" for place in range(8)]
+    whole = pd.DataFrame(rng.normal(size=(1000, 10)), columns=[*names, "V", "W"])
+    whole["Y"] = whole.V**2 + whole.W**2 + 0.2 * whole[names].abs().sum(axis=1)
+    whole["Y"] += rng.normal(size=1000)
+    seen = whole.assign(**{name: blank(whole[name], np.full(1000, -0.4), rng) for name in names})
+    model = parse(f"{', '.join(names)}, V, W -> Y; missing {', '.join(names)}")
+
+    def bend(table):
+        return np.polyfit(table[names].abs().sum(axis=1), table.Y - table.V**2 - table.W**2, 1)[0]
+
+    assert np.mean([*map(bend, impute(model, seen))]) > 0.8 * bend(whole)

@@ -31,6 +31,7 @@ _LOGISTIC_RIDGE = 0.16  # a spread of 2.5 keeps a separated class finite (Gelman
 _MANY_CLASSES_RIDGE = 1.0  # each of many classes has few rows, on which wide draws would be noise
 _UNSEEN_CLASS_RIDGE = 1.0  # only the prior keeps the draws of a class of blanks within reason
 _SCALE_RIDGE = 1.0
+_FAINT_RIDGE = 20.0  # only a start, since the precision of random effects is drawn
 # A term that the noise of one imputation brought in falls below this statistic at the next.
 _KEPT = 10.0
 _UNEQUAL_VARIANCES = 8.0  # a squared score that a predictor of the variance needs, as a term does
@@ -165,6 +166,22 @@ class NodeModel:
                 regression.add(len(more), self._ridge)
             changed |= bool(more)
         return changed
+
+    @property
+    def found_count(self) -> int:
+        """The most terms that the search added to one of the regressions."""
+        return max(map(len, self._found), default=0)
+
+    def add_faint_curves(self) -> None:
+        """Give each input that is a number a bend, as a random effect. This ends the growth."""
+        numbers = [
+            one for k in self.inputs if isinstance(one := self._cells.predictors[k], Numeric)
+        ]
+        bends = [Term((one.factor(Shape.HINGE, one.centre, one.spread),)) for one in numbers]
+        for regression, found in zip(self.family.regressions, self._found, strict=True):
+            if more := [term for term in bends if term not in found]:
+                found += more
+                regression.add(len(more), _FAINT_RIDGE, is_pooled=True)
 
     @property
     def _seen(self) -> Floats:

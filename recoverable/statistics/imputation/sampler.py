@@ -26,6 +26,7 @@ _MEMORY = 1.8  # times the largest share of blanks, is about what a sweep leaves
 _SWEEPS_BETWEEN = 2
 _MOST_ROUNDS = 8
 _LAST_SWEEPS = 3
+_TERMS_IF_CURVED = 2  # in one regression; among many regressions, one gains a term by chance
 _ALL_BUT_DETERMINED = 0.05  # unexplained; a child with less holds its parents for tens of sweeps
 _MOST_SEARCHED = 40_000  # rows
 _MOST_IN_DOUBLE = 2**22  # cells; larger tables are held in single precision, for memory and speed
@@ -82,6 +83,7 @@ class Sampler:
             self._adapt(_SWEEPS_BETWEEN)
             # Better draws can show what the first ones hid, in any node.
             growing = grown if done else self.nodes
+        self._add_faint_curves()
         self._rng = later
         self._adapt(_LAST_SWEEPS)
 
@@ -119,6 +121,17 @@ class Sampler:
             drawn = self.cells.values[key][update.rows]
             found += [mean := drawn.sum() / len(drawn), np.abs(drawn - mean).sum()]
         return np.array(found, float)
+
+    def _add_faint_curves(self) -> None:
+        """Where some curves show, others are just too faint to, and each would leave a bias.
+
+        A node with blanks that is straight stays so, because its draws are then exact and fast.
+        """
+        if max(model.found_count for model in self._models.values()) >= _TERMS_IF_CURVED:
+            for model in self._models.values():
+                if model.found_count or not self.cells.unknown[model.key].any():
+                    model.add_faint_curves()
+            self._lay_out()
 
     def _adapt(self, sweeps: int) -> None:
         for _ in range(sweeps):
