@@ -161,6 +161,10 @@ def test_a_step_whose_value_is_lost_in_a_recorded_column():
     assert judged(5001378, timeout=10) == "recoverable"
 
 
+def test_a_complement_says_where_it_leaves_a_value_out():
+    assert judged(9052020, timeout=10) == "recoverable"
+
+
 def long_run(first, seconds):
     warnings.simplefilter("error", RuntimeWarning)
     verdicts = Counter()

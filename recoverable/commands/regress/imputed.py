@@ -31,25 +31,27 @@ def pooled_coefficients(imputations: Imputations, solve: Solver, filled: Collect
     variances: list[Floats] = []
     freedom: list[Floats | float] = []
 
+    def analyse_one(draw: Draw, start: Floats | None) -> Floats:
+        """A function of its own, so that one table's design is freed before the next is built."""
+        found, scored = solve(imputations.table(draw, filled), start)
+        if len(variances) < min(USUAL_COUNT, _CELLS_FOR_VARIANCES / len(sample) / len(found)):
+            estimates = scored()
+            del scored
+            if freedom and not estimates[0].other_errors:
+                variances.append(covariance(sample, np.array([e.scores for e in estimates]).T))
+            else:
+                result = result_of(sample, *estimates)
+                variances.append(result.covariance)
+                freedom.append(result.degrees_of_freedom)
+        return found
+
     def analyse(draws: Sequence[Draw]) -> Pooled:
         last = None
         for place, draw in enumerate(draws):
             if id(draw) not in known:
                 imputations.progress("Solving", place, len(draws))
-                last, scored = solve(imputations.table(draw, filled), last)
+                last = analyse_one(draw, last)
                 known[id(draw)] = draw, last
-                if len(variances) < min(
-                    USUAL_COUNT, _CELLS_FOR_VARIANCES / len(sample) / len(last)
-                ):
-                    estimates = scored()
-                    if freedom and not estimates[0].other_errors:
-                        variances.append(
-                            covariance(sample, np.array([e.scores for e in estimates]).T)
-                        )
-                    else:
-                        result = result_of(sample, *estimates)
-                        variances.append(result.covariance)
-                        freedom.append(result.degrees_of_freedom)
         coefficients = np.array([known[id(draw)][1] for draw in draws])
         return Pooled(coefficients, np.mean(variances, axis=0), freedom[0])
 

@@ -179,7 +179,8 @@ class _Teller:
             parts = [(algebra.at(part, values), way) for part, way in plan.parts]
             whole, *others = [term_of(algebra, p) if p.of else S.One for p, _ in parts]
             less = [Times(S.NegativeOne, other) for other in others]
-            yield Step("take a complement", before, Plus(whole, *less))
+            said = f"every other value that can occur is taken off{_unnamed_levels(algebra, law)}"
+            yield Step("take a complement", before, Plus(whole, *less), (Said(said),))
             for part, way in parts:
                 yield from self.product(part, way) if part.of else ()
         elif isinstance(plan, Cases):
