@@ -314,13 +314,15 @@ class DepartedImputations(Imputations):
         like people. A shift adds the same wherever it starts.
         """
         variable, cells = self._variables.get(name), self._cells
+        if not variable or not variable.level:
+            return False
         groups: list[Codes | Floats] = [] if cells.clusters is None else [cells.clusters]
         for key in cells.design:
             own, values = cells.predictors[key], cells.values[key]
             groups.append(
                 values if isinstance(own, Categorical) else own.edges.searchsorted(values)
             )
-        if not groups or not variable or not variable.level:
+        if not groups:
             return False
         seen = self.sample.seen([name])
         has = 1.0 * (self.sample.columns[name].floats == variable.level.value(self.sample))

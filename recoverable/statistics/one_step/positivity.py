@@ -348,9 +348,7 @@ def _empty_boxes(
                 inside = _inside(sample, box)
                 share = float(shares @ inside)
                 if not limits and share >= _LARGE_SHARE:
-                    is_between = -inf < box[0].low and box[0].high < inf
-                    least = _LEAST_EXPECTED_BETWEEN if is_between else _LEAST_EXPECTED_IF_LARGE
-                    least = least if last.code is None else 2
+                    least = _least_expected_if_large(box[0])
                 if share >= _LEAST_SHARE and expected @ inside >= least and not seen[inside].any():
                     break
             _, narrower = min(
@@ -362,6 +360,14 @@ def _empty_boxes(
             return
         yield box, _is_abrupt(sample, box, expected, found)
         shares, expected = shares * ~inside, expected * ~inside
+
+
+def _least_expected_if_large(limit: Limit) -> int:
+    """Return how many seen rows a large class, gap or tail must lack to count as empty."""
+    if limit.code is not None:
+        return 2
+    is_between = -inf < limit.low and limit.high < inf
+    return _LEAST_EXPECTED_BETWEEN if is_between else _LEAST_EXPECTED_IF_LARGE
 
 
 def _is_abrupt(sample: Sample, box: Sequence[Limit], expected: Floats, found: Floats) -> bool:
